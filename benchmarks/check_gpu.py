@@ -1,15 +1,16 @@
 """`oddlane check` beside the plain run and compute-sanitizer, on a GPU: faults found, time and peak memory.
 
-    python benchmarks/check_gpu.py --python PATH [--sizes R,W,V] [--parallel] [--keep FOLDER]
+    python benchmarks/check_gpu.py --python PATH [--sizes R,W,V] [--rounds N] [--parallel] [--keep FOLDER]
 
-PATH is a Python with torch, Triton, pytest and liger-kernel. Each suite runs twice in each way: with empty
-compile caches, and again with the caches that the first run left.
+PATH is a Python with torch, Triton, pytest and liger-kernel. Each suite runs in each way once with empty
+compile caches, and then for some rounds with the caches that the first run left.
 """
 
 import argparse
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -110,11 +111,13 @@ class Bench:
             time.sleep(0.2)
         return host, gpu
 
-    def time_row(self, program, way, cold):
-        warm = self.run("warm", way, program)
+    def time_row(self, program, way, cold, rounds):
+        seconds = sorted(run.seconds for run in rounds)
+        spread = f"{statistics.median(seconds):.1f} ({seconds[0]:.1f} to {seconds[-1]:.1f})"
+        warm = max(rounds, key=lambda run: run.gpu_mib)
         tests = " ".join(re.findall(r"\d+ (?:passed|failed)", warm.output))
         said = warm.report.get("summary") or " ".join(re.findall(r"SUMMARY: (\d+ errors?)", warm.output)[:1])
-        figures = f"{cold.seconds:.1f} | {warm.seconds:.1f} | {warm.host_mib:.0f} | {warm.gpu_mib}"
+        figures = f"{cold.seconds:.1f} | {spread} | {warm.host_mib:.0f} | {warm.gpu_mib}"
         return f"| {program.stem} | {way} | {figures} | {tests} | {said} |"
 
     def fault_row(self, program, way):
@@ -127,22 +130,25 @@ class Bench:
         return f"| {program.stem} | {way} | {len(kernels)} of {planted} |"
 
 
-def measure(bench, pool):
+def measure(bench, pool, rounds):
     suites = [(suite, way) for suite in SUITES for way in (PLAIN, CHECK, SANITIZER)]
     twins = [(program, way) for program in TWINS for way in (CHECK, SANITIZER, UNCACHED)]
     print("| program | run as | faulty kernels named |\n|---|---|---|")
     print(*pool.map(lambda pair: bench.fault_row(*pair), twins), sep="\n", flush=True)
     cold = list(pool.map(lambda pair: bench.run("cold", pair[1], pair[0]), suites))
+    # In turns, so that a slow minute of the machine's falls on every way.
+    warm = [[bench.run("warm", way, suite) for suite, way in suites] for _ in range(rounds)]
     print("\n| suite | run as | cold, s | warm, s | host, MiB | GPU, MiB | tests | verdict |")
     print("|---" * 8 + "|")
-    for (suite, way), first in zip(suites, cold, strict=True):
-        print(bench.time_row(suite, way, first), flush=True)
+    for (suite, way), first, *later in zip(suites, cold, *warm, strict=True):
+        print(bench.time_row(suite, way, first, later), flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", required=True)
     parser.add_argument("--sizes", default="4093,4099,32003", help="rows, width (no fewer) and vocabulary")
+    parser.add_argument("--rounds", type=int, default=3, help="of warm runs")
     parser.add_argument("--parallel", action="store_true", help="make the cold runs at the same time")
     parser.add_argument("--keep", type=Path, help="a folder for each run's output")
     options = parser.parse_args()
@@ -150,7 +156,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(6 if options.parallel else 1) as pool:
         bench = Bench(options.python, (options.keep or Path(scratch)).resolve())
         try:
-            measure(bench, pool)
+            measure(bench, pool, options.rounds)
         finally:
             bench.gpu.process.terminate()
 

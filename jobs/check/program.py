@@ -21,8 +21,6 @@ KEPT_OUTPUT = 4000
 NO_LIMITS = Limits()
 
 PROBE_VARIABLES = {
-    # Inductor's own launcher skips Triton's, which is where launches are caught.
-    "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0",
     # The guarded variant is made from the IR, and takes its line numbers from there.
     "TRITON_STORE_BINARY_ONLY": None,
     "TRITON_DISABLE_LINE_INFO": None,

@@ -37,6 +37,8 @@ def generated_from(kernel: str) -> dict[str, Any] | None:
 def original_site(site: Site, kernel: str) -> Site:
     """Inductor copies a hand-written kernel into a file of its own. This finds the line that was copied."""
     caller = _generated_caller()
+    if caller and not site.lines:
+        _recall_source(site.file, caller, kernel)
     file = _copied_from(caller, kernel) if caller else None
     if file is None:
         return site
@@ -53,6 +55,15 @@ def original_site(site: Site, kernel: str) -> Site:
         if name == function and "".join(found.lines).split() == "".join(site.lines).split():
             return found
     return site
+
+
+def _recall_source(file: str, caller: FrameType, kernel: str) -> None:
+    """The file that a cached kernel was compiled from may be gone, but its caller quotes all of it."""
+    for node in ast.walk(ast.parse("".join(linecache.getlines(caller.f_code.co_filename)))):
+        match node:
+            case ast.Call(ast.Attribute(attr="triton"), [ast.Constant(name), ast.Constant(str(text)), *_]):
+                if name == kernel:
+                    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
 
 
 def _functions(file: str) -> Iterator[tuple[str, int, int]]:

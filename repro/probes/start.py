@@ -16,6 +16,8 @@ def start() -> None:
     steps = {"triton": _hook_compiled, "triton.runtime.interpreter": _hook_interpreter}
     if records.interpreted:
         steps["torch._inductor.compile_fx"] = _interpret_inductor
+    else:
+        steps["torch._inductor.runtime.triton_heuristics"] = _hook_inductor
     actions = {module: functools.partial(_attempt, step, records) for module, step in steps.items()}
     sys.meta_path.insert(0, AfterImport(actions))  # type: ignore[arg-type]
 
@@ -44,6 +46,19 @@ def _hook_interpreter(records: Records) -> None:
     from .interpreter import launches
 
     launches.install()
+
+
+def _hook_inductor(records: Records) -> None:
+    if "triton" not in sys.modules:  # It is not installed, so Inductor has no kernels of that kind.
+        return
+    from .gpu import inductor
+
+    @functools.cache
+    def unseen(kernel: str) -> None:
+        advice = "Try again with TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER=0"
+        records.problem(f"a hook did not take: Inductor launched {kernel} unseen. {advice}")
+
+    inductor.install(unseen)
 
 
 def _interpret_inductor(records: Records) -> None:

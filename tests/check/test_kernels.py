@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from jobs.check.program import run_check
+from jobs.environments.recipe import Recipe
+from jobs.execution.process import Launcher
+from jobs.execution.subjects import CheckSubject
 from jobs.queue.hardware import find_gpu
 from tests.check.truth import PROGRAMS, TWINS, mistakes, owed, passed
 
@@ -94,6 +98,39 @@ def test_a_kernel_that_inductor_copied_is_named_by_its_own_line(oddlane):
     generated, own = ran.json["findings"]
     assert "aten.sum" in generated["generated"]["operations"]
     assert (own["file"], own["kind"]) == ("compiled_model.py", own["source"].partition("# finds: ")[2])
+
+
+@needs_gpu
+def test_a_kernel_that_a_plain_run_cached_is_checked_without_its_source_file(provider, tmp_path, monkeypatch):
+    environment = provider.provide(Recipe(), "cuda")
+    program = ("compiled_model.py", "faulty", "cached")
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(cache := tmp_path / "inductor"))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, environment.python_path)))
+    subprocess.run([environment.python, *program], cwd=PROGRAMS, check=True)
+    for generated in cache.rglob("*.py"):
+        generated.unlink()
+    result = run_check(CheckSubject(argv=program), environment, "cuda", Launcher(), PROGRAMS)
+    assert "cached kernels: 1" in result.output
+    (finding,) = result.findings
+    assert finding.source.startswith("tmp0 = tl.load(in_ptr0")
+    assert "aten.sum" in finding.generated.operations
+
+
+@needs_gpu
+def test_a_launch_that_goes_round_the_hooks_is_not_called_clean(oddlane):
+    oddlane.folder = PROGRAMS
+    ran = oddlane("check", "--json", "--target", "cuda", "--", "compiled_model.py", "unseen")
+    assert (ran.status, ran.json["program_status"]) == (3, 0)
+    assert re.match(r"a hook did not take: Inductor launched triton_\w+ unseen", ran.json["problem"])
+
+
+@pytest.mark.parametrize("triton", ["3.6.0", "3.9.0"])
+def test_inductors_static_launcher_hands_over_each_launch(with_triton, tmp_path, triton):
+    seen = compile_ahead(with_triton(triton, "ptx"), PROGRAMS / "launched_statically.py", cache=tmp_path)
+    assert seen["handed"] == [["total", [2, 1, 1], ["x", "out", "xnumel"]]]
+    assert seen["poisoned"] == ["tl.store(out, tl.sum(tl.load(x + lanes, mask=lanes < xnumel), 0))"]
+    assert seen["hooked"] == seen["unhooked"]
+    assert seen["unseen"] == ["total"]
 
 
 @pytest.mark.parametrize("triton", ["3.2.0", "3.5.1", "3.9.0"])

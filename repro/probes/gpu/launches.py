@@ -1,4 +1,4 @@
-"""Catches each launch of a compiled kernel at its launcher, which `kernel[grid]` and Inductor both end in."""
+"""Catches each launch of a compiled kernel at Triton's launcher, and replays it."""
 
 import functools
 import importlib.util
@@ -28,6 +28,9 @@ _compilers = ThreadPoolExecutor(4, thread_name_prefix="oddlane")
 
 
 class WatchedLauncher:
+    calls = 0
+    """Of them all."""
+
     def __init__(self, kernel: Any, launcher: Any, early: "Future[Variant] | None") -> None:
         self.kernel = kernel
         self._early = early
@@ -37,6 +40,7 @@ class WatchedLauncher:
         return getattr(object.__getattribute__(self, "launcher"), name)
 
     def __call__(self, *call: Any) -> None:
+        WatchedLauncher.calls += 1
         if handlers and all(call[:STREAM]):
             hand_over(CompiledLaunch(self, call))
         else:
@@ -163,13 +167,17 @@ def _replace_first_tensor(values: Sequence[Any], table: torch.Tensor) -> tuple[A
     return tuple(map(replace, values))
 
 
+def variant_ahead(kernel: Any) -> "Future[Variant] | None":
+    """Loading waits for a C compiler to build the launcher, and Inductor loads long before it launches."""
+    return _compilers.submit(Variant, kernel) if handlers and COMPILES_IN_THREADS else None
+
+
 def _watch(load: Callable[[Any], None], kernel: Any) -> None:
     fields = vars(kernel)
     if kernel.module is not None or "is_guarded_variant" in fields:
         load(kernel)
         return
-    # Loading waits for a C compiler to build the launcher, and Inductor loads long before it launches.
-    early = _compilers.submit(Variant, kernel) if handlers and COMPILES_IN_THREADS else None
+    early = variant_ahead(kernel)
     load(kernel)
     name = "_run" if "_run" in fields else "run"
     fields[name] = WatchedLauncher(kernel, fields[name], early)

@@ -5,10 +5,12 @@ import sys
 import torch
 import triton
 import triton.language as tl
+from torch._dynamo.utils import counters
 from torch._inductor.codegen.triton import TritonKernel
+from torch._inductor.runtime.triton_heuristics import StaticTritonCompileResult
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
-torch._inductor.config.force_disable_caches = True
+torch._inductor.config.force_disable_caches = "cached" not in sys.argv
 
 
 def forget_to_mask_sums():
@@ -40,7 +42,10 @@ def filled(x):
 
 if "faulty" in sys.argv:
     forget_to_mask_sums()
+if "unseen" in sys.argv:  # As a later torch might, with a launcher that the probes don't know.
+    StaticTritonCompileResult.make_launcher = StaticTritonCompileResult.make_launcher.__wrapped__
 x = torch.arange(39.0, device=device).reshape(3, 13)
 torch.testing.assert_close(torch.compile(totals)(x), totals(x))
+print("cached kernels:", counters["inductor"]["triton_bundler_load_static_autotuner"])
 if "own-kernel" in sys.argv:
     torch.testing.assert_close(torch.compile(filled, fullgraph=True)(x[0]), x[0] + 1)
