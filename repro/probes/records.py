@@ -29,6 +29,9 @@ class Records:
     def write(self, record: str, **fields: Any) -> None:
         self._append(RECORDS, json.dumps({"record": record, **fields}) + "\n")
 
+    def unchecked(self, kernel: str, reason: str) -> None:
+        self.write("unchecked", kernel=kernel, reason=reason, launches=1, tests=current_tests())
+
     def problem(self, message: str) -> None:
         self.write("problem", message=message)
 

@@ -42,7 +42,7 @@ class Session:
         try:
             launch.prepare(self._records.memory_limit)
         except Exception as error:  # Whatever went wrong, the program must go on.
-            self._unchecked(launch, reason_for(error))
+            self._records.unchecked(launch.kernel, reason_for(error))
             launch.run_plain()
             return False
         self._run_control(launch)
@@ -53,11 +53,8 @@ class Session:
                 told.add(site)
                 self._records.write("finding", **finding, tests=self._tests)
         for reason in verdict.doubts[:1]:
-            self._unchecked(launch, reason)
+            self._records.unchecked(launch.kernel, reason)
         return bool(verdict.strays)
-
-    def _unchecked(self, launch: Launch, reason: str) -> None:
-        self._records.write("unchecked", kernel=launch.kernel, reason=reason, launches=1, tests=self._tests)
 
     def _run_control(self, launch: Launch) -> None:
         if type(launch) in self._controlled:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from .cpp_callers import hook_aot_inductor, hook_cpp_wrapper
 from .patching import AfterImport, wrap
 from .records import Records
 
@@ -18,6 +19,8 @@ def start() -> None:
         steps["torch._inductor.compile_fx"] = _interpret_inductor
     else:
         steps["torch._inductor.runtime.triton_heuristics"] = _hook_inductor
+        steps["torch._inductor.codecache"] = hook_cpp_wrapper
+        steps["torch.export.pt2_archive._package"] = hook_aot_inductor
     actions = {module: functools.partial(_attempt, step, records) for module, step in steps.items()}
     sys.meta_path.insert(0, AfterImport(actions))  # type: ignore[arg-type]
 

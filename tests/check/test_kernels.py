@@ -124,6 +124,16 @@ def test_a_launch_that_goes_round_the_hooks_is_not_called_clean(oddlane):
     assert re.match(r"a hook did not take: Inductor launched triton_\w+ unseen", ran.json["problem"])
 
 
+@needs_gpu
+@pytest.mark.parametrize("way", ["cpp_wrapper", "AOTInductor"])
+def test_a_model_that_launches_from_cpp_is_listed(oddlane, way):
+    ran = oddlane("check", "--json", "--target", "cuda", "--", PROGRAMS / "compiled_to_cpp.py", way)
+    assert ran.json["program_status"] == 0, ran.err
+    (listed,) = ran.json["unchecked"]
+    assert (way in listed["kernel"], listed["launches"]) == (True, 2)
+    assert "Clean" not in ran.json["summary"]
+
+
 @pytest.mark.parametrize("triton", ["3.6.0", "3.9.0"])
 def test_inductors_static_launcher_hands_over_each_launch(with_triton, tmp_path, triton):
     seen = compile_ahead(with_triton(triton, "ptx"), PROGRAMS / "launched_statically.py", cache=tmp_path)

@@ -75,7 +75,12 @@ def troubles(result: CheckResult) -> list[str]:
 def summary(result: CheckResult) -> str:
     """One line. It says "clean" only when every launch was judged and nothing else went wrong."""
     if not result.launches:
-        return "Nothing was checked: the program launched no Triton kernel."
+        why = (
+            "no launch could be seen"
+            if result.unchecked or result.problem
+            else "the program launched no Triton kernel"
+        )
+        return f"Nothing was checked: {why}."
     launches = count(result.launches, "launch", "launches")
     unchecked = sum(entry.launches for entry in result.unchecked)
     asides = [f"{unchecked:,} unchecked"] if unchecked else []
