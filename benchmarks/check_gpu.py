@@ -27,6 +27,7 @@ ROOT = Path(__file__).parents[1]
 SUITES = [
     ROOT / "benchmarks/check_programs" / name for name in ("liger_operations.py", "compiled_operations.py")
 ]
+MANY = ROOT / "benchmarks/check_programs/many_launches.py"
 TWINS = [ROOT / "tests/check/programs" / name for name in ("undefined_lanes.py", "out_of_bounds.py")]
 PYTEST = ["-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", "--rootdir=.", "--confcutdir=."]
 PLAIN, CHECK = "plain", "oddlane check"
@@ -120,6 +121,10 @@ class Bench:
         figures = f"{cold.seconds:.1f} | {spread} | {warm.host_mib:.0f} | {warm.gpu_mib}"
         return f"| {program.stem} | {way} | {figures} | {tests} | {said} |"
 
+    def launch_row(self, way):
+        times = re.findall(r"([\d.]+) ms a launch", self.run("launches", way, MANY, "-s").output)
+        return f"| {way} | {' | '.join(times)} |"
+
     def fault_row(self, program, way):
         run = self.run("faults", way, program, "-k", "faulty")
         if way == CHECK:
@@ -142,6 +147,9 @@ def measure(bench, pool, rounds):
     print("|---" * 8 + "|")
     for (suite, way), first, *later in zip(suites, cold, *warm, strict=True):
         print(bench.time_row(suite, way, first, later), flush=True)
+    print("\n| run as | a launch, ms | a launch that is replayed, ms |\n|---|---|---|")
+    for way in (PLAIN, CHECK, SANITIZER):
+        print(bench.launch_row(way), flush=True)
 
 
 def main():

@@ -48,6 +48,10 @@ def check(
         Path | None, typer.Option("--sarif", metavar="FILE", help="Also write the findings as SARIF.")
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if any launch is left unchecked.")] = False,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="'CODE # REASON'", help="Silence a line that you can't put a comment on."),
+    ] = None,
     max_size: Annotated[
         str, typer.Option(metavar="SIZE", help="A launch that writes to larger storages is left unchecked.")
     ] = ByteSize(DEFAULT_MEMORY_LIMIT).human_readable(),
@@ -59,6 +63,7 @@ def check(
     subject = _subject(program or [])
     target = known_target(target) if target is not None else None
     memory_limit = _bytes(max_size)
+    ignored = [_code_and_reason(typed) for typed in ignore or ()]
     if sarif_file and (sarif_file.is_dir() or not sarif_file.parent.is_dir()):
         raise UsageError(f"--sarif needs a file in a folder that exists, and {sarif_file} is not one.")
     settings = settings_for(context, config)
@@ -75,6 +80,8 @@ def check(
         result = run_check(
             subject, environment, target, launcher, Path.cwd(), memory_limit=memory_limit, show_output=shown
         )
+    for code, reason in ignored:
+        result = result.ignoring(code, reason)
     if as_json:
         print_json(document(result) | {"companions": environment.companions})
     else:
@@ -93,6 +100,13 @@ def _subject(typed: list[str]) -> CheckSubject:
     ):
         raise UsageError(f"There is no script {argv[0]!r}. Use {USAGE}.")
     return CheckSubject(argv=argv)
+
+
+def _code_and_reason(typed: str) -> tuple[str, str]:
+    code, _, reason = map(str.strip, typed.partition("#"))
+    if not code or not reason:
+        raise UsageError(f"--ignore takes some of a line's code, then # and a reason, and not {typed!r}.")
+    return code, reason
 
 
 def _bytes(typed: str) -> int:

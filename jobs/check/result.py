@@ -1,6 +1,6 @@
 """What a check found. The JSON of `oddlane check` is a view of this."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -88,6 +88,14 @@ class CheckResult(Data):
     def completed(self) -> bool:
         """The program ran to a good end, and launched kernels under working probes."""
         return self.launches > 0 and self.program_status == 0 and self.problem is None
+
+    def ignoring(self, code: str, reason: str) -> Self:
+        """Silences the findings whose line holds this code, however either is spaced."""
+        wanted = "".join(code.split())
+        hit = [finding for finding in self.findings if wanted in "".join(finding.source.split())]
+        silenced = (*self.silenced, *(finding.model_copy(update={"silence": reason}) for finding in hit))
+        rest = tuple(finding for finding in self.findings if finding not in hit)
+        return self.model_copy(update={"findings": rest, "silenced": silenced})
 
     def status(self, strict: bool = False) -> int:
         """The exit status of `oddlane check`."""

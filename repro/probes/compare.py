@@ -1,4 +1,4 @@
-"""Where a storage now differs from a copy of it."""
+"""Where two copies of a storage differ."""
 
 import torch
 
@@ -6,9 +6,9 @@ from .memory import Buffer
 from .values import INTEGER_OF_SIZE
 
 
-def identical(buffer: Buffer, expected: torch.Tensor) -> bool:
+def identical(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor) -> bool:
     """The usual case, told quickly."""
-    return bool(torch.equal(_words(buffer, buffer.raw), _words(buffer, expected)))
+    return bool(torch.equal(_words(buffer, raw), _words(buffer, expected)))
 
 
 def elements(buffer: Buffer, raw: torch.Tensor) -> torch.Tensor:
@@ -19,9 +19,9 @@ def elements(buffer: Buffer, raw: torch.Tensor) -> torch.Tensor:
     return words.view(dtype).half() if dtype.itemsize == 1 else words.view(dtype)
 
 
-def changed(buffer: Buffer, expected: torch.Tensor, *, roughly: bool) -> torch.Tensor:
+def changed(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor, *, roughly: bool) -> torch.Tensor:
     """For each element. Any NaN equals any other. `roughly` forgives floats added in another order."""
-    now, then = elements(buffer, buffer.raw), elements(buffer, expected)
+    now, then = elements(buffer, raw), elements(buffer, expected)
     differs = (now != then) & ~(now.isnan() & then.isnan())
     if roughly and buffer.tensor.dtype.is_floating_point:
         size = then.abs().nan_to_num_(nan=0.0, posinf=0.0)

@@ -19,6 +19,7 @@ def fault_in_probes(like: Launch) -> str | None:
 
     def check(launch: Launch) -> None:
         launch.prepare(memory_limit=1024)
+        launch.work_on_copies()
         verdicts.append(judge(launch))
 
     values = torch.tensor([1, 2, 4], dtype=torch.float32, device=like.device)

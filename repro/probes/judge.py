@@ -46,7 +46,13 @@ def judge(launch: Launch, known: Collection[Site] = ()) -> Verdict:
     suspects = sorted(set(verdict.first_run.undefined) - set(known))
     if suspects and not verdict.doubts:
         _search(launch, verdict, suspects)
-    if not stands and not memory.too_large:
+    if memory.stand_ins:  # So the program has had nothing of this launch yet.
+        memory.stand_ins.clear()
+        if stands:
+            launch.run_guarded(Trial())
+        else:
+            launch.run_plain()
+    elif not stands and not memory.too_large:
         memory.restore()
         launch.wait()
         launch.run_plain()
@@ -54,7 +60,7 @@ def judge(launch: Launch, known: Collection[Site] = ()) -> Verdict:
 
 
 def _sort_strays(launch: Launch, verdict: Verdict) -> bool:
-    """Whether the guarded run's results are the ones that the program gets."""
+    """Whether a guarded run's results are the ones that the program gets."""
     strays = verdict.first_run.strays
     for site, stray in strays.items():
         if buffer := _overrun(launch, stray):
@@ -175,7 +181,7 @@ class _Search:
                 return None
         buffer, where = next(iter(moved.items()))
         position = int(where.view(torch.uint8).argmax())
-        values = (elements(buffer, raw)[position].item() for raw in (self._expected(buffer), buffer.raw))
+        values = (elements(buffer, raw)[position].item() for raw in self._clean_and_now(buffer))
         return Change(trial.poison, "value", buffer, position, *values)
 
     def _run(self, trial: Trial) -> Outcome:
@@ -185,16 +191,18 @@ class _Search:
     def _moved(self) -> dict[Buffer, torch.Tensor]:
         moved = {}
         for buffer in self._launch.memory.before:
-            expected = self._expected(buffer)
-            if not identical(buffer, expected):
-                where = changed(buffer, expected, roughly=self._launch.has_atomics)
+            expected, now = self._clean_and_now(buffer)
+            if not identical(buffer, now, expected):
+                where = changed(buffer, now, expected, roughly=self._launch.has_atomics)
                 if where.any():
                     moved[buffer] = where
         return moved
 
-    def _expected(self, buffer: Buffer) -> torch.Tensor:
-        """A poisoned run may write to a storage that the first run left alone."""
-        return self.clean.get(buffer, self._launch.memory.before[buffer])
+    def _clean_and_now(self, buffer: Buffer) -> tuple[torch.Tensor, torch.Tensor]:
+        memory = self._launch.memory
+        # A poisoned run may write to a storage that the first run left alone.
+        clean = self.clean.get(buffer, memory.before[buffer])
+        return clean, memory.left_by_launch(buffer, elsewhere=clean)
 
 
 def _without(sites: list[Site], guilty: Collection[Site]) -> list[Site]:

@@ -75,6 +75,9 @@ class Launch:
         """Comes before any guarded run. May raise CannotJudgeError."""
         self.memory = Memory(self.arguments, memory_limit)
 
+    def work_on_copies(self) -> None:
+        """From now on guarded runs leave the program's memory alone, if they can be made to."""
+
     def run_guarded(self, trial: Trial) -> Outcome:
         """The first run speaks for the program, with its prints and assertions. Replays are mute."""
         raise NotImplementedError
@@ -94,7 +97,7 @@ Handler = Callable[[Launch], None]
 
 handlers: list[Handler] = []
 """The last one gets each launch, and must run it one way or another."""
-_one_at_a_time = threading.RLock()
+one_at_a_time = threading.RLock()
 
 
 @contextmanager
@@ -108,5 +111,5 @@ def handled_by(handler: Handler) -> Iterator[None]:
 
 def hand_over(launch: Launch) -> None:
     # The probes' own tensor operations are no business of the program's modes: a FLOP counter, say.
-    with _one_at_a_time, torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+    with one_at_a_time, torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
         handlers[-1](launch)

@@ -1,6 +1,7 @@
 """The storages that a launch can reach, and copies of those it writes, so that it can be replayed.
 
-Replays happen in place, at the real addresses. That keeps views, aliases and tables of pointers right.
+Another thread may be using the rest of a storage meanwhile, so putting it all back would undo that thread's
+work. On a GPU, replays therefore write to stand-ins. The interpreter notes which bytes are the launch's own.
 """
 
 import bisect
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 
 ADDRESS_TYPES = ("torch.int64", "torch.uint64")
@@ -73,6 +75,10 @@ class Memory:
         self.buffers = [_buffer(name, value) for name, value in self.arguments if hasattr(value, "data_ptr")]
         self.limit = limit
         self.before: Contents = {}
+        self.stand_ins: Contents = {}
+        """Where guarded runs find these storages, instead of at their own addresses."""
+        self._written: dict[Buffer, Any] = {}
+        """A flag for each byte, where writes are noted."""
         self.too_large = False
         self._foreign: list[int] = []
         """Integers among the arguments that may be addresses, but are in no tensor."""
@@ -85,6 +91,24 @@ class Memory:
         if not self.too_large:
             self.before[buffer] = buffer.raw.clone()
 
+    def note_write(self, buffer: Buffer, offsets: Any, size: int) -> None:
+        """Call before `size` bytes are written at each of these offsets."""
+        self.keep(buffer)
+        if buffer in self.before:
+            if buffer not in self._written:
+                self._written[buffer] = np.zeros(buffer.end - buffer.start, dtype=bool)
+            self._written[buffer][offsets.astype(np.int64)[:, None] + np.arange(size)] = True
+
+    def shift(self, buffer: Buffer) -> int:
+        """From a storage's own address to where guarded runs find it."""
+        return int(self.stand_ins[buffer].data_ptr()) - buffer.start if buffer in self.stand_ins else 0
+
+    def left_by_launch(self, buffer: Buffer, elsewhere: torch.Tensor) -> torch.Tensor:
+        """The storage's bytes after a guarded run, but `elsewhere` where it is known not to have written."""
+        if buffer in self._written:
+            return torch.where(torch.from_numpy(self._written[buffer]), buffer.raw, elsewhere)
+        return self._working(buffer)
+
     def require_copies(self) -> None:
         if self.too_large:
             raise CannotJudgeError(
@@ -92,7 +116,7 @@ class Memory:
             )
 
     def copy(self) -> Contents:
-        return {buffer: buffer.raw.clone() for buffer in self.before}
+        return {buffer: self._working(buffer).clone() for buffer in self.before}
 
     def restore(self, contents: Contents | None = None) -> None:
         """To how it was before the launch, and then to `contents`."""
@@ -100,9 +124,18 @@ class Memory:
         # Newest first: two storages may overlap, and the older copy was taken before any write.
         for buffer, raw in reversed(self.before.items()):
             if buffer not in contents:
-                buffer.raw.copy_(raw)
+                self._put(buffer, raw)
         for buffer, raw in contents.items():
-            buffer.raw.copy_(raw)
+            self._put(buffer, raw)
+
+    def _put(self, buffer: Buffer, raw: torch.Tensor) -> None:
+        if buffer in self._written:
+            np.copyto(buffer.raw.numpy(), raw.numpy(), where=self._written[buffer])
+        else:
+            self._working(buffer).copy_(raw)
+
+    def _working(self, buffer: Buffer) -> torch.Tensor:
+        return self.stand_ins.get(buffer, buffer.raw)
 
     @cached_property
     def reachable(self) -> list[Buffer]:

@@ -5,6 +5,7 @@ the comments in the generated file that is launching the kernel, and the frames 
 """
 
 import ast
+import functools
 import linecache
 import re
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ NOT_THE_MODEL = ("torch", "contextlib", "None")
 def generated_from(kernel: str) -> dict[str, Any] | None:
     """In the shape of `jobs.check.result.Generated`. None for a kernel that a person wrote."""
     caller = _generated_caller()
-    if caller is None or _copied_from(caller, kernel):
+    if caller is None or _copied_from(caller.f_code.co_filename, kernel):
         return None
     above = linecache.getlines(caller.f_code.co_filename)[: caller.f_lineno]
     names, calls = (SOURCE_NODES.findall("".join(above)) or [("", kernel)])[-1]
@@ -39,7 +40,7 @@ def original_site(site: Site, kernel: str) -> Site:
     caller = _generated_caller()
     if caller and not site.lines:
         _recall_source(site.file, caller, kernel)
-    file = _copied_from(caller, kernel) if caller else None
+    file = _copied_from(caller.f_code.co_filename, kernel) if caller else None
     if file is None:
         return site
     function, offset = next(
@@ -59,21 +60,58 @@ def original_site(site: Site, kernel: str) -> Site:
 
 def _recall_source(file: str, caller: FrameType, kernel: str) -> None:
     """The file that a cached kernel was compiled from may be gone, but its caller quotes all of it."""
-    for node in ast.walk(ast.parse("".join(linecache.getlines(caller.f_code.co_filename)))):
+    for text in _quoted(caller.f_code.co_filename, kernel)[:1]:
+        linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+
+
+def outdated_copy_of(kernel: str) -> str | None:
+    """The file of a hand-written kernel that was edited after Inductor cached it. Under `triton_op`, torch
+    can go on running the old one."""
+    caller = _generated_caller()
+    return _outdated(caller.f_code.co_filename, kernel) if caller else None
+
+
+@functools.cache
+def _outdated(generated: str, kernel: str) -> str | None:
+    file = _copied_from(generated, kernel)
+    if file is None:
+        return None
+    now = _bodies(_text(file))
+    copied = {body for text in _quoted(generated, kernel) for body in _bodies(text)}
+    names = {name for name, _ in now}
+    return file if any(name in names for name, _ in copied - now) else None
+
+
+def _bodies(text: str) -> set[tuple[str, str]]:
+    """Each function's name and code, however it is indented."""
+    try:
+        functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
+    except SyntaxError:  # A notebook's cell, or a file that is being edited.
+        return set()
+    return {(each.name, "".join("".join(map(ast.unparse, each.body)).split())) for each in functions}
+
+
+def _quoted(generated: str, kernel: str) -> list[str]:
+    texts = []
+    for node in ast.walk(ast.parse(_text(generated))):
         match node:
             case ast.Call(ast.Attribute(attr="triton"), [ast.Constant(name), ast.Constant(str(text)), *_]):
-                if name == kernel:
-                    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+                texts += [text] if name == kernel else []
+    return texts
+
+
+def _text(file: str) -> str:
+    return "".join(linecache.getlines(file))
 
 
 def _functions(file: str) -> Iterator[tuple[str, int, int]]:
-    for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
+    for node in ast.walk(ast.parse(_text(file))):
         if isinstance(node, ast.FunctionDef):
             yield node.name, node.lineno, node.end_lineno or node.lineno
 
 
-def _copied_from(caller: FrameType, kernel: str) -> str | None:
-    copies = COPIED_FROM.findall("".join(linecache.getlines(caller.f_code.co_filename)))
+def _copied_from(generated: str, kernel: str) -> str | None:
+    copies = COPIED_FROM.findall(_text(generated))
     return next((file for file, *names in copies if kernel in names), None)
 
 

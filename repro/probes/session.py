@@ -10,6 +10,7 @@ from .control import fault_in_probes
 from .findings import arguments, findings
 from .judge import judge, reason_for
 from .launch import Launch
+from .provenance import outdated_copy_of
 from .records import Records, current_tests
 from .sites import Site, frames, module_of
 
@@ -41,12 +42,22 @@ class Session:
     def _judge(self, launch: Launch) -> bool:
         try:
             launch.prepare(self._records.memory_limit)
+            launch.work_on_copies()
         except Exception as error:  # Whatever went wrong, the program must go on.
             self._records.unchecked(launch.kernel, reason_for(error))
             launch.run_plain()
             return False
         self._run_control(launch)
-        verdict = judge(launch, known=self._told[launch.kernel, "undefined-lane"])
+        try:
+            verdict = judge(launch, known=self._told[launch.kernel, "undefined-lane"])
+        except Exception as error:  # The program may well catch it, and end as if all were well.
+            first_line = str(error).strip().partition("\n")[0][:200]
+            self._records.unchecked(
+                launch.kernel, f"it raised an error ({type(error).__name__}: {first_line})"
+            )
+            raise
+        if file := outdated_copy_of(launch.kernel):
+            verdict.doubts.append(f"Inductor's cache holds another version than {file} has; empty that cache")
         for site, finding in findings(launch, verdict):
             told = self._told[launch.kernel, finding["kind"]]
             if site not in told:

@@ -17,6 +17,7 @@ def start() -> None:
     steps = {"triton": _hook_compiled, "triton.runtime.interpreter": _hook_interpreter}
     if records.interpreted:
         steps["torch._inductor.compile_fx"] = _interpret_inductor
+        steps["torch._dynamo"] = _hide_interpreter_from_dynamo
     else:
         steps["torch._inductor.runtime.triton_heuristics"] = _hook_inductor
         steps["torch._inductor.codecache"] = hook_cpp_wrapper
@@ -71,6 +72,15 @@ def _interpret_inductor(records: Records) -> None:
 
     install()
     config.cpu_backend = "triton"
+
+
+def _hide_interpreter_from_dynamo(records: Records) -> None:
+    """It can't put an interpreted kernel in a graph, and would trace into the probes instead."""
+    from torch._dynamo import disable
+    from triton.runtime.interpreter import GridExecutor, InterpretedFunction
+
+    GridExecutor.__call__ = disable(GridExecutor.__call__)
+    InterpretedFunction.run = disable(InterpretedFunction.run)
 
 
 def _tune_without_a_clock(construct: Callable[..., None], tuner: Any, *args: Any, **kwargs: Any) -> None:

@@ -157,3 +157,19 @@ def test_wrong_usage_is_refused_before_anything_runs(quick_oddlane, arguments, s
     ran = quick_oddlane("check", *arguments)
     assert ran.status == 2
     assert said in ran.err
+
+
+def test_a_line_is_silenced_from_the_command_line_only_with_a_reason(oddlane, tmp_path):
+    (tmp_path / "sums.py").write_text(kernels() + LAUNCH)
+    rules = (
+        "--ignore",
+        "tl.load(other_row # not this",
+        "--ignore",
+        " tl.load(row+lanes,  # theirs, see #12 ",
+    )
+    ran = oddlane("check", "--json", "--target", "interpreter", *rules, "sums.py")
+    assert (ran.status, ran.json["findings"]) == (0, [])
+    assert [(each["line"], each["silence"]) for each in ran.json["silenced"]] == [(10, "theirs, see #12")]
+    for typed in ("tl.load(row", "tl.load(row # ", "# all of them"):
+        ran = oddlane("check", "--ignore", typed, "sums.py")
+        assert (ran.status, "then # and a reason" in ran.err) == (2, True)

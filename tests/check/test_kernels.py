@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -63,14 +64,16 @@ def test_what_cannot_be_judged_is_listed_and_still_runs(check):
     assert [(each.kernel, each.launches, each.reason) for each in result.unchecked] == [
         ("too_large", 2, "the storages that it writes are larger than the limit of 1 MiB"),
         ("foreign", 1, "it follows a pointer into memory that is not a known tensor's"),
+        ("raising", 1, ANY),
     ]
     assert (result.findings, result.status(), result.status(strict=True)) == ((), 0, 3)
 
 
 def test_a_fault_in_inductors_code_names_the_operation_in_the_model(check):
-    result = check("compiled_model.py", "faulty", folder=PROGRAMS)
-    assert result.program_status == 0, result.output
-    (finding,) = result.findings
+    result = check("compiled_model.py", "faulty", "own-kernel", folder=PROGRAMS)
+    assert (result.program_status, result.unchecked) == (0, ()), result.output
+    finding, own = result.findings
+    assert (own.kernel, own.kind, own.generated) == ("overrun", "out-of-bounds-write", None)
     assert finding.kind == "undefined-lane"
     assert finding.source.startswith("tmp0 = tl.load(in_ptr0")
     made = finding.generated
@@ -87,7 +90,9 @@ def test_what_a_gpu_cannot_judge_is_listed_and_still_runs(oddlane):
         "too_large",
         "foreign",
         "captured",
+        "beside_a_capture",
         "described",
+        "raising",
     ]
 
 
@@ -114,6 +119,22 @@ def test_a_kernel_that_a_plain_run_cached_is_checked_without_its_source_file(pro
     (finding,) = result.findings
     assert finding.source.startswith("tmp0 = tl.load(in_ptr0")
     assert "aten.sum" in finding.generated.operations
+
+
+@needs_gpu
+def test_an_edited_kernel_is_not_called_clean_by_inductors_old_copy(oddlane, tmp_path):
+    mended = (PROGRAMS / "compiled_operator.py").read_text()
+    reports = []
+    for text in (mended, mended.replace(", other=0.0", "")):
+        (tmp_path / "model.py").write_text(text)
+        cache = tmp_path / "inductor"
+        reports.append(
+            oddlane("check", "--json", "--target", "cuda", "model.py", TORCHINDUCTOR_CACHE_DIR=cache)
+        )
+    first, second = (ran.json for ran in reports)
+    assert first["summary"].startswith("Clean")
+    # A torch that notices the edit gives the finding itself.
+    assert second["findings"] or "another version" in second["unchecked"][0]["reason"]
 
 
 @needs_gpu

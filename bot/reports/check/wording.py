@@ -34,7 +34,7 @@ def advice(finding: Finding) -> str:
     if finding.generated:
         return (
             "Inductor wrote this kernel. Report it to PyTorch with the generated file, and meanwhile keep "
-            "the operation out of the graph with `torch.compiler.disable`."
+            "the operation out of the graph with `torch.compiler.disable`, or silence the line with --ignore."
         )
     if finding.silence == "":
         return f"{ADVICE[finding.kind]} Its `# oddlane: ignore` counts only with a reason after it."

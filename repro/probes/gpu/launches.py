@@ -2,8 +2,9 @@
 
 import functools
 import importlib.util
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -15,11 +16,14 @@ from ..launch import Launch, Outcome, Stray, Trial, hand_over, handlers, most_ro
 from ..memory import Buffer, CannotJudgeError
 from ..patching import wrap
 from ..values import ONE, ZERO
+from . import device
 from .rewrite import NO_STRAY, Entry, Header, word
 from .variant import Access, Variant
 
 # A launcher takes the grid, the stream, the function, two kinds of metadata, two hooks, the arguments.
 STREAM, FIRST_ARGUMENT = 3, 9
+ALIGNMENT = 16
+"""The most that Triton assumes of a pointer."""
 NOISE_FACTOR = 0x2545F4914F6CDD1D
 # The releases that have this module compile in threads themselves.
 COMPILES_IN_THREADS = importlib.util.find_spec("triton.runtime._async_compile") is not None
@@ -42,7 +46,8 @@ class WatchedLauncher:
     def __call__(self, *call: Any) -> None:
         WatchedLauncher.calls += 1
         if handlers and all(call[:STREAM]):
-            hand_over(CompiledLaunch(self, call))
+            with device.waiting_allowed():
+                hand_over(CompiledLaunch(self, call))
         else:
             self.launcher(*call)
 
@@ -76,8 +81,8 @@ class CompiledLaunch(Launch):
 
     def prepare(self, memory_limit: float) -> None:
         super().prepare(memory_limit)
-        if torch.cuda.is_available() and torch.cuda.is_current_stream_capturing():
-            raise CannotJudgeError("it was captured into a CUDA graph, where nothing can be read back")
+        if device.is_capturing():
+            raise CannotJudgeError("a CUDA graph was being captured, when nothing can be read back")
         variant = self._watched.variant
         if isinstance(variant, str):
             raise CannotJudgeError(variant)
@@ -93,10 +98,21 @@ class CompiledLaunch(Launch):
                 self.memory.keep(buffer)
         self.memory.require_copies()
 
+    def work_on_copies(self) -> None:
+        memory, accesses = self.memory, self._variant.accesses
+        storages = sorted(set(memory.buffers), key=lambda buffer: buffer.start)
+        if (
+            all(access.origins for access in accesses)  # An address in a table would lead to the original.
+            and all(one.end <= other.start for one, other in pairwise(storages))
+            and not any(buffer.tensor.is_cpu or buffer.start % ALIGNMENT for buffer in memory.before)
+        ):
+            replayed = any(access.poisoned for access in accesses)
+            memory.stand_ins = memory.copy() if replayed else dict(memory.before)
+
     def run_guarded(self, trial: Trial) -> Outcome:
         compiled = self._variant.compiled
         table = torch.tensor(self._table(trial), dtype=torch.int64, device=self.device)
-        arguments = _replace_first_tensor(self._call[FIRST_ARGUMENT:], table)
+        arguments = _replace_tensors(self._call[FIRST_ARGUMENT:], iter([table, *self._pointers()[1:]]))
         self.wait()
         leading = (*self._call[: STREAM + 1], compiled.function, compiled.packed_metadata)
         compiled.run(*leading, None, None, None, *arguments)
@@ -117,13 +133,19 @@ class CompiledLaunch(Launch):
     def _origins(self, access: Access) -> tuple[Buffer, ...]:
         return tuple(self.memory.buffers[position] for position in access.origins)
 
+    def _pointers(self) -> list[int]:
+        return [buffer.tensor.data_ptr() + self.memory.shift(buffer) for buffer in self.memory.buffers]
+
     def _table(self, trial: Trial) -> list[int]:
         table = [0] * word(len(self._ranges), 0)
-        table[Header.FIRST_POINTER] = self.memory.buffers[0].tensor.data_ptr()
+        table[Header.FIRST_POINTER] = self._pointers()[0]
         table[Header.MUTE] = int(self._rounds is not None)
         table[Header.MOST_ROUNDS] = self._most_rounds
         for number, (access, buffers) in enumerate(zip(self._variant.accesses, self._ranges, strict=True)):
-            ranges = [part for buffer in buffers for part in (buffer.start, buffer.span(access.dtype))]
+            spans = [
+                (buffer.start + self.memory.shift(buffer), buffer.span(access.dtype)) for buffer in buffers
+            ]
+            ranges = [part for span in spans for part in span]
             if len(access.origins) != 1:
                 table += ranges
                 ranges = [len(table) - len(ranges), len(table)]
@@ -147,7 +169,7 @@ class CompiledLaunch(Launch):
             self._rounds = table[Header.ROUNDS]
         for number, access in enumerate(variant.accesses):
             if (address := table[word(number, Entry.STRAY)]) != NO_STRAY:
-                outcome.note_stray(access.site, Stray(address, self._origins(access)))
+                outcome.note_stray(access.site, self._stray(address, self._origins(access)))
             if access.poisoned:
                 outcome.undefined[access.site] = access.dtype
         if variant.compares:
@@ -155,14 +177,18 @@ class CompiledLaunch(Launch):
             outcome.compared = [*variant.compared_constants, *scalars]
         return outcome
 
+    def _stray(self, address: int, origins: tuple[Buffer, ...]) -> Stray:
+        """Where it would be in the program's own memory."""
+        shift = self.memory.shift
+        nearest = min(origins, key=lambda buffer: buffer.distance(address - shift(buffer)), default=None)
+        return Stray(address - shift(nearest), (nearest,)) if nearest else Stray(address, ())
 
-def _replace_first_tensor(values: Sequence[Any], table: torch.Tensor) -> tuple[Any, ...]:
-    spare = [table]
 
+def _replace_tensors(values: Sequence[Any], replacements: Iterator[Any]) -> tuple[Any, ...]:
     def replace(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(replace, value))
-        return spare.pop() if spare and hasattr(value, "data_ptr") else value
+        return next(replacements) if hasattr(value, "data_ptr") else value
 
     return tuple(map(replace, values))
 
@@ -185,4 +211,5 @@ def _watch(load: Callable[[Any], None], kernel: Any) -> None:
 
 @functools.cache
 def install() -> None:
+    device.install()
     wrap(CompiledKernel, "_init_handles", _watch)

@@ -60,7 +60,7 @@ class Run:
         for buffer in origins or self.memory.reachable:
             lanes = active & (addresses - np.uint64(buffer.start) < buffer.span(lane))
             if site.writes and lanes.any():
-                self.memory.keep(buffer)
+                self.memory.note_write(buffer, addresses[lanes] - np.uint64(buffer.start), lane.itemsize)
             allowed |= lanes
         if (stray := active & ~allowed).any():
             self.outcome.note_stray(site, Stray(int(addresses[stray].min()), origins))

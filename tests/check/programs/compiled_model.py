@@ -48,4 +48,4 @@ x = torch.arange(39.0, device=device).reshape(3, 13)
 torch.testing.assert_close(torch.compile(totals)(x), totals(x))
 print("cached kernels:", counters["inductor"]["triton_bundler_load_static_autotuner"])
 if "own-kernel" in sys.argv:
-    torch.testing.assert_close(torch.compile(filled, fullgraph=True)(x[0]), x[0] + 1)
+    torch.testing.assert_close(torch.compile(filled, fullgraph=device == "cuda")(x[0]), x[0] + 1)

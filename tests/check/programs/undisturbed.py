@@ -2,6 +2,7 @@
 
 import gc
 import os
+import threading
 
 import pytest
 import torch
@@ -32,6 +33,34 @@ def test_interleaved_views_of_one_storage():
     whole = torch.arange(6.0)
     add_largest[(1,)](x_ptr=whole[::2], out_ptr=whole[1::2], n=3, stride=2)
     assert whole.tolist() == [0, 4, 2, 6, 4, 8]
+
+
+def test_another_thread_keeps_what_it_writes_to_the_same_storage():
+    whole, done, additions = torch.zeros(6), threading.Event(), []
+
+    def add():
+        while not done.wait(0.0002):
+            additions.append(whole[1::2].add_(1))
+
+    (thread := threading.Thread(target=add)).start()
+    for _ in range(10):
+        add_largest[(1,)](torch.ones(6), whole, 3, 2)
+    done.set()
+    thread.join()
+    assert additions
+    assert whole.tolist() == [2, len(additions)] * 3
+
+
+@pytest.mark.skipif(INTERPRETED, reason="needs a GPU")
+def test_a_program_that_forbids_waiting_for_the_gpu():
+    x = torch.arange(3.0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        add_largest[(1,)](x, x, 3, 1)
+        assert torch.cuda.get_sync_debug_mode() == 2
+    finally:
+        torch.cuda.set_sync_debug_mode(0)
+    assert x.tolist() == [2, 3, 4]
 
 
 def test_autograd_sees_no_write():
@@ -260,4 +289,4 @@ def test_memory_is_that_of_one_launch():
     for _ in range(200):
         total[(1,)](x, out, 3)
     assert torch.cuda.memory_allocated() == before
-    assert torch.cuda.max_memory_allocated() - before < 3 * out.nbytes
+    assert torch.cuda.max_memory_allocated() - before < 4 * out.nbytes

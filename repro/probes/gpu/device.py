@@ -1,0 +1,48 @@
+"""What a program may have told the device, and that a check's waiting and copying would trip over."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from ..launch import one_at_a_time
+from ..patching import wrap
+
+_capturing: set[int] = set()
+
+
+def is_capturing() -> bool:
+    """In any thread: waiting for the device would break another's capture too."""
+    return bool(_capturing) or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+
+
+@contextmanager
+def waiting_allowed() -> Iterator[None]:
+    """A program can have torch refuse every operation that waits for the GPU."""
+    mode = torch.cuda.get_sync_debug_mode() if torch.cuda.is_initialized() else 0
+    if mode:
+        torch.cuda.set_sync_debug_mode(0)
+    try:
+        yield
+    finally:
+        if mode:
+            torch.cuda.set_sync_debug_mode(mode)
+
+
+def _begin(begin: Callable[..., None], graph: Any, *args: Any, **kwargs: Any) -> None:
+    with one_at_a_time:
+        begin(graph, *args, **kwargs)
+        _capturing.add(id(graph))
+
+
+def _end(end: Callable[..., None], graph: Any, *args: Any, **kwargs: Any) -> None:
+    try:
+        end(graph, *args, **kwargs)
+    finally:
+        _capturing.discard(id(graph))
+
+
+def install() -> None:
+    wrap(torch.cuda.CUDAGraph, "capture_begin", _begin)
+    wrap(torch.cuda.CUDAGraph, "capture_end", _end)
