@@ -184,13 +184,10 @@ class CompiledLaunch(Launch):
         return Stray(address - shift(nearest), (nearest,)) if nearest else Stray(address, ())
 
 
-def _replace_tensors(values: Sequence[Any], replacements: Iterator[Any]) -> tuple[Any, ...]:
-    def replace(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(replace, value))
-        return next(replacements) if hasattr(value, "data_ptr") else value
-
-    return tuple(map(replace, values))
+def _replace_tensors(value: Any, replacements: Iterator[Any]) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_replace_tensors(member, replacements) for member in value)
+    return next(replacements) if hasattr(value, "data_ptr") else value
 
 
 def variant_ahead(kernel: Any) -> "Future[Variant] | None":
