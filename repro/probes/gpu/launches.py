@@ -12,7 +12,7 @@ from triton.compiler.compiler import CompiledKernel
 from triton.runtime.jit import JITFunction
 
 from ..judge import reason_for
-from ..launch import Launch, Outcome, Stray, Trial, hand_over, handlers, most_rounds
+from ..launch import Launch, Outcome, Stray, Trial, hand_over, handlers, most_rounds, one_at_a_time
 from ..memory import Buffer, CannotJudgeError
 from ..patching import wrap
 from ..values import ONE, ZERO
@@ -46,7 +46,7 @@ class WatchedLauncher:
     def __call__(self, *call: Any) -> None:
         WatchedLauncher.calls += 1
         if handlers and all(call[:STREAM]):
-            with device.waiting_allowed():
+            with one_at_a_time, device.waiting_allowed():
                 hand_over(CompiledLaunch(self, call))
         else:
             self.launcher(*call)
