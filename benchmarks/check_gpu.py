@@ -27,7 +27,6 @@ ROOT = Path(__file__).parents[1]
 SUITES = [
     ROOT / "benchmarks/check_programs" / name for name in ("liger_operations.py", "compiled_operations.py")
 ]
-MANY = ROOT / "benchmarks/check_programs/many_launches.py"
 TWINS = [ROOT / "tests/check/programs" / name for name in ("undefined_lanes.py", "out_of_bounds.py")]
 PYTEST = ["-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", "--rootdir=.", "--confcutdir=."]
 PLAIN, CHECK = "plain", "oddlane check"
@@ -96,9 +95,8 @@ class Bench:
             seconds = time.monotonic() - started
         printed, errors = (file.read_text() for file in files)
         run = Run(seconds, host, gpu, printed + errors, json.loads(printed) if way == CHECK else {})
-        print(
-            f"{program.stem}, {way}: {seconds:.1f} s, {host:.0f} MiB, {gpu} MiB", file=sys.stderr, flush=True
-        )
+        figures = f"{seconds:.1f} s, {host:.0f} MiB, {gpu} MiB. {run.report.get('summary', '')}"
+        print(f"{program.stem}, {way}: {figures}", file=sys.stderr, flush=True)
         return run
 
     def peaks(self, process):
@@ -120,10 +118,6 @@ class Bench:
         said = warm.report.get("summary") or " ".join(re.findall(r"SUMMARY: (\d+ errors?)", warm.output)[:1])
         figures = f"{cold.seconds:.1f} | {spread} | {warm.host_mib:.0f} | {warm.gpu_mib}"
         return f"| {program.stem} | {way} | {figures} | {tests} | {said} |"
-
-    def launch_row(self, way):
-        times = re.findall(r"([\d.]+) ms a launch", self.run("launches", way, MANY, "-s").output)
-        return f"| {way} | {' | '.join(times)} |"
 
     def fault_row(self, program, way):
         run = self.run("faults", way, program, "-k", "faulty")
@@ -147,9 +141,6 @@ def measure(bench, pool, rounds):
     print("|---" * 8 + "|")
     for (suite, way), first, *later in zip(suites, cold, *warm, strict=True):
         print(bench.time_row(suite, way, first, later), flush=True)
-    print("\n| run as | a launch, ms | a launch that is replayed, ms |\n|---|---|---|")
-    for way in (PLAIN, CHECK, SANITIZER):
-        print(bench.launch_row(way), flush=True)
 
 
 def main():
