@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from jobs.bisection import patches, wheels
+from jobs.bisection import hybrids, patches, wheels
 from jobs.bisection.commits import Commits
-from jobs.bisection.inquiry import Hunt
+from jobs.bisection.inquiry import Hunt, Line
 from jobs.bisection.result import Change, Note, Sample, Step
 from jobs.bisection.scope import Scope
 from jobs.environments.recipe import Wheel
@@ -64,28 +64,39 @@ class Descent:
     def by_commits(self, scope: Scope, above: Change, before: str, after: str) -> Change:
         """The cheap evidence first. A range that overlays leave is what the builds start from."""
         notes: list[Note] = []
-        best = above
+        best, whole = above, (before, after)
         if scope.can_overlay:
-            if found := self._by_overlays(scope, before, after):
+            found = self._by_overlays(scope, before, after)
+            if found is None:
+                notes.append(Note(kind="overlays-differ"))
+            elif self._doubts(scope, found, above):
+                notes.append(Note(kind="doubted", detail=found.path[-1].after[:10]))
+            else:
                 best = above.refined(found)
                 if found.culprit or any(note.kind == "older-branch" for note in found.notes):
                     return best
                 before, after = found.path[-1].before, found.path[-1].after
                 self.tell(best)
-            else:
-                notes.append(Note(kind="overlays-differ"))
             if scope.wheels:
                 if patched := patches.narrow(scope, before, after, above, self.hunt):
                     return above.refined(patched)
                 notes.append(Note(kind="no-patch"))
+        return self._by_builds(scope, above, best, whole, notes)
+
+    def _by_builds(
+        self, scope: Scope, above: Change, best: Change, whole: tuple[str, str], notes: list[Note]
+    ) -> Change:
+        before, after = whole if best is above else (best.path[-1].before, best.path[-1].after)
         if built := Commits(scope, "build").narrow(before, after, self.hunt):
             return self.through_pins(scope, above.refined(built))
-        notes.append(self._why_not_built(scope, before, after))
+        why = self._why_not_built(scope, before, after)
+        if why.kind == "builds-differ" and best is not above:  # The overlays' range was a false trail.
+            return self._by_builds(scope, above, above, whole, notes)
         left = scope.repository.between(before, after)
         if best is above and left:
             step = Step(project=scope.project.name, level="commit", before=before, after=after)
             best = above.model_copy(update={"path": (*above.path, step), "candidates": tuple(left)})
-        return best.stopped(*notes)
+        return best.stopped(*notes, why)
 
     def through_pins(self, scope: Scope, change: Change) -> Change:
         """Where the culprit moved a pin, goes on between the two pinned revisions."""
@@ -94,15 +105,29 @@ class Descent:
         self.tell(change)
         parent, commit = change.path[-1].before, change.culprit.commit
         moves = pins.moves(scope.repository, scope.project, parent, commit)
+        only_pins = bool(moves) and _moves_only_pins(scope, parent, commit)
         unexplored = []
         for move in moves:
             inside = self._into_pin(scope, change, move)
-            if inside.culprit and inside.culprit != change.culprit:
+            found = inside.culprit and inside.culprit != change.culprit
+            if found and (only_pins or self._holds_with_the_new_caller(scope, change, inside)):
                 return inside
             unexplored.append(inside.model_copy(update={"culprit": change.culprit}))
-        if unexplored and _moves_only_pins(scope, parent, commit):
+        if only_pins:
             return unexplored[0]
         return change.noting(*(note for each in unexplored for note in each.notes if note.kind == "pin"))
+
+    def _holds_with_the_new_caller(self, scope: Scope, bump: Change, inside: Change) -> bool:
+        """The pinned project was searched under the bump's parent, but a bump may adapt to what it pins."""
+        old, new = (side.recipe.sources[0] for side in (bump.before, bump.after))
+        recipes = [
+            recipe.model_copy(
+                update={"sources": tuple(new if each == old else each for each in recipe.sources)}
+            )
+            for recipe in (inside.before.recipe, inside.after.recipe)
+        ]
+        flips = scope.inquiry.search(Line.pair(*recipes), self.hunt).flips
+        return bool(flips) and not flips[0].reason
 
     def _into_pin(self, scope: Scope, change: Change, move: pins.Move) -> Change:
         name, sources = move.pin.project, scope.inquiry.sources
@@ -155,6 +180,10 @@ class Descent:
         if not searched.flips:
             return change
         return change.refined(wheels.change_at(scope, "nightly", searched, searched.flips[0]))
+
+    def _doubts(self, scope: Scope, overlaid: Change, above: Change) -> bool:
+        unlike = not hybrids.fails_like(overlaid, above.failing)
+        return unlike or hybrids.hangs_on_the_wheel(scope, overlaid, self.hunt)
 
     def _by_overlays(self, scope: Scope, before: str, after: str) -> Change | None:
         overlays = Commits(scope, "overlay")

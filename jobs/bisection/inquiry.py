@@ -194,6 +194,7 @@ class Inquiry:
             passes=len(passes),
             failures=len(failures),
             example=(failures or passes or seen)[0],
+            varies=len({each.detail for each in failures}) > 1,
             environment=result.environment,
             companions=result.companions,
             pinned=result.versions,

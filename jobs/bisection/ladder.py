@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from jobs.bisection import wheels
+from jobs.bisection import hybrids, wheels
 from jobs.bisection.commits import Commits
 from jobs.bisection.descent import Descent, commit_of
 from jobs.bisection.inquiry import Inquiry, ProbesNeededError, Searched
@@ -12,6 +12,7 @@ from jobs.bisection.request import End, Request
 from jobs.bisection.result import SHOWN_CANDIDATES, Change, Note, Result, Step
 from jobs.bisection.scope import Scope
 from jobs.bisection.sources import Sources
+from jobs.environments.builds.sharing import native_changes
 from jobs.environments.recipe import Wheel
 from jobs.search import Flip
 
@@ -68,7 +69,7 @@ class _Ladder:
             return None
         only_python = scope.inquiry.sources.once(
             ("native", before, after),
-            lambda: not scope.repository.changed_paths(before, after, scope.project.native),
+            lambda: not native_changes(scope.repository, scope.project, before, after),
         )
         if find_all and not only_python:
             return None
@@ -80,16 +81,21 @@ class _Ladder:
         if searched.conclusion.verdict == "unable" or not (all(changes) and (changes or only_python)):
             return None
         for number, (flip, change) in enumerate(zip(searched.flips, filter(None, changes), strict=True)):
+            if not hybrids.is_real(scope, change, searched.hunt(flip), before):
+                change = change.model_copy(update={"culprit": None}).stopped(Note(kind="only-overlaid"))
             self._known[number] = change
-            if change.candidates:
-                self._narrow_by_builds(number, searched, flip)
+            if change.candidates and not self._narrow_by_builds(number, searched, flip):
+                self._known.clear()
+                return None
         return self._result(searched)
 
-    def _narrow_by_builds(self, number: int, searched: Searched, flip: Flip) -> None:
-        change = self._known[number]
-        step = change.path[-1]
-        if built := Commits(self.scope, "build").narrow(step.before, step.after, searched.hunt(flip)):
+    def _narrow_by_builds(self, number: int, searched: Searched, flip: Flip) -> bool:
+        """False if builds show that the change is not where overlays put it."""
+        builds, step, hunt = Commits(self.scope, "build"), self._known[number].path[-1], searched.hunt(flip)
+        if built := builds.narrow(step.before, step.after, hunt):
             self._known[number] = self._descent(number, searched, flip).through_pins(self.scope, built)
+            return True
+        return builds.search(step.before, step.after, hunt).conclusion.verdict not in ("no-change", "flaky")
 
     def _from_builds(self, before: str, after: str) -> Result:
         builds, find_all = Commits(self.scope, "build"), self.request.find_all

@@ -4,22 +4,20 @@ This is for ranges where a commit's whole tree imports against neither wheel. Pa
 is tried in turn, the likeliest first.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+from jobs.bisection import hybrids
 from jobs.bisection.commits import culprit
 from jobs.bisection.inquiry import Hunt, Line
-from jobs.bisection.result import Change, Sample, Step
+from jobs.bisection.result import Change, Step
 from jobs.bisection.scope import Scope
-from jobs.environments.overlay import python_pathspecs
+from jobs.environments.overlay import DOES_NOT_APPLY, python_pathspecs
 from jobs.environments.recipe import Patch
 from jobs.history.repository import Repository
 
 MOST_PATCHES = 250
-MISSED = 0.01
-"""The chance that a glance passes over the right patch, where the subject is flaky."""
 
 
 def narrow(scope: Scope, before: str, after: str, above: Change, hunt: Hunt) -> Change | None:
@@ -29,13 +27,13 @@ def narrow(scope: Scope, before: str, after: str, above: Change, hunt: Hunt) -> 
         ("patches", before, after), lambda: likeliest(scope.repository, before, after, pathspecs, words)
     )[:MOST_PATCHES]
     recipes = [scope.recipe(Patch(project=scope.project, commit=commit, wheel=older)) for commit in commits]
-    runs = _runs_to_see(max(above.before, above.after, key=lambda side: side.failures / side.runs))
+    runs = hybrids.runs_to_see(above.failing)
     for position, commit in enumerate(commits):
         seen = inquiry.glance(recipes[position:], runs, hunt)
         if seen is None:
             return None
-        promising = seen.failures if hunt.direction == "regressed" else seen.passes > seen.failures
-        if promising and (change := _confirm(scope, commit, hunt)):
+        change = _confirm(scope, commit, hunt) if hybrids.is_changed(seen, hunt) else None
+        if change and hybrids.fails_like(change, above.failing):
             return change
     return None
 
@@ -59,20 +57,18 @@ def _confirm(scope: Scope, commit: str, hunt: Hunt) -> Change | None:
     searched = inquiry.search(Line.pair(scope.recipe(older), scope.recipe(added)), hunt)
     if not searched.flips or searched.flips[0].reason:
         return None
-    # If the newer wheel does no better without it, its answer has another cause. Often it won't come out.
     removed = Patch(project=scope.project, commit=commit, wheel=newer, reverse=True)
-    without = inquiry.search(Line.pair(scope.recipe(removed), scope.recipe(newer)), hunt).conclusion
-    if without.verdict in ("no-change", "flaky") or without.reason == "budget":
+    without = inquiry.search(Line.pair(scope.recipe(removed), scope.recipe(newer)), hunt)
+    # If the newer wheel does no better without it, its answer has another cause.
+    if without.conclusion.verdict in ("no-change", "flaky") or without.conclusion.reason == "budget":
+        return None
+    # If it won't come out, its lines were changed since, and that may have mended it.
+    if any(DOES_NOT_APPLY in end.example.detail for end in without.ends):
         return None
     parent = scope.repository.commit(commit).parents[0]
     step = Step(project=scope.project.name, level="commit", before=parent, after=commit)
     change = inquiry.change(searched, searched.flips[0], step, ())
     return change.model_copy(update={"culprit": culprit(scope, commit, "patch")})
-
-
-def _runs_to_see(failing: Sample) -> int:
-    rate = failing.failures / failing.runs
-    return 1 if rate == 1 else math.ceil(math.log(MISSED) / math.log(1 - rate))
 
 
 def _tokens(text: str) -> set[str]:

@@ -25,6 +25,8 @@ NoteKind = Literal[
     "shallow",
     "no-nightlies",
     "overlays-differ",
+    "doubted",
+    "only-overlaid",
     "no-patch",
     "builds-differ",
     "no-builds",
@@ -74,6 +76,8 @@ class Sample(Data):
     failures: int
     """Of the kind that was hunted."""
     example: Observation
+    varies: bool = False
+    """Those failures were not all in the same words."""
     environment: dict[str, str] = Field(default_factory=dict)
     companions: tuple[str, ...] = ()
     pinned: dict[str, str] = Field(default_factory=dict)
@@ -95,6 +99,10 @@ class Change(Data):
     subjects: dict[str, str] = Field(default_factory=dict)
     """Of the candidates, where they are few commits."""
     notes: tuple[Note, ...] = ()
+
+    @property
+    def failing(self) -> Sample:
+        return max(self.before, self.after, key=lambda side: side.failures / side.runs)
 
     def noting(self, *notes: Note) -> Self:
         return self.model_copy(update={"notes": (*self.notes, *notes)})

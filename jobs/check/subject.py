@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 from jobs.check.result import CheckResult
 from jobs.execution.observation import Observation
+from repro.probes.records import CAPTURING
 
 
 def python_arguments(words: Sequence[str]) -> tuple[str, ...]:
@@ -24,15 +26,16 @@ def _verdict(result: CheckResult) -> dict[str, Any]:
         return _cannot_tell(result.problem)
     if result.findings:
         first = result.findings[0]
-        # Not the line: any edit above it moves it. Inductor numbers its kernels as they come.
-        kernel = re.sub(r"_\d+$", "", first.kernel) if first.generated else first.kernel
+        # Not the line: any edit above it moves it.
+        file = "" if first.generated else PurePath(first.file).name
         places = [f"{each.kind} in {each.kernel}, {each.file}:{each.line}" for each in result.findings]
-        signature = f"{first.kind} | {kernel}"
+        signature = f"{first.kind} | {_unnumbered(first.kernel)} | {file}"
         return {
             "outcome": "fail",
             "failure": "assertion",
             "signature": signature,
             "detail": "\n".join(places),
+            "failing": (_unnumbered(first.kernel),),
         }
     if result.exceeded:
         return _cannot_tell(f"the program was stopped at the limit on {result.exceeded}")
@@ -45,7 +48,14 @@ def _verdict(result: CheckResult) -> dict[str, Any]:
         return _cannot_tell("the program launched no Triton kernel")
     if sum(entry.launches for entry in result.unchecked) >= result.launches:
         return _cannot_tell(f"no launch could be judged: {result.unchecked[0].reason}")
-    return {"outcome": "pass"}
+    # What a CUDA graph captures has been launched, and checked, to warm it up.
+    untried = {_unnumbered(entry.kernel) for entry in result.unchecked if entry.reason != CAPTURING}
+    return {"outcome": "pass", "untried": tuple(sorted(untried))}
+
+
+def _unnumbered(kernel: str) -> str:
+    """Inductor numbers its kernels as they come."""
+    return re.sub(r"^(triton_.*)_\d+$", r"\1", kernel)
 
 
 def _cannot_tell(why: str) -> dict[str, Any]:

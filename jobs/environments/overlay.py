@@ -6,6 +6,7 @@ The layer holds only the module. The wheel's own layer goes behind it, for its m
 import fnmatch
 import io
 import os
+import posixpath
 import shutil
 import tarfile
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,9 @@ from jobs.errors import UnusableRevisionError, tells_of_a_full_disk
 from jobs.history.git import GitError, git
 from jobs.history.repository import Repository
 from jobs.projects import Project
+
+MOST_LINKS = 8
+DOES_NOT_APPLY = "The diff does not apply to the wheel"
 
 
 def python_pathspecs(project: Project) -> list[str]:
@@ -29,11 +33,19 @@ def lay_overlay(repository: Repository, project: Project, commit: str, wheel: Pa
     excluded = [f":(exclude){part}" for part in project.wheel_parts]
     archive = repository.raw("-c", "core.autocrlf=false", "archive", f"{commit}:{tree}", "--", ".", *excluded)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        for member in files:
-            # A pull request writes this tree, and a link or a `..` in it could lead out of the layer.
-            if member.isfile() and ".." not in PurePosixPath(member.name).parts:
-                _write(files, member, layer / module / member.name)
+        # A pull request writes this tree, and a link or a `..` in it could lead out of the layer.
+        members = {each.name: each for each in files if ".." not in PurePosixPath(each.name).parts}
+        followed = {name: _followed(member, members) for name, member in members.items()}
+        for name, member in followed.items():
+            if member.isfile():
+                _write(files, member, layer / module / name)
     _link_wheel_parts(project, wheel / module, layer / module)
+    # Any other link gets what the wheel's build made of it.
+    for name in members:
+        packaged, place = wheel / module / name, layer / module / name
+        if members[name].issym() and packaged.exists() and not place.exists():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.symlink_to(packaged)
 
 
 def lay_patch(
@@ -57,7 +69,7 @@ def lay_patch(
     except GitError as error:
         if tells_of_a_full_disk(error):
             raise
-        raise UnusableRevisionError(f"The diff does not apply to the wheel: {error}") from None
+        raise UnusableRevisionError(f"{DOES_NOT_APPLY}: {error}") from None
     _link_wheel_parts(project, wheel / module, layer / module)
 
 
@@ -69,6 +81,15 @@ def _layout(project: Project) -> tuple[str, str]:
 
 def _is_wheel_part(project: Project, path: Path) -> bool:
     return any(fnmatch.fnmatchcase(path.as_posix(), part) for part in project.wheel_parts)
+
+
+def _followed(member: tarfile.TarInfo, members: dict[str, tarfile.TarInfo]) -> tarfile.TarInfo:
+    """What a link leads to inside the tree. A wheel holds a copy of that in the link's place."""
+    for _ in range(MOST_LINKS):
+        if member.issym():
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(member.name), member.linkname))
+            member = members.get(target, member)
+    return member
 
 
 def _write(files: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> None:

@@ -1,5 +1,6 @@
 """How to test one commit alone, such as a watched head or a pull request."""
 
+from jobs.environments.builds.sharing import native_changes
 from jobs.environments.recipe import Build, Overlay, Wheel
 from jobs.errors import UnableError
 from jobs.history.index import Index
@@ -19,7 +20,7 @@ def source_for(
             versions = []
         placed = [each for version in versions if (each := place(repository, project, version))]
         for release in neighbours(repository, placed, commit):
-            if release.tagged and not repository.changed_paths(release.commit, commit, project.native):
+            if release.tagged and not native_changes(repository, project, release.commit, commit):
                 return Overlay(
                     project=project, commit=commit, wheel=Wheel(project=project, version=release.version)
                 )

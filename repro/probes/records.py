@@ -11,6 +11,7 @@ VARIABLE = "ODDLANE_CHECK_SESSION"
 RECORDS = "records.jsonl"
 LAUNCHES = "launches"
 """One byte for each."""
+CAPTURING = "a CUDA graph was being captured, when nothing can be read back"
 
 
 @dataclass(frozen=True)

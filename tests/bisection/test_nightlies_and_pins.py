@@ -94,3 +94,16 @@ def test_a_pinned_range_that_cannot_be_built_is_the_answer_with_the_pins_commit(
     assert path(change)[-1] == ("commit", *pins)
     assert fault in change["candidates"]
     assert notes(change) == ["pin", "no-builds"]
+
+
+@pytest.mark.parametrize("adapts", [True, False])
+def test_a_pinned_commit_is_blamed_only_if_it_also_breaks_the_bumps_own_code(toy, core, bisect, adapts):
+    core.release("5.0.0")
+    fault = core.break_python("Count in halves; callers must adapt")
+    good = toy.commit("Use the core", toy.python(__init__=USES_CORE) | {"pin.txt": core.first})
+    # The first adapts, and then slips in a way that gives the very same value.
+    beside = USES_CORE.replace("oddcore.answer()", "2") if adapts else f"{USES_CORE}# Tidied\n"
+    bump = toy.commit("Move the pin", toy.python(__init__=beside) | {"pin.txt": fault})
+
+    settings = core.table() + toy.table(package=None, module="oddtoy") + PIN % "true"
+    assert blamed(bisect(good, "main", settings=settings))[0] == (bump if adapts else fault)

@@ -1,5 +1,8 @@
 from jobs.bisection.trials import Yardstick
+from jobs.check.result import CheckResult, Finding, Unchecked
+from jobs.check.subject import observe
 from jobs.execution.observation import Observation
+from repro.probes.records import CAPTURING
 
 
 def passing(**more):
@@ -43,3 +46,24 @@ def test_what_fails_at_both_ends_does_not_hide_what_fails_at_one():
     hunted = yardstick.judge(failing("float16", "float32"))
     assert hunted.outcome == "fail" and "float32" in hunted.detail
     assert yardstick.judge(failing("float16", "int8")).signature != hunted.signature
+
+
+def checked(*places, unchecked=()):
+    findings = [
+        Finding(kind="undefined-lane", kernel=kernel, file=file, line=1, source="", grid=(1,), arguments={})
+        for file, kernel in places
+    ]
+    listed = [Unchecked(kernel=kernel, reason=reason, launches=1) for kernel, reason in unchecked]
+    return observe(CheckResult(launches=5, findings=tuple(findings), unchecked=tuple(listed)))
+
+
+def test_a_check_that_could_not_judge_the_guilty_kernel_has_not_passed():
+    yardstick = Yardstick.of([checked()], [checked(("a.py", "total"))])
+    left = [("total", "it follows a pointer"), ("another", "it follows a pointer"), ("total", CAPTURING)]
+    outcomes = [yardstick.judge(checked(unchecked=[each])).outcome for each in left]
+    assert outcomes == ["unsupported", "pass", "pass"]
+
+
+def test_kernels_of_one_name_in_two_files_fail_in_different_ways():
+    one, moved, other = (checked((file, "_kernel")).signature for file in ("a.py", "ops/a.py", "b.py"))
+    assert one == moved != other

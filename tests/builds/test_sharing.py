@@ -63,6 +63,11 @@ def test_a_change_that_the_build_has_a_hand_in_is_refused(lay, path):
     assert lay({path: "changed"}) is None
 
 
+@pytest.mark.parametrize("path", ["table.json", "sub/__init__.py", "sub/new.py", "__init__.py"])
+def test_a_new_file_that_the_build_might_leave_out_is_refused(lay, path):
+    assert lay({f"python/toy/{path}": "new"}) is None
+
+
 @pytest.mark.parametrize(
     ("path", "native"),
     [

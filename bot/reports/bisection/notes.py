@@ -18,7 +18,11 @@ SENTENCES: dict[NoteKind, str] = {
     "Run git fetch --unshallow.",
     "no-nightlies": "No nightlies that show the change are on the index.",
     "overlays-differ": "Laying each commit's Python over a wheel did not reproduce the change.",
-    "no-patch": "No single commit's Python diff brought it about, so its cause may be native.",
+    "doubted": "Laid over a wheel, {} shows a change too, but with other values or only on that wheel. "
+    "That may be no more than a mismatch with the wheel's native code.",
+    "only-overlaid": "This is a lead, not a finding: only an overlay shows it, on a wheel whose native "
+    "sources differ. Builds of the two sides would settle it.",
+    "no-patch": "No single commit's Python diff accounts for it, so its cause may be native.",
     "builds-differ": "Builds of the commits at the two ends do not show the change.",
     "no-builds": "These commits could not be built and run here. {}",
     "merged-branch": "The change came in with a merge, but the merged branch can't be tested by itself.",

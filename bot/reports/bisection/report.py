@@ -86,7 +86,7 @@ class _Report:
             yield page.paragraph(f"{page.code(culprit.subject or '(no subject)')}{source if number else ''}")
         if change.direction == "drifted":
             yield page.paragraph("This is drift: nothing that is documented broke, but code may lean on it.")
-        failing = max(change.before, change.after, key=lambda side: side.failures / side.runs)
+        failing = change.failing
         yield page.block("What went wrong" if failing is change.before else "What goes wrong", _said(failing))
         yield page.table(("", "revision", "run as", "result"), self._sides(change))
         yield page.paragraph(self._path(change))
@@ -97,7 +97,7 @@ class _Report:
 
     def _sides(self, change: Change) -> list[Sequence[str]]:
         names = ("before", "after")
-        if change.culprit:
+        if change.culprit and change.culprit.commit == change.after.revision:
             names = ("without it", "with it") if change.culprit.evidence == "patch" else ("parent", "culprit")
         return [
             self._row(name, side) for name, side in zip(names, (change.before, change.after), strict=True)

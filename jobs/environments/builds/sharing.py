@@ -35,6 +35,13 @@ def native_sources(repository: Repository, project: Project, commit: str) -> str
     )
 
 
+def native_changes(repository: Repository, project: Project, one: str, other: str) -> bool:
+    """Whether anything differs that only a build can test."""
+    return any(
+        repository.changed_paths(one, other, paths) for paths in (project.native, _recipe_files(project))
+    )
+
+
 def native_stretches(repository: Repository, project: Project, line: Sequence[str]) -> list[range]:
     """The line, cut wherever the native sources change."""
     pairs = "".join(f"{after} {before}\n" for before, after in pairwise(line)).encode()
@@ -99,9 +106,14 @@ def _can_replace(repository: Repository, shared: Path, installed: Path, old: Ver
     # Cython and mypyc compile a source to an extension of the same name.
     if any(file.parent.glob(f"{file.stem}.*so")) or not (shared / installed.parts[0]).is_dir():
         return False
+    if old[0] == ABSENT:
+        # Whether a build takes in a new data file or a new package is up to its recipe.
+        return file.suffix == ".py" and file.stem != "__init__" and file.parent.is_dir() and not file.exists()
     if not file.exists():
         return True
-    return file.is_file() and old[0] != ABSENT and file.read_bytes() == _content(repository, old[1])
+    if file.name == "__init__.py" and new[0] == ABSENT:  # The build may then drop the whole folder.
+        return False
+    return file.is_file() and file.read_bytes() == _content(repository, old[1])
 
 
 def _content(repository: Repository, blob: str) -> bytes:

@@ -15,6 +15,7 @@ from ..judge import reason_for
 from ..launch import Launch, Outcome, Stray, Trial, hand_over, handlers, most_rounds, one_at_a_time
 from ..memory import Buffer, CannotJudgeError
 from ..patching import wrap
+from ..records import CAPTURING
 from ..values import ONE, ZERO
 from . import device
 from .rewrite import NO_STRAY, Entry, Header, word
@@ -82,7 +83,7 @@ class CompiledLaunch(Launch):
     def prepare(self, memory_limit: float) -> None:
         super().prepare(memory_limit)
         if device.is_capturing():
-            raise CannotJudgeError("a CUDA graph was being captured, when nothing can be read back")
+            raise CannotJudgeError(CAPTURING)
         variant = self._watched.variant
         if isinstance(variant, str):
             raise CannotJudgeError(variant)

@@ -1,0 +1,107 @@
+"""Histories where a commit's Python, on another commit's native code, does what no real build does."""
+
+import pytest
+
+from tests.support.verdicts import blamed, notes, only_change
+
+SILENT = "import oddtoy\n\nassert oddtoy.answer() == 1\n"
+ONLY_PYTHON = "from . import core\nanswer = lambda: core.FACTOR\n"
+BOTH = "from . import _native, core\nanswer = lambda: core.FACTOR * _native.FACTOR%s\n"
+
+
+@pytest.fixture(params=["with-values", "silent"])
+def either_subject(request, toy, tmp_path):
+    if request.param == "silent":
+        (tmp_path / "repro.py").write_text(SILENT)
+
+
+def change_both_in_step(toy):
+    files = toy.native("FACTOR = 3\n") | toy.python(__init__=BOTH % " // 3")
+    return toy.commit("Count in thirds", files)
+
+
+def test_a_change_to_both_halves_at_once_is_no_regression(toy, bisect):
+    toy.release("1.0.0")
+    toy.pass_time()
+    innocent = change_both_in_step(toy)
+    toy.pass_time()
+
+    lead = only_change(bisect("1.0.0", "main", "--max-builds", "0"), "range")
+    assert (lead["culprit"], lead["candidates"], notes(lead)) == (None, [innocent], ["only-overlaid"])
+    assert bisect("1.0.0", "main").json["verdict"] == "no-change"
+
+    culprit = toy.break_python()
+    assert blamed(bisect("1.0.0", "main")) == (culprit, "build")
+
+
+def test_a_release_that_fails_alike_vouches_for_an_overlay(toy, bisect):
+    toy.release("1.0.0")
+    good = toy.commit("Comment", toy.native("FACTOR = 1  # one\n"))
+    culprit = toy.break_python()
+    bad = toy.commit("Comment again", toy.native("FACTOR = 1  # still one\n"))
+    toy.release("1.1.0")
+    unreleased = toy.commit("Comment once more", toy.native("FACTOR = 1  # as ever\n"))
+    fix = toy.mend_python()
+
+    for ends, commit in {(good, bad): culprit, (unreleased, fix): fix}.items():
+        ran = bisect(*ends)
+        assert (blamed(ran), ran.json["builds"]) == ((commit, "overlay"), 0)
+
+
+@pytest.mark.parametrize("typo", [False, True], ids=["found", "in-a-range"])
+def test_the_first_caller_of_native_code_that_broke_later_is_not_blamed(toy, bisect, either_subject, typo):
+    toy.commit("Do without native code", toy.python(__init__=ONLY_PYTHON))
+    toy.release("1.0.0")
+    if typo:
+        toy.commit("Call it, with a typo", toy.python(__init__=BOTH % ")"))
+    toy.commit("Call it", toy.python(__init__=BOTH % ""))
+    toy.pass_time()
+    culprit = toy.commit("Double it natively", toy.native("FACTOR = 2\n"))
+    toy.release("1.1.0")
+
+    unbuilt = only_change(bisect("1.0.0", "1.1.0", "--max-builds", "0"), "range")
+    assert culprit in unbuilt["candidates"]
+    assert notes(unbuilt) == ["doubted", "no-patch", "budget"]
+    assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "build")
+
+
+def test_a_patch_that_was_mended_since_is_not_blamed(toy, bisect, either_subject):
+    toy.release("1.0.0")
+    toy.commit("A slip", toy.python(core="FACTOR = 5\n"))
+    toy.commit("Mend it", toy.python(core="FACTOR = 5 // 5\n"))
+    culprit = toy.commit("Double it natively", toy.native("FACTOR = 2\n"))
+    toy.release("1.1.0")
+
+    assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "build")
+
+
+def test_an_overlay_with_other_values_than_the_release_is_not_believed(toy, bisect):
+    toy.release("1.0.0")
+    change_both_in_step(toy)
+    culprit = toy.commit("Double it natively", toy.native("FACTOR = 6\n"))
+    renamed = BOTH.replace("_native.FACTOR", "_native.THIRDS") % " // 3"
+    toy.commit("Rename it", toy.native("THIRDS = 6\n") | toy.python(__init__=renamed))
+    toy.release("1.1.0")
+
+    assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "build")
+
+
+def test_a_file_that_becomes_a_link_is_still_in_the_overlay(toy, bisect):
+    forgiving = "try:\n    from .alias import FACTOR\nexcept ImportError:\n    FACTOR = 2\n"
+    toy.commit("Copy", toy.python(__init__=f"{forgiving}answer = lambda: FACTOR\n", alias="FACTOR = 1\n"))
+    toy.release("1.0.0")
+    (alias := toy.path / "src/oddtoy/alias.py").unlink()
+    alias.symlink_to("core.py")
+    toy.commit("Link it")
+    culprit = toy.break_python()
+    toy.release("1.1.0")
+
+    assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "overlay")
+
+
+def test_a_change_to_the_recipe_alone_is_built(toy, bisect):
+    toy.release("1.0.0")
+    recipe = (toy.path / "pyproject.toml").read_text()
+    toy.commit("Break the build", {"pyproject.toml": recipe.replace('"toy_backend"', '"no_backend"')})
+
+    assert bisect("1.0.0", "main").json["verdict"] == "unable"
