@@ -62,8 +62,3 @@ def test_a_check_that_could_not_judge_the_guilty_kernel_has_not_passed():
     left = [("total", "it follows a pointer"), ("another", "it follows a pointer"), ("total", CAPTURING)]
     outcomes = [yardstick.judge(checked(unchecked=[each])).outcome for each in left]
     assert outcomes == ["unsupported", "pass", "pass"]
-
-
-def test_kernels_of_one_name_in_two_files_fail_in_different_ways():
-    one, moved, other = (checked((file, "_kernel")).signature for file in ("a.py", "ops/a.py", "b.py"))
-    assert one == moved != other

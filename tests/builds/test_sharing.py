@@ -9,6 +9,8 @@ from jobs.projects import Project
 PROJECT = Project(name="toy", module="toy", python_tree="python/toy", native=("src", "*.cu", ":!src/*.md"))
 SOURCES = {
     "python/toy/a.py": "a",
+    "python/toy/ops/__init__.py": "",
+    "python/toy/ops/c.py": "c",
     "python/toy/version.py": "unknown",
     "python/toy/fast.pyx": "fast",
     "python/toy/NOTES.md": "notes",
@@ -16,6 +18,8 @@ SOURCES = {
 }
 INSTALLED = {
     "toy/a.py": "a",
+    "toy/ops/__init__.py": "",
+    "toy/ops/c.py": "c",
     "toy/__pycache__/a.cpython-311.pyc": "compiled a",
     "toy/version.py": "1.0, stamped by the build",
     "toy/fast.cpython-311-x86_64-linux-gnu.so": "compiled fast",
@@ -66,6 +70,13 @@ def test_a_change_that_the_build_has_a_hand_in_is_refused(lay, path):
 @pytest.mark.parametrize("path", ["table.json", "sub/__init__.py", "sub/new.py", "__init__.py"])
 def test_a_new_file_that_the_build_might_leave_out_is_refused(lay, path):
     assert lay({f"python/toy/{path}": "new"}) is None
+
+
+def test_a_package_that_loses_its_mark_is_refused_until_it_is_gone(lay, history):
+    history.git("rm", "python/toy/ops/__init__.py")
+    assert lay({}) is None
+    history.git("rm", "python/toy/ops/c.py")
+    assert lay({}) == {name: text for name, text in INSTALLED.items() if "/ops/" not in name}
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,8 @@ def test_a_signature_outlives_an_edit_but_not_another_fault():
     def signature(**fields):
         return observe(CheckResult(launches=1, findings=(changed(**fields),))).signature
 
-    assert signature() == signature(line=40, file="moved.py")
+    assert signature() == signature(line=40, file="moved/fill.py")
+    assert signature() != signature(file="a_namesake.py")
     assert signature() != signature(kernel="other")
     assert signature() != signature(kind="out-of-bounds-read")
 

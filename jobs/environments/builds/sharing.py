@@ -71,6 +71,9 @@ def lay_python_tree(
         installed = project.module / Path(path.relative_to(project.python_tree))
         if not _can_replace(repository, shared, installed, old, new):
             return False
+        unmarked = path.name == "__init__.py" and new[0] == ABSENT
+        if unmarked and repository.object_ids([commit], str(path.parent)) != [None]:
+            return False  # A build may leave out what remains of that package.
         if old[0] == ABSENT or (shared / installed).exists():
             replacements[installed] = None if new[0] == ABSENT else new[1]
     shutil.copytree(shared, prefix, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
@@ -111,8 +114,6 @@ def _can_replace(repository: Repository, shared: Path, installed: Path, old: Ver
         return file.suffix == ".py" and file.stem != "__init__" and file.parent.is_dir() and not file.exists()
     if not file.exists():
         return True
-    if file.name == "__init__.py" and new[0] == ABSENT:  # The build may then drop the whole folder.
-        return False
     return file.is_file() and file.read_bytes() == _content(repository, old[1])
 
 
