@@ -152,7 +152,7 @@ class Commits:
         for wheel in (each.wheel for each in overlays):
             pair = [self.scope.recipe(each.model_copy(update={"wheel": wheel})) for each in overlays]
             again = self.scope.inquiry.search(Line.pair(*pair), searched.hunt(flip))
-            if again.flips and not again.flips[0].reason:
+            if again.confirmed:
                 return again.samples[0], again.samples[1]
         return None
 

@@ -126,8 +126,7 @@ class Descent:
             )
             for recipe in (inside.before.recipe, inside.after.recipe)
         ]
-        flips = scope.inquiry.search(Line.pair(*recipes), self.hunt).flips
-        return bool(flips) and not flips[0].reason
+        return scope.inquiry.search(Line.pair(*recipes), self.hunt).confirmed
 
     def _into_pin(self, scope: Scope, change: Change, move: pins.Move) -> Change:
         name, sources = move.pin.project, scope.inquiry.sources

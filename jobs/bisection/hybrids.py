@@ -10,7 +10,6 @@ import re
 from jobs.bisection.inquiry import Hunt
 from jobs.bisection.result import Change, Sample
 from jobs.bisection.scope import Scope
-from jobs.environments.builds.sharing import native_changes
 from jobs.environments.recipe import Overlay, Recipe, Wheel
 
 MISSED = 0.01
@@ -51,7 +50,7 @@ def is_real(scope: Scope, change: Change, hunt: Hunt, oldest: str) -> bool:
     wheel = _wheel(change.after.recipe)
     beneath = (_commit_of(scope, wheel) if wheel else None) or oldest
     sides = (step.before, step.after)
-    if not any(native_changes(repository, scope.project, beneath, side) for side in sides):
+    if not any(scope.differs_natively(beneath, side) for side in sides):
         return True
     if hangs_on_the_wheel(scope, change, hunt):
         return False

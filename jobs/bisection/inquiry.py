@@ -66,6 +66,11 @@ class Searched:
         return Hunt(flip.signature, flip.direction, self.conclusion.steady)
 
     @property
+    def confirmed(self) -> bool:
+        """Its first flip lies between two neighbours, with nothing left in doubt."""
+        return bool(self.flips) and not self.flips[0].reason
+
+    @property
     def ends(self) -> tuple[Sample, ...]:
         return tuple(self.samples[end] for end in (0, len(self.line.revisions) - 1) if end in self.samples)
 

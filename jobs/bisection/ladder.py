@@ -12,7 +12,6 @@ from jobs.bisection.request import End, Request
 from jobs.bisection.result import SHOWN_CANDIDATES, Change, Note, Result, Step
 from jobs.bisection.scope import Scope
 from jobs.bisection.sources import Sources
-from jobs.environments.builds.sharing import native_changes
 from jobs.environments.recipe import Wheel
 from jobs.search import Flip
 
@@ -67,10 +66,7 @@ class _Ladder:
         scope, find_all = self.scope, self.request.find_all
         if not scope.can_overlay:
             return None
-        only_python = scope.inquiry.sources.once(
-            ("native", before, after),
-            lambda: not native_changes(scope.repository, scope.project, before, after),
-        )
+        only_python = not scope.differs_natively(before, after)
         if find_all and not only_python:
             return None
         overlays = Commits(scope, "overlay")

@@ -55,7 +55,7 @@ def _confirm(scope: Scope, commit: str, hunt: Hunt) -> Change | None:
     inquiry, (newer, older) = scope.inquiry, scope.wheels
     added = Patch(project=scope.project, commit=commit, wheel=older)
     searched = inquiry.search(Line.pair(scope.recipe(older), scope.recipe(added)), hunt)
-    if not searched.flips or searched.flips[0].reason:
+    if not searched.confirmed:
         return None
     removed = Patch(project=scope.project, commit=commit, wheel=newer, reverse=True)
     without = inquiry.search(Line.pair(scope.recipe(removed), scope.recipe(newer)), hunt)

@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from jobs.bisection.inquiry import Inquiry
 from jobs.environments import companions
+from jobs.environments.builds.sharing import native_changes
 from jobs.environments.recipe import Build, Overlay, Recipe, Source, Wheel
 from jobs.errors import UnableError
 from jobs.history.pins import pinned_at
@@ -38,6 +39,12 @@ class Scope:
             and project.module
             and not project.build
             and not self.inquiry.request.in_checkout
+        )
+
+    def differs_natively(self, one: str, other: str) -> bool:
+        key = ("native", self.project.name, one, other)
+        return self.inquiry.sources.once(
+            key, lambda: native_changes(self.repository, self.project, one, other)
         )
 
     def inside(self, pinned: Project, outer: Source) -> "Scope":

@@ -35,15 +35,14 @@ def lay_overlay(repository: Repository, project: Project, commit: str, wheel: Pa
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         # A pull request writes this tree, and a link or a `..` in it could lead out of the layer.
         members = {each.name: each for each in files if ".." not in PurePosixPath(each.name).parts}
-        followed = {name: _followed(member, members) for name, member in members.items()}
-        for name, member in followed.items():
-            if member.isfile():
-                _write(files, member, layer / module / name)
+        for name, member in members.items():
+            if (target := _followed(member, members)).isfile():
+                _write(files, target, layer / module / name)
     _link_wheel_parts(project, wheel / module, layer / module)
     # Any other link gets what the wheel's build made of it.
-    for name in members:
+    for name, member in members.items():
         packaged, place = wheel / module / name, layer / module / name
-        if members[name].issym() and packaged.exists() and not place.exists():
+        if member.issym() and packaged.exists() and not place.exists():
             place.parent.mkdir(parents=True, exist_ok=True)
             place.symlink_to(packaged)
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from .sites import Site, frames, locate, module_of
+from .sites import Site, frames, functions_in, locate, module_of, text_of
 
 SOURCE_NODES = re.compile(r"Source Nodes: \[(.*?)\], Original ATen: \[(.*?)\]")
 COPIED_FROM = re.compile(r"# Original path: (.*):\d+\n(\w+) = async_compile\.triton\('(\w+)'")
@@ -76,7 +76,7 @@ def _outdated(generated: str, kernel: str) -> str | None:
     file = _copied_from(generated, kernel)
     if file is None:
         return None
-    now = _bodies(_text(file))
+    now = _bodies(text_of(file))
     copied = {body for text in _quoted(generated, kernel) for body in _bodies(text)}
     names = {name for name, _ in now}
     return file if any(name in names for name, _ in copied - now) else None
@@ -84,34 +84,27 @@ def _outdated(generated: str, kernel: str) -> str | None:
 
 def _bodies(text: str) -> set[tuple[str, str]]:
     """Each function's name and code, however it is indented."""
-    try:
-        functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
-    except SyntaxError:  # A notebook's cell, or a file that is being edited.
-        return set()
+    functions = functions_in(text)
     return {(each.name, "".join("".join(map(ast.unparse, each.body)).split())) for each in functions}
 
 
 def _quoted(generated: str, kernel: str) -> list[str]:
     texts = []
-    for node in ast.walk(ast.parse(_text(generated))):
+    for node in ast.walk(ast.parse(text_of(generated))):
         match node:
             case ast.Call(ast.Attribute(attr="triton"), [ast.Constant(name), ast.Constant(str(text)), *_]):
                 texts += [text] if name == kernel else []
     return texts
 
 
-def _text(file: str) -> str:
-    return "".join(linecache.getlines(file))
-
-
 def _functions(file: str) -> Iterator[tuple[str, int, int]]:
-    for node in ast.walk(ast.parse(_text(file))):
+    for node in ast.walk(ast.parse(text_of(file))):
         if isinstance(node, ast.FunctionDef):
             yield node.name, node.lineno, node.end_lineno or node.lineno
 
 
 def _copied_from(generated: str, kernel: str) -> str | None:
-    copies = COPIED_FROM.findall(_text(generated))
+    copies = COPIED_FROM.findall(text_of(generated))
     return next((file for file, *names in copies if kernel in names), None)
 
 

@@ -76,19 +76,26 @@ class _Call:
         return self.start <= (line, column + self.indent) <= self.end
 
 
-@functools.cache
-def _calls(file: str) -> list[_Call]:
+def text_of(file: str) -> str:
+    return "".join(linecache.getlines(file))
+
+
+def functions_in(text: str) -> list[ast.FunctionDef]:
+    """Outer ones come first."""
     try:
-        tree = ast.parse("".join(linecache.getlines(file)))
+        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
     except SyntaxError:  # A notebook's cell, or a file that was edited meanwhile.
         return []
+
+
+@functools.cache
+def _calls(file: str) -> list[_Call]:
     calls = {}
-    for function in ast.walk(tree):  # Outer functions come first, so the innermost has the last word.
-        if isinstance(function, ast.FunctionDef):
-            for node in ast.walk(function):
-                if isinstance(node, ast.Call):
-                    name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-                    end = (node.end_lineno or node.lineno, node.end_col_offset or 0)
-                    operation = {"atomic_load": "load"}.get(name, name.partition("_")[0])
-                    calls[node] = _Call(operation, (node.lineno, node.col_offset), end, function.col_offset)
+    for function in functions_in(text_of(file)):  # The innermost has the last word.
+        for node in ast.walk(function):
+            if isinstance(node, ast.Call):
+                name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+                end = (node.end_lineno or node.lineno, node.end_col_offset or 0)
+                operation = {"atomic_load": "load"}.get(name, name.partition("_")[0])
+                calls[node] = _Call(operation, (node.lineno, node.col_offset), end, function.col_offset)
     return list(calls.values())
