@@ -27,9 +27,10 @@ def _verdict(result: CheckResult) -> dict[str, Any]:
     if result.findings:
         first = result.findings[0]
         # Not the line: any edit above it moves it.
+        kernel = _unnumbered(first.kernel) if first.generated else first.kernel
         file = "" if first.generated else PurePath(first.file).name
         places = [f"{each.kind} in {each.kernel}, {each.file}:{each.line}" for each in result.findings]
-        signature = f"{first.kind} | {_unnumbered(first.kernel)} | {file}"
+        signature = f"{first.kind} | {kernel} | {file}"
         return {
             "outcome": "fail",
             "failure": "assertion",

@@ -124,6 +124,7 @@ def test_a_signature_outlives_an_edit_but_not_another_fault():
     assert signature() == signature(line=40, file="moved/fill.py")
     assert signature() != signature(file="a_namesake.py")
     assert signature() != signature(kernel="other")
+    assert signature(kernel="triton_pass_1") != signature(kernel="triton_pass_2")
     assert signature() != signature(kind="out-of-bounds-read")
 
 
