@@ -113,10 +113,11 @@ class Bench:
     def time_row(self, program, way, cold, rounds):
         seconds = sorted(run.seconds for run in rounds)
         spread = f"{statistics.median(seconds):.1f} ({seconds[0]:.1f} to {seconds[-1]:.1f})"
-        warm = max(rounds, key=lambda run: run.gpu_mib)
+        warm = rounds[0]
+        host, gpu = max(run.host_mib for run in rounds), max(run.gpu_mib for run in rounds)
         tests = " ".join(re.findall(r"\d+ (?:passed|failed)", warm.output))
         said = warm.report.get("summary") or " ".join(re.findall(r"SUMMARY: (\d+ errors?)", warm.output)[:1])
-        figures = f"{cold.seconds:.1f} | {spread} | {warm.host_mib:.0f} | {warm.gpu_mib}"
+        figures = f"{cold.seconds:.1f} | {spread} | {host:.0f} | {gpu}"
         return f"| {program.stem} | {way} | {figures} | {tests} | {said} |"
 
     def fault_row(self, program, way):
