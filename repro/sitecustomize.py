@@ -19,5 +19,5 @@ def _run_the_one_that_this_hides() -> None:
 if "ODDLANE_LAYERS" in os.environ:
     importlib.import_module("_oddlane.harness.layers").insist_as_told()
 if "ODDLANE_CHECK_SESSION" in os.environ:
-    importlib.import_module("_oddlane.probes.start").start()
+    importlib.import_module("_oddlane.instrumentation.start").start()
 _run_the_one_that_this_hides()

@@ -1,5 +1,5 @@
-"""`oddlane check` from outside: starts the user's program with the probes in it, and gathers what they saw.
+"""`oddlane check` from outside: starts the user's program instrumented, and gathers what was seen.
 
-The probes themselves are in `repro/probes`. Each process of the program appends records to a folder as it
-goes, so a crash loses nothing, and `records` folds them into one `CheckResult`.
+The instrumentation is in `repro/instrumentation`. Each process of the program appends records to a folder as
+it goes, so a crash loses nothing, and `records` folds them into one `CheckResult`.
 """

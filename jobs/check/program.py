@@ -14,7 +14,7 @@ from jobs.environments.environment import Environment
 from jobs.execution.process import Ended, Launch, Launcher, Limits
 from jobs.execution.staging import stage
 from jobs.execution.subjects import CheckSubject
-from repro.probes.records import VARIABLE, Records
+from repro.instrumentation.records import VARIABLE, Records
 
 DEFAULT_MEMORY_LIMIT = 4 * 2**30
 KEPT_OUTPUT = 4000

@@ -10,7 +10,7 @@ from typing import Any
 
 from jobs.check.result import CheckResult, Finding, Unchecked
 from jobs.environments.environment import Environment
-from repro.probes.records import LAUNCHES, RECORDS
+from repro.instrumentation.records import LAUNCHES, RECORDS
 
 MOST_TESTS = 100
 LONGEST_RECORD = 2**20

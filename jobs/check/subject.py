@@ -7,7 +7,7 @@ from typing import Any
 
 from jobs.check.result import CheckResult
 from jobs.execution.observation import Observation
-from repro.probes.records import CAPTURING
+from repro.instrumentation.records import CAPTURING
 
 
 def python_arguments(words: Sequence[str]) -> tuple[str, ...]:

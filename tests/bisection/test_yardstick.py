@@ -2,7 +2,7 @@ from jobs.bisection.trials import Yardstick
 from jobs.check.result import CheckResult, Finding, Unchecked
 from jobs.check.subject import observe
 from jobs.execution.observation import Observation
-from repro.probes.records import CAPTURING
+from repro.instrumentation.records import CAPTURING
 
 
 def passing(**more):

@@ -15,7 +15,7 @@ from jobs.check.target import choose_target
 from jobs.environments.environment import Environment
 from jobs.errors import UnableError
 from jobs.execution.process import KEPT_OUTPUT_BYTES
-from repro.probes.records import RECORDS
+from repro.instrumentation.records import RECORDS
 
 STRAY = Finding(
     kind="out-of-bounds-write",

@@ -96,8 +96,8 @@ class Inductor(Target):
         if self.backend == CPP:
             self.expect_as_eager(function, *inputs, fault=fault, **tolerance)
             return
-        from ...probes.poison import lane_poison
-        from ...probes.values import POISONS
+        from ...instrumentation.poison import lane_poison
+        from ...instrumentation.values import POISONS
 
         want = function(*self._placed(*inputs))
         compiled = Compilation(self, function, fault)

@@ -15,7 +15,7 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.compiler import CUDABackend
 from triton.compiler import ASTSource
 
-from repro.probes.gpu.variant import Variant
+from repro.instrumentation.gpu.variant import Variant
 
 
 @triton.jit

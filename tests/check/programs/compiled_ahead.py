@@ -10,7 +10,7 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from repro.probes.gpu.variant import Variant
+from repro.instrumentation.gpu.variant import Variant
 
 
 @triton.jit(noinline=True)

@@ -14,8 +14,8 @@ from torch._inductor.runtime.hints import DeviceProperties, HeuristicType
 from torch._inductor.runtime.static_triton_launcher import StaticallyLaunchedCudaKernel
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner, StaticTritonCompileResult
 
-from repro.probes.gpu import inductor, launches
-from repro.probes.launch import handled_by
+from repro.instrumentation.gpu import inductor, launches
+from repro.instrumentation.launch import handled_by
 
 
 @triton.jit
