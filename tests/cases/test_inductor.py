@@ -1,5 +1,7 @@
 """Every `inductor` case on both of the CPU's back ends, with what torch 2.13.0 is known to answer."""
 
+import re
+
 import pytest
 
 from jobs.catalogue.catalogue import Catalogue
@@ -7,9 +9,10 @@ from jobs.catalogue.catalogue import Catalogue
 TRITON = "3.6.0"
 CASES = [case.id for case in Catalogue().select([]) if "inductor" in case.targets]
 # The back ends on which each fails, and how. docs/catalogue.md explains them.
+# Which lane is wrong, and what it holds, depend on the width of the CPU's vectors.
 FAILURES = {
-    "masked/compiled-mask-finds-first-lane": (("c++",), "first false along 0: lane 0: got 0"),
-    "masked/compiled-narrow-integer-extremes": (("c++",), "amin of uint8: got 0, want 20"),
+    "masked/compiled-mask-finds-first-lane": (("c++",), r"first (true|false) along \d: lane \d+: got \d+"),
+    "masked/compiled-narrow-integer-extremes": (("c++",), r"amin of uint8: got \d+, want 20"),
     "oob/compiled-index-add-rejects-negative": (("triton", "c++"), "eager rejects the index"),
     "oob/compiled-index-select-rejects-negative": (("triton", "c++"), "eager rejects the index"),
 }
@@ -34,7 +37,7 @@ def test_each_case_answers_as_upstream_does_and_catches_its_twin(run):
     assert outcomes == dict.fromkeys(CASES, "pass") | dict.fromkeys(FAILURES, "fail")
     for case, (backends, detail) in FAILURES.items():
         assert results[case].failing == backends
-        assert detail in results[case].detail
+        assert re.search(detail, results[case].detail)
     assert {case: result.detail for case, result in results.items() if result.untried} == {}
     assert results["masked/compiled-indirect-load"].answer == "undefined lanes, unused"
 
