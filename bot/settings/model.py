@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.settings.cache import CacheTable
@@ -22,7 +22,7 @@ from jobs.spelling import did_you_mean
 class Variables(BaseSettings):
     """ODDLANE_*: what differs between machines, and every secret."""
 
-    model_config = SettingsConfigDict(env_prefix="ODDLANE_", env_ignore_empty=True, str_strip_whitespace=True)
+    model_config = SettingsConfigDict(env_prefix="ODDLANE_", str_strip_whitespace=True)
 
     config: Path | None = None
     home: Path | None = None
@@ -34,6 +34,13 @@ class Variables(BaseSettings):
     github_app_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
     pages_token: SecretStr | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: object, info: ValidationInfo) -> object:
+        """Otherwise a secret of one space would match an empty token."""
+        blank = isinstance(value, str) and not value.strip()
+        return cls.model_fields[info.field_name or ""].default if blank else value
 
 
 class SettingsFile(Data):
