@@ -11,6 +11,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from celery import Celery
 from celery.exceptions import SecurityWarning
@@ -22,6 +23,7 @@ from jobs.queue.messages import Message, seal, unseal
 
 TASK = "oddlane.deliver"
 SCHEMES = ("redis://", "rediss://", "redis+socket://")
+VERIFIED = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 NETWORK_SECONDS = 3
 # Whatever still matters has been sent again by then. It is long so that clocks may differ.
 STALE_SECONDS = 600
@@ -33,7 +35,7 @@ class Broker:
     def __init__(self, url: str) -> None:
         if not url.startswith(SCHEMES):
             raise UsageError("ODDLANE_BROKER_URL must be a Redis URL, such as redis://:PASSWORD@host:6379/0.")
-        self._app = Celery("oddlane", broker=url, set_as_current=False)
+        self._app = Celery("oddlane", broker=";".join(map(_verified, url.split(";"))), set_as_current=False)
         self._app.conf.update(
             accept_content=["json"],
             task_ignore_result=True,
@@ -100,3 +102,11 @@ class Broker:
 
     def close(self) -> None:
         self._app.close()
+
+
+def _verified(url: str) -> str:
+    """Makes a TLS connection check the certificate and the host name, which kombu does only when told."""
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    return f"{address}?{urlencode(dict(parse_qsl(query)) | VERIFIED)}"
