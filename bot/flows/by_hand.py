@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sqlalchemy import exists, select
 
-from bot.flows import errands, nightly, rounds
+from bot.flows import errands, nightly, rounds, visibility
 from bot.flows.bot import Bot
 from bot.flows.records import Record
 from bot.flows.values import Round, track_of
@@ -23,6 +23,8 @@ def nightly_run(
 ) -> tuple[list[Round], dict[str, str]]:
     """The rounds once they have ended, and for each project that had none, the reason."""
     begun, problems = {}, {}
+    if bot.settings.file.bot.findings_repository:
+        visibility.ask_github(bot)
     for project in nightly.projects(bot):
         track = track_of("nightly", project.name)
         doing(report.choosing(project.name))

@@ -11,7 +11,7 @@ from bot.flows.bot import Bot
 from bot.flows.records import Record
 from bot.flows.tables import FindingRow
 from bot.flows.values import Affected, CaseOnHardware, Ending, Finding, Searched
-from bot.flows.visibility import findings_home
+from bot.flows.visibility import findings_home, is_public
 from bot.github import outbox
 from bot.github.posts import Comment, Issue
 from bot.reports.comments import findings as wording
@@ -79,10 +79,12 @@ def _place(session: Session, finding: Finding) -> tuple[str, Finding | None]:
         )
         key = f"finding-{digest(request.project.name, *ends)}"
         return key, _stored(session, key)
-    key = f"finding-{culprit.commit}"
+    # Projects may share a culprit, through a pin or a fork, and must not share its post.
+    project = finding.request.project.name
+    key = f"finding-{digest(project)[:8]}-{culprit.commit}"
     if (earlier := _stored(session, key)) or culprit.pull_request is None:
         return key, earlier
-    shared = f"finding-{digest(culprit.project)[:8]}-{culprit.pull_request}"
+    shared = f"finding-{digest(*dict.fromkeys([culprit.project, project]))[:8]}-{culprit.pull_request}"
     earlier = _stored(session, shared)
     taken = earlier and earlier.open and earlier.culprit and earlier.culprit.commit != culprit.commit
     return (key, None) if taken else (shared, earlier)
@@ -94,7 +96,7 @@ def _stored(session: Session, key: str) -> Finding | None:
 
 
 def _keep(bot: Bot, record: Record, key: str, finding: Finding) -> None:
-    session, post = record.session, _post(bot, finding)
+    session, post = record.session, _post(bot, record.session, finding)
     log.info("%s", wording.title(finding))
     if post:
         record.update(posts=record.round.posts | {key: post})
@@ -107,15 +109,18 @@ def _keep(bot: Bot, record: Record, key: str, finding: Finding) -> None:
         outbox.put(session, key, post)
 
 
-def _post(bot: Bot, finding: Finding) -> Comment | Issue | None:
+def _post(bot: Bot, session: Session, finding: Finding) -> Comment | Issue | None:
     marker, body = wording.marker(finding), wording.body(finding, page=bot.page_of(finding.job_id))
-    home = findings_home(bot, finding.request.project)
+    project = finding.request.project.name
+    home = findings_home(bot, session, project)
     if home is None:
         return None
     issue = Issue(repository=home, marker=marker, title=wording.title(finding), body=body)
     culprit = finding.culprit
     table = bot.table(culprit.project) if culprit else None
     if not (culprit and culprit.pull_request and table and table.repository and table.comment_on_culprits):
+        return issue
+    if culprit.project != project and not is_public(bot, session, project):
         return issue
     return Comment(
         repository=table.repository,

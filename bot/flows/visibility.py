@@ -1,4 +1,4 @@
-"""What anyone may see on the pages. Whatever is not known to be public is private."""
+"""Who may see a project's results, on GitHub and the pages. What is not known to be public is private."""
 
 import logging
 import time
@@ -33,24 +33,26 @@ def ask_github(bot: Bot) -> None:
     for name in repositories(bot.settings):
         try:
             with bot.github.repository(name) as remote:
-                public = remote.private is False
+                private: bool | None = remote.private
         except RateLimitError as error:
             rate.keep_silent(bot.database, error)
             return
         except RefusedError:
-            public = False
+            private = None
         except GitHubError as error:
             log.warning("Can't ask whether %s is public: %s", name, error)
             continue
         with bot.database.transaction() as session:
-            set_mark(session, _public_until(name), time.time() + TRUSTED_SECONDS if public else 0)
+            set_mark(session, _public_until(name), time.time() + TRUSTED_SECONDS if private is False else 0)
+            set_mark(session, _private(name), private)
             rate.note_remaining(session, bot.github.remaining)
 
 
 def repositories(settings: Settings) -> list[str]:
     """Every one that the bot writes in."""
     file = settings.file
-    names = [*(table.repository for table in file.projects.values()), file.bot.findings_repository]
+    names = [name for each in file.projects.values() for name in (each.repository, each.findings_repository)]
+    names.append(file.bot.findings_repository)
     return list({name.lower(): name for name in names if name}.values())
 
 
@@ -69,16 +71,33 @@ def projects_in(work: Work) -> list[Project]:
 
 
 def audience(bot: Bot, work: Work, errand: Errand) -> str:
-    """The repository that hears of a job's result. Empty if the bot writes nowhere."""
+    """The repository whose readers may see a job's result. Empty if the bot writes nowhere."""
     if isinstance(errand, InThread):
         return errand.repository.lower()
-    return (findings_home(bot, projects_in(work)[0]) or "").lower()
+    named = [*places_for(bot, projects_in(work)[0].name), *bot.repositories, ""]
+    return named[0].lower()
 
 
-def findings_home(bot: Bot, project: Project) -> str | None:
-    """Where a finding about the project becomes an issue."""
-    first = next(iter(bot.repositories.values()), None)
-    return bot.settings.file.bot.findings_repository or bot.table(project).repository or first
+def places_for(bot: Bot, project: str) -> list[str]:
+    """The repositories that the settings name for a project's posts, the preferred one first."""
+    table = bot.table(project)
+    named = (table.findings_repository, bot.settings.file.bot.findings_repository, table.repository)
+    return [name for name in named if name]
+
+
+def findings_home(bot: Bot, session: Session, project: str) -> str | None:
+    """Where the project's issues are filed. The shared place gets none that it would make public."""
+    table, shared = bot.table(project), bot.settings.file.bot.findings_repository
+    if table.findings_repository or not (shared and table.repository):
+        return next(iter(places_for(bot, project)), None)
+    is_safe = mark(session, _private(shared)) or is_public(bot, session, project)
+    return shared if is_safe else table.repository
+
+
+def is_public(bot: Bot, session: Session, project: str) -> bool:
+    """By GitHub's last word on the project's repository."""
+    repository = bot.table(project).repository
+    return repository is not None and mark(session, _private(repository)) is False
 
 
 @dataclass(frozen=True)
@@ -91,7 +110,7 @@ class Public:
         names = {
             name.lower()
             for name in repositories(bot.settings)
-            if mark(session, _public_until(name), 0) > time.time()
+            if 0 < mark(session, _public_until(name), 0) - time.time() <= TRUSTED_SECONDS
         }
         origins = {origin(project) for project in BUILT_IN.values()}
         for project in bot.settings.projects.values():
@@ -106,3 +125,7 @@ class Public:
 
 def _public_until(repository: str) -> str:
     return f"public until {repository.lower()}"
+
+
+def _private(repository: str) -> str:
+    return f"private {repository.lower()}"

@@ -70,6 +70,8 @@ class RepositoryKeys(Data):
     """The program for `oddlane check`, run in a checkout of the pull request."""
     watch: bool = False
     comment_on_culprits: bool = False
+    findings_repository: RepositoryName | None = None
+    """Where this project's regressions become issues, even if it is private and that place is public."""
 
     @model_validator(mode="after")
     def _may_write_where_it_comments(self) -> Self:
@@ -86,7 +88,7 @@ class RepositoryKeys(Data):
 
 class BotTable(Data):
     findings_repository: RepositoryName | None = None
-    """Where a finding becomes an issue. By default the project's repository, else the first in the file."""
+    """Where a regression becomes an issue. By default the project's own repository."""
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     """Where the pages can be reached. Comments link to them if this is set."""
     dry_run: bool = False

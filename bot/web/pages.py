@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from bot.flows.bot import Bot
-from bot.github.secrets import Secrets
+from bot.flows.redaction import Redactor
 from bot.reports.web import Typesetter
 from bot.web import front, job, matrix
 from bot.web.access import COOKIE, LOGIN_SECONDS, Lock, Viewer
@@ -40,7 +40,7 @@ class Site:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._lock = Lock(bot.settings.variables.pages_token)
-        self._typesetter = Typesetter(Secrets(bot.settings.variables).hide)
+        self._typesetter = Typesetter(Redactor(bot.settings).hide)
 
     def front_page(self, request: Request) -> Response:
         with self._viewer(request) as viewer:

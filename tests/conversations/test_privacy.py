@@ -1,0 +1,42 @@
+"""Nothing private is posted in a public place, unless the settings name that place for that project."""
+
+import pytest
+
+from bot.flows import visibility
+from bot.flows.redaction import Redactor
+from bot.settings.load import load
+from tests.support.github.scene import BUILD, Stage
+
+
+@pytest.mark.parametrize(
+    ("keys", "shared", "filed_in"),
+    [
+        ({}, None, None),
+        ({"repository": "acme/vault"}, "acme/sums", "acme/vault"),
+        ({"repository": "acme/vault", "findings_repository": "acme/sums"}, None, "acme/sums"),
+    ],
+)
+def test_a_private_project_is_reported_only_where_its_settings_say(scene, github, keys, shared, filed_in):
+    places = [scene.repository, github.repository("acme/vault", private=True)]
+    (scene.folder / "secret.py").write_text("import sums\nassert sums.a == 1, 'the secret'\n")
+    vault = {"clone": scene.sums.path.as_uri(), "build": BUILD, "cases": [], "scripts": ["secret.py"]}
+    scene.start(
+        tables={"projects.vault": vault | {"watch": True} | keys, "bot": {"findings_repository": shared}}
+    )
+    visibility.ask_github(scene.bot)
+    scene.watch()
+    scene.sums.set("A secret plan", a=2)
+    scene.watch()
+
+    assert [job.work.kind for job in scene.jobs()][-1] == "bisection"
+    assert [place.name for place in places if place.filed] == ([filed_in] if filed_in else [])
+
+
+def test_paths_are_shortened_and_what_only_looks_like_one_is_not(github, tmp_path):
+    stage = Stage(github, tmp_path / "our secrets")
+    hide = Redactor(load(stage.settings(scripts="a"))).hide
+    assert hide(f"--repo '{stage.sums.path}' {stage.folder}/a.py") == "--repo '…/sums' …/a.py"
+    assert hide('File "/home/ann/venv/lib/site-packages/triton/jit.py"') == 'File "…/triton/jit.py"'
+    assert hide("cc -I/srv/ann/include file:///srv/git/x") == "cc -I…/include …/x"
+    kept = "/oddlane run nan/sum https://a.org:80/b/c </details> a/b/c ../d/e 2>/dev/null $HOME/f/g (x)/y/z"
+    assert hide(kept) == kept
