@@ -18,7 +18,7 @@ from bot.flows import (
 )
 from bot.flows.bot import Bot, check_settings
 from bot.flows.values import Answer, Confirmation, Review, Search, Survey
-from bot.github import inbox, polling
+from bot.github import inbox, outbox, polling
 from bot.github.events import Accepted, Commented, Event, PullRequestChanged, read_delivery
 from bot.github.outbox import Courier
 from bot.github.posts import Post
@@ -47,6 +47,7 @@ def hooks(settings: Settings, database: Database, run_url: str | None = None) ->
     courier = Courier(database, bot.github, Secrets(settings.variables), _print if table.dry_run else None)
     poll = partial(polling.catch_up, database, bot.github, bot.repositories.values())
     work_through = partial(inbox.work_through, database, handle=partial(_handle, bot))
+    retry_refused = partial(outbox.retry_refused, database)
     return Hooks(
         job_moved=partial(_job_moved, bot),
         duties=(
@@ -54,6 +55,7 @@ def hooks(settings: Settings, database: Database, run_url: str | None = None) ->
             # Apart, because a first clone takes minutes, and no reaction should wait for it.
             Duty("starts", RETRY_SECONDS, partial(work_through, kinds=["accepted", "pull-request"])),
             Duty("outbox", RETRY_SECONDS, courier.deliver),
+            Duty("refused", outbox.REFUSED_RETRY_SECONDS, retry_refused, on_beat=True),
             Duty("poll", table.poll_seconds, poll, on_beat=True),
             Duty("watch", table.watch_seconds, partial(watching.look, bot), on_beat=True),
             Duty("nightly", SCHEDULE_SECONDS, partial(nightly.keep_the_schedule, bot), on_beat=True),

@@ -3,21 +3,25 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import jwt
 import requests
 from github import Auth, Github, GithubException, GithubIntegration
 from github.Installation import Installation
+from github.NamedUser import NamedUser
 from github.Repository import Repository
 
-from bot.github.errors import GitHubError, GoneError, RefusedError, sort_failure
+from bot.github.errors import GitHubError, GoneError, NoAnswerError, RefusedError, sort_failure
 from bot.github.events import PullRequest
+from bot.github.redirects import follow_redirects
 from bot.settings.model import Variables
 from jobs.errors import UsageError
 
-# Whose name is on what a GitHub Actions job's token writes. Such a token can't ask.
+# An App's token can't ask whose it is. Most often it is a GitHub Actions job's, which writes under this name.
 ACTIONS_LOGIN = "github-actions[bot]"
 TIMEOUT_SECONDS = 15
 NO_CREDENTIALS = (
@@ -26,12 +30,20 @@ NO_CREDENTIALS = (
 )
 
 
+@dataclass(frozen=True)
+class Described:
+    name: str
+    """As it is now, which after a rename is not the one that was asked for."""
+    private: bool
+
+
 class GitHub:
     def __init__(self, variables: Variables) -> None:
         self._url = variables.github_api_url.rstrip("/")
         self._token = variables.github_token
         self._app = _app_auth(variables.github_app_id, variables.github_app_key_file)
         self._clients: dict[str, Github] = {}
+        self._described: dict[str, tuple[str | None, Described]] = {}
         # PyGithub's connection is not thread-safe, and GitHub asks for one request at a time anyway.
         self._turn = threading.RLock()
         self.remaining: int | None = None
@@ -49,9 +61,10 @@ class GitHub:
     def repository(self, name: str) -> Iterator[Repository]:
         """A lazy repository. Use it only inside the block, where failures become `GitHubError`."""
         with self._talking():
-            if name not in self._clients:
-                self._clients[name] = self._connect(self._auth_for(name))
-            client = self._clients[name]
+            holder = name if self.is_app else ""  # An App has a token for each installation.
+            if holder not in self._clients:
+                self._clients[holder] = self._connect(self._auth_for(name))
+            client = self._clients[holder]
             try:
                 yield client.get_repo(name)
             finally:
@@ -68,6 +81,24 @@ class GitHub:
                     return client.get_user().login
         except RefusedError:
             return ACTIONS_LOGIN
+
+    def may_have_written(self, user: NamedUser | None) -> bool:
+        """An App's token doesn't know its own name, so it goes by the kind of account."""
+        return user is not None and (user.type == "Bot" if self.is_nameless else user.login == self.login)
+
+    @property
+    def is_nameless(self) -> bool:
+        return self.login == ACTIONS_LOGIN
+
+    def describe(self, repository: str) -> Described:
+        """Asks with a conditional request, which costs nothing of the rate limit if nothing has changed."""
+        etag, known = self._described.get(repository, (None, None))
+        with self.repository(repository) as remote:
+            headers, shape = get_if_changed(remote, "", {}, etag)
+        if known is None or shape is not None:
+            known = Described(shape["full_name"], shape["private"])
+            self._described[repository] = (headers.get("etag"), known)
+        return known
 
     def installation(self, repository: str) -> Installation:
         """Only for an App."""
@@ -100,13 +131,13 @@ class GitHub:
                     self._clients.clear()
                 raise sort_failure(error) from None
             except requests.RequestException as error:
-                raise GitHubError(
-                    f"GitHub can't be reached at {self._url} ({type(error).__name__})."
-                ) from None
+                was_sent = isinstance(error, requests.ReadTimeout) and error.request
+                kind = NoAnswerError if was_sent and was_sent.method == "POST" else GitHubError
+                raise kind(f"GitHub can't be reached at {self._url} ({type(error).__name__}).") from None
 
     def _connect(self, auth: Auth.Auth) -> Github:
         # PyGithub's own retry repeats a POST after a 502, and its pauses would delay every reply.
-        return Github(
+        client = Github(
             auth=auth,
             base_url=self._url,
             user_agent="oddlane",
@@ -117,6 +148,8 @@ class GitHub:
             seconds_between_requests=None,
             seconds_between_writes=None,
         )
+        follow_redirects(client.requester)
+        return client
 
     @cached_property
     def _integration(self) -> GithubIntegration:
@@ -133,6 +166,14 @@ class GitHub:
         if self._token is None:
             raise GitHubError(NO_CREDENTIALS)
         return Auth.Token(self._token.get_secret_value().strip())
+
+
+def get_if_changed(
+    remote: Repository, path: str, query: dict[str, Any], etag: str | None
+) -> tuple[dict[str, Any], Any]:
+    """Returns the headers and the JSON, which is None if it still has this ETag."""
+    headers = {"If-None-Match": etag} if etag else None
+    return remote.requester.requestJsonAndCheck("GET", f"{remote.url}{path}", query, headers)
 
 
 def _app_auth(app_id: str | None, key_file: Path | None) -> Auth.AppAuth | None:

@@ -63,7 +63,7 @@ def work_through(database: Database, kinds: Collection[str], handle: Callable[[E
     for row in rows:
         try:
             line = (row.thread, row.kind)  # A push that can't be fetched must not silence a command.
-            if line in held_up or row.not_before > time.time() or not _attempt(database, row, handle):
+            if line in held_up or row.is_put_off or not _attempt(database, row, handle):
                 held_up.add(line)
             else:
                 done += 1

@@ -7,21 +7,27 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from bot.github import rate
 from bot.github.client import GitHub
-from bot.github.errors import GitHubError, RateLimitError, RefusedError
+from bot.github.errors import GitHubError, GoneError, NoAnswerError, RateLimitError, RefusedError
 from bot.github.posts import Comment, Post
 from bot.github.secrets import Secrets
-from bot.github.sending import send
-from bot.github.tables import PostRow
+from bot.github.sending import Attempt, send
+from bot.github.tables import PostRow, clear_mark, mark, set_mark
+from jobs.clock import is_pending
 from jobs.store.database import Database
 
 # Each edit that only shows progress waits this much longer than the one before. GitHub allows about 500
 # writes an hour, and an hour's job then takes 27 of them.
 PROGRESS_STEP_SECONDS = 10
+# GitHub says that it ends a request after 10 s. A write that has not shown by this time is taken as lost.
+LATE_ANSWER_SECONDS = 60
+# For `retry_refused`.
+REFUSED_RETRY_SECONDS = 900
+ONLY_PRINTED = "findings of dry runs"
 STORED: TypeAdapter[Post] = TypeAdapter(Post)
 
 log = logging.getLogger(__name__)
@@ -41,22 +47,57 @@ def latest(session: Session, key: str) -> Post | None:
     return None if stored is None else STORED.validate_python(stored)
 
 
+def refused(session: Session) -> dict[str, str]:
+    """The findings and other issues that GitHub has refused, by key, with its reason. They wait."""
+    return {row.key: row.problem or "" for row in _refused_rows(session)}
+
+
+def retry_refused(database: Database) -> None:
+    """Makes every refused finding, and every post that was put off, due now."""
+    with database.transaction() as session:
+        for row in [*_refused_rows(session), *session.scalars(select(PostRow).filter_by(waiting=True))]:
+            row.waiting, row.not_before = True, 0.0
+
+
+def _refused_rows(session: Session) -> list[PostRow]:
+    failed = select(PostRow).filter_by(waiting=False).where(PostRow.problem.is_not(None))
+    return [row for row in session.scalars(failed.order_by(PostRow.id)) if _is_finding(row)]
+
+
+def _is_finding(row: PostRow) -> bool:
+    """Only these are posted late. A reply, a reaction or a check is of no use days afterwards."""
+    post = row.post
+    return post["kind"] == "issue" or (
+        post["kind"] == "comment" and bool(post.get("commit") or post.get("otherwise"))
+    )
+
+
 @dataclass(frozen=True)
 class Courier:
     database: Database
     github: GitHub
     secrets: Secrets
     instead: Callable[[Post], None] | None = None
-    """For a dry run: takes each post in GitHub's place."""
+    """For a dry run: takes each post in GitHub's place. Findings are posted once the dry run is over."""
 
     def deliver(self) -> None:
         """Sends all that is due. Only one courier may be at work at a time."""
+        if not self.instead:
+            self._take_up_dry_runs()
         try:
             while due := self._due():
                 for row_id in due:
                     self._attempt(row_id)
         except RateLimitError as error:
             rate.keep_silent(self.database, error)
+
+    def _take_up_dry_runs(self) -> None:
+        with self.database.reading() as session:
+            keys = mark(session, ONLY_PRINTED)
+        if keys:
+            with self.database.transaction() as session:
+                session.execute(update(PostRow).where(PostRow.key.in_(keys)).values(waiting=True))
+                clear_mark(session, ONLY_PRINTED)
 
     def _due(self) -> list[int]:
         with self.database.reading() as session:
@@ -70,11 +111,13 @@ class Courier:
     def _attempt(self, row_id: int) -> None:
         with self.database.reading() as session:
             row = session.get_one(PostRow, row_id)
+            unanswered = is_pending(mark(session, _unanswered(row), 0), LATE_ANSWER_SECONDS)
         post = STORED.validate_python(self._without_secrets(row.post))
         otherwise = post.otherwise if isinstance(post, Comment) else None
         failure = None
         try:
-            row.remote_id = self._send(row, otherwise if otherwise and row.diverted else post)
+            attempt = Attempt(row.key, row.remote_id, may_create=not unanswered)
+            row.remote_id = self._send(otherwise if otherwise and row.diverted else post, attempt)
         except RateLimitError:
             raise
         except GitHubError as error:
@@ -87,13 +130,19 @@ class Courier:
         with self.database.transaction() as session:
             current = session.get_one(PostRow, row.id, with_for_update=True)
             _record(current, row, failure, can_divert=otherwise is not None)
+            if isinstance(failure, NoAnswerError):
+                set_mark(session, _unanswered(row), time.time() + LATE_ANSWER_SECONDS)
+            elif failure is None:
+                clear_mark(session, _unanswered(row))
+            if self.instead and _is_finding(row):
+                set_mark(session, ONLY_PRINTED, sorted({*mark(session, ONLY_PRINTED, []), row.key}))
             rate.note_remaining(session, self.github.remaining)
 
-    def _send(self, row: PostRow, post: Post) -> int | None:
+    def _send(self, post: Post, attempt: Attempt) -> int | None:
         if self.instead:
             self.instead(post)
-            return None
-        return send(self.github, row.key, post, row.remote_id)
+            return attempt.remote_id
+        return send(self.github, post, attempt)
 
     def _without_secrets(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -112,19 +161,29 @@ def _line(row: PostRow) -> object:
     return (row.post["commit"], row.post["name"]) if row.post["kind"] == "check" else row.id
 
 
+def _unanswered(row: PostRow) -> str:
+    return f"unanswered {row.key}"
+
+
 def _can_wait(row: PostRow) -> bool:
-    next_progress = row.written + PROGRESS_STEP_SECONDS * row.writes if row.post.get("progress") else 0
-    return time.time() < max(row.not_before, next_progress)
+    pause = PROGRESS_STEP_SECONDS * row.writes
+    return row.is_put_off or (bool(row.post.get("progress")) and is_pending(row.written + pause, pause))
 
 
 def _record(row: PostRow, attempted: PostRow, failure: GitHubError | None, *, can_divert: bool) -> None:
     row.problem = str(failure) if failure else None
-    if isinstance(failure, RefusedError) and can_divert and not row.diverted:
-        row.diverted, row.remote_id = True, None
-    elif failure and not isinstance(failure, RefusedError):
+    if failure and not isinstance(failure, RefusedError):
         row.put_off(time.time())
-    else:
-        # A flow may have changed the wording while it was on its way.
-        row.waiting = row.post != attempted.post
-        row.remote_id, row.failures = attempted.remote_id, 0
-        row.writes, row.written = row.writes + 1, time.time()
+        return
+    # A comment that is there but can't be edited just now must not get an issue beside it.
+    is_absent = attempted.remote_id is None or isinstance(failure, GoneError)
+    if failure and can_divert and is_absent and not row.diverted:
+        row.diverted, row.remote_id, row.failures = True, None, 0
+        return
+    # If no issue was filed after all, the comment gets the next try too.
+    if attempted.remote_id is None and not (failure and row.failures):
+        row.diverted = False
+    # A flow may have changed the wording while it was on its way.
+    row.waiting = row.post != attempted.post
+    row.remote_id, row.failures = attempted.remote_id, 0
+    row.writes, row.written = row.writes + 1, time.time()

@@ -9,6 +9,7 @@ from bot.reports.text import shorten
 from jobs.data import Data
 
 MARKER = "<!-- oddlane "
+CLOSED_TAG = "[//]: # (closed)"
 
 
 def is_ours(body: str) -> bool:
@@ -25,6 +26,10 @@ def bears_key(body: str | None, key: str) -> bool:
     return body is not None and is_ours(body) and body.splitlines()[1:2] == [_name_tag(key)]
 
 
+def was_closed_by_us(body: str | None) -> bool:
+    return (body or "").splitlines()[2:3] == [CLOSED_TAG]
+
+
 class Writing(Data):
     repository: str
     marker: dict[str, str | int]
@@ -34,23 +39,37 @@ class Writing(Data):
     def text(self, key: str) -> str:
         """A job's number is not enough to find a post by: each run in GitHub Actions counts from 1."""
         fields = " ".join(f"{name}={value}" for name, value in self.marker.items())
-        return shorten(f"{MARKER}{fields} -->\n{_name_tag(key)}\n\n{self.body}", COMMENT_CHARACTERS)
+        top = "\n".join([f"{MARKER}{fields} -->", *self._tags(key)])
+        return shorten(f"{top}\n\n{self.body}", COMMENT_CHARACTERS)
+
+    def _tags(self, key: str) -> list[str]:
+        return [_name_tag(key)]
 
 
 class Issue(Writing):
     kind: Literal["issue"] = "issue"
     title: str
+    closed: bool = False
+    """An issue that was never filed is not filed just to be closed. One that a person closed stays closed."""
+
+    def _tags(self, key: str) -> list[str]:
+        return [_name_tag(key), CLOSED_TAG] if self.closed else [_name_tag(key)]
 
 
 class Comment(Writing):
     kind: Literal["comment"] = "comment"
-    number: int
+    number: int | None
+    """With `commit`, only what the commit's message says."""
+    commit: str | None = None
+    """It goes on the pull request that brought this commit, and GitHub is asked which that is."""
+    landed_by_bot: bool = False
+    """The project closes pull requests instead of merging them, as PyTorch does, so GitHub may know none."""
     only_to_correct: bool = False
     """Worth an edit if the comment is there, but not a new comment."""
     progress: bool = False
     """More will follow, so it can wait, and it doesn't bring back a comment that someone deleted."""
     otherwise: Issue | None = None
-    """What to post instead if the thread is locked or gone."""
+    """What to post instead if the thread is locked or gone, or no pull request brought `commit`."""
 
 
 ReactionName = Literal["eyes", "+1", "confused"]

@@ -5,24 +5,27 @@ import time
 
 from sqlalchemy.orm import Session
 
-from bot.github.errors import RateLimitError
+from bot.github.errors import HOUR, RateLimitError
 from bot.github.tables import mark, set_mark
+from jobs.clock import is_pending
 from jobs.store.database import Database
 
 SILENT_UNTIL = "github silent until"
+SILENT_SECONDS = "github silent for"
 REMAINING = "github requests remaining"
 
 log = logging.getLogger(__name__)
 
 
 def must_wait(session: Session) -> bool:
-    return bool(mark(session, SILENT_UNTIL, 0) > time.time())
+    return is_pending(mark(session, SILENT_UNTIL, 0), mark(session, SILENT_SECONDS, HOUR))
 
 
 def keep_silent(database: Database, error: RateLimitError) -> None:
-    log.warning("%s Waiting %.0f s.", error, error.until - time.time())
+    log.warning("%s Waiting %.0f s.", error, error.seconds)
     with database.transaction() as session:
-        set_mark(session, SILENT_UNTIL, error.until)
+        set_mark(session, SILENT_UNTIL, time.time() + error.seconds)
+        set_mark(session, SILENT_SECONDS, error.seconds)
 
 
 def note_remaining(session: Session, remaining: int | None) -> None:

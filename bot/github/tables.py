@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, select
+from sqlalchemy import JSON, BigInteger, delete, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from jobs.clock import is_pending
 from jobs.store.database import Base, racing_insert
 
 FIRST_RETRY_SECONDS = 1
@@ -18,6 +19,10 @@ class Retried:
     def put_off(self, now: float) -> None:
         self.not_before = now + min(FIRST_RETRY_SECONDS * 2 ** min(self.failures, 20), LONGEST_RETRY_SECONDS)
         self.failures += 1
+
+    @property
+    def is_put_off(self) -> bool:
+        return is_pending(self.not_before, LONGEST_RETRY_SECONDS)
 
 
 class EventRow(Retried, Base):
@@ -64,3 +69,7 @@ def mark(session: Session, name: str, default: Any = None) -> Any:
 def set_mark(session: Session, name: str, value: Any) -> None:
     new = racing_insert(session, MarkRow).values(name=name, value=value)
     session.execute(new.on_conflict_do_update(index_elements=["name"], set_={"value": new.excluded.value}))
+
+
+def clear_mark(session: Session, name: str) -> None:
+    session.execute(delete(MarkRow).filter_by(name=name))

@@ -12,6 +12,8 @@ from jobs.queue.failures import logged_failures
 from jobs.queue.threads import join_briefly
 from jobs.store.queue import DutyRow, JobRow
 
+HOUR = 3600
+
 Row = TypeVar("Row", JobRow, DutyRow)
 
 
@@ -29,7 +31,9 @@ class Chores(Generic[Row]):
             return []
         table, now = self._table, time.time()
         ours = table.__mapper__.primary_key[0].in_(held)
-        due = among.where(table.calls > table.calls_served, table.lease_until < now, ~ours)
+        # A lease that ends far too late was set while the clock was ahead.
+        free = ~table.lease_until.between(now, now + self._lease_seconds + HOUR)
+        due = among.where(table.calls > table.calls_served, free, ~ours)
         rows = session.scalars(due.limit(most - len(held))).all()
         for row in rows:
             row.attempt, row.lease_until = row.attempt + 1, now + self._lease_seconds

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from jobs.clock import is_pending
 from jobs.queue.hooks import Duty
 from jobs.store.queue import DutyRow
 
@@ -24,7 +25,11 @@ def call_overdue(session: Session, duties: Sequence[Duty], *, on_beat: bool) -> 
     """It goes by the time of the last run, so two beats call no duty twice. Says whether any was."""
     periods = {duty.name: duty.every_seconds for duty in duties if duty.on_beat == on_beat}
     idle = select(DutyRow).where(DutyRow.name.in_(periods), DutyRow.calls == DutyRow.calls_served)
-    overdue = [row for row in session.scalars(idle) if time.time() - row.last_run >= periods[row.name]]
+    overdue = [
+        row
+        for row in session.scalars(idle)
+        if not is_pending(row.last_run + periods[row.name], periods[row.name])
+    ]
     for row in overdue:
         row.calls += 1
     return bool(overdue)

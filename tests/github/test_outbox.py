@@ -1,18 +1,21 @@
 """Whatever GitHub does, a post ends up there once, with its latest words."""
 
 import logging
+import threading
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from bot.github import outbox
+from bot.github import client, outbox
 from bot.github.client import GitHub
 from bot.github.posts import Annotation, Check, Comment, Issue, Reaction
 from bot.github.secrets import DiscreetFormatter, Secrets
 from bot.settings.model import Variables
 from jobs.errors import UsageError
 from jobs.store.database import Database
-from tests.support.github import Fault
+from tests.support.github import Fault, StandIn
+from tests.support.github.scene import words
 
 COMMIT = "c" * 40
 
@@ -39,6 +42,15 @@ class Desk:
     def say(self, body, key="one", **more):
         self.post(Comment(repository="acme/toy", number=1, marker={"job": 1}, body=body, **more), key)
 
+    def retry_refused(self):
+        outbox.retry_refused(self.database)
+        self.courier.deliver()
+
+    @property
+    def refused(self):
+        with self.database.reading() as session:
+            return outbox.refused(session)
+
     @property
     def said(self):
         return [reply.body.split("\n\n", 1)[1] for reply in self.thread.replies]
@@ -54,8 +66,13 @@ def app_desk(github, tmp_path):
     return Desk(github, tmp_path, app=True)
 
 
-def an_issue(body="A finding"):
-    return Issue(repository="acme/toy", marker={"finding": 1}, title="Title " * 100, body=body)
+def an_issue(body="A finding", **more):
+    return Issue(repository="acme/toy", marker={"finding": 1}, title="Title " * 100, body=body, **more)
+
+
+def on_the_culprit(body="A finding", number=41, **more):
+    place = {"repository": "acme/toy", "number": number, "commit": COMMIT}
+    return Comment(**place, marker={"finding": 1}, body=body, otherwise=an_issue(body), **more)
 
 
 def a_check(conclusion, annotations=0, summary="Summary"):
@@ -158,6 +175,169 @@ def test_what_a_locked_thread_refuses_can_become_an_issue_and_stays_one(desk):
     assert desk.said == []
 
 
+def test_an_issue_is_edited_closed_and_reopened(desk):
+    desk.post(an_issue("Down"))
+    (issue,) = desk.repository.filed
+    desk.post(an_issue("Up", closed=True))
+    assert (issue.state, words(issue)) == ("closed", "Up")
+    desk.post(an_issue("Down again"))
+    assert (desk.repository.filed, issue.state, words(issue)) == ([issue], "open", "Down again")
+
+
+def test_an_issue_that_a_person_closed_is_edited_but_stays_closed(desk):
+    desk.post(an_issue())
+    (issue,) = desk.repository.filed
+    issue.state = "closed"
+    desk.post(an_issue("One more case"))
+    assert (issue.state, words(issue)) == ("closed", "One more case")
+
+
+def test_a_deleted_issue_comes_back_with_news_but_not_to_be_closed(desk):
+    for body in ("Down", "Still down"):
+        desk.post(an_issue(body))
+        (issue,) = desk.repository.filed
+        assert words(issue) == body
+        del desk.repository.issues[issue.number]
+    desk.post(an_issue("Up", closed=True))
+    assert (desk.repository.filed, desk.refused) == ([], {})
+
+
+@pytest.mark.parametrize("status", [403, 404, 410, 422])
+def test_a_refused_finding_waits_and_then_goes_where_it_belongs(github, desk, status):
+    culprit = desk.repository.merged(41, COMMIT)
+    github.faults.append(Fault.refusal(status))
+    desk.post(on_the_culprit())
+    desk.say("A reply, which is of no use later", key="reply")
+    desk.retry_refused()
+    assert [(key, str(status) in why) for key, why in desk.refused.items()] == [("one", True)]
+    github.faults.clear()
+    desk.retry_refused()
+    assert [words(reply) for reply in culprit.replies] == ["A finding"]
+    assert (desk.repository.filed, desk.said, desk.refused) == ([], [], {})
+
+
+def test_a_finding_waits_until_issues_are_switched_on(desk):
+    desk.repository.has_issues = False
+    desk.post(an_issue())
+    assert "Issues are disabled" in desk.refused["one"]
+    desk.repository.has_issues = True
+    desk.retry_refused()
+    assert len(desk.repository.filed) == 1
+
+
+def test_a_finding_that_a_dry_run_printed_is_posted_when_the_dry_run_is_over(desk):
+    printed, for_real = [], desk.courier
+    desk.courier = replace(for_real, instead=printed.append)
+    desk.post(an_issue(), key="finding")
+    desk.say("A reply")
+    desk.retry_refused()
+    assert (len(printed), desk.repository.filed) == (2, [])
+    for_real.deliver()
+    assert (len(desk.repository.filed), desk.said) == (1, [])
+
+
+def test_a_refused_edit_waits_and_makes_no_second_post(github, desk):
+    culprit = desk.repository.merged(41, COMMIT)
+    desk.post(on_the_culprit())
+    github.faults.append(Fault.refusal(403, "^PATCH", times=1))
+    desk.post(on_the_culprit("Fixed", only_to_correct=True))
+    desk.retry_refused()
+    assert ([words(reply) for reply in culprit.replies], desk.repository.filed) == (["Fixed"], [])
+
+
+def test_a_fork_does_not_comment_on_its_own_pull_request_with_upstreams_number(github, desk):
+    desk.repository.parent = github.repository("upstream/toy")
+    desk.repository.parent.merged(41, COMMIT)
+    namesake = desk.repository.merged(41, "d" * 40)
+    desk.post(on_the_culprit())
+    assert (namesake.replies, len(desk.repository.filed)) == ([], 1)
+    merge_of_upstream = desk.repository.merged(50, COMMIT)
+    desk.post(on_the_culprit(), key="two")
+    assert (namesake.replies, len(merge_of_upstream.replies)) == ([], 1)
+
+
+@pytest.mark.parametrize(("home", "comments"), [("acme/toy", 1), ("upstream/toy", 0)])
+def test_a_pull_request_that_a_bot_landed_is_known_by_its_whole_address(desk, home, comments):
+    message = f"Fuse more (#41)\n\nPull Request resolved: https://github.com/{home}/pull/41"
+    pull = desk.repository.landed_by_bot(41, COMMIT, message)
+    desk.post(on_the_culprit(landed_by_bot=True))
+    assert (len(pull.replies), len(desk.repository.filed)) == (comments, 1 - comments)
+
+
+@pytest.mark.parametrize("app", [False, True])
+def test_after_a_rename_every_kind_of_write_arrives(github, tmp_path, app):
+    desk = Desk(github, tmp_path, app=app)
+    culprit, asked = desk.repository.merged(41, COMMIT), github.comment(desk.thread, "/oddlane run")
+    desk.say("Working")
+    desk.post(an_issue(), key="issue")
+    github.rename(desk.repository, "acme/renamed")
+    desk.say("Done")
+    desk.post(an_issue("Fixed", closed=True), key="issue")
+    desk.post(an_issue("Another"), key="another")
+    desk.post(on_the_culprit(), key="finding")
+    desk.post(Reaction(repository="acme/toy", number=1, comment_id=asked.id, content="eyes"), key="eyes")
+    desk.post(a_check("failure"), key="check")
+    assert (desk.said, len(culprit.replies), len(asked.reactions)) == (["Done"], 1, 1)
+    assert [issue.state for issue in desk.repository.filed] == ["closed", "open"]
+    assert len(desk.repository.check_runs + desk.repository.statuses) == 1
+
+
+def test_a_redirect_out_of_the_api_is_not_followed_and_loses_nothing(github, desk, later):
+    with StandIn() as elsewhere:
+        location = f"{elsewhere.url}/repos/acme/toy/issues/1/comments"
+        github.faults.append(Fault("^POST", 307, headers={"location": location}))
+        desk.say("Hello")
+    assert (elsewhere.requests, desk.said) == ([], [])
+    later(2)
+    desk.courier.deliver()
+    assert desk.said == ["Hello"]
+
+
+def test_an_apps_token_finds_its_own_posts_without_knowing_its_name(github, desk, tmp_path):
+    github.token_login = "acme-ci[bot]"
+    (tmp_path / "second").mkdir()
+    for run, body in ((desk, "First run"), (Desk(github, tmp_path / "second"), "Second run")):
+        run.say(body)
+        run.post(an_issue(body), key="issue")
+    assert desk.said == [words(issue) for issue in desk.repository.filed] == ["Second run"]
+
+
+def test_a_post_that_takes_effect_after_our_time_limit_is_not_made_twice(github, desk, later, monkeypatch):
+    monkeypatch.setattr(client, "TIMEOUT_SECONDS", 1)
+    slow = github.held_writes = threading.Event()
+    desk.say("Working")
+    github.held_writes = None
+    later(5)
+    desk.say("Done")
+    assert desk.said == []
+    slow.set()
+    github.wait_for(lambda: desk.said)
+    later(5)
+    desk.courier.deliver()
+    assert desk.said == ["Done"]
+
+
+def test_a_post_that_got_no_answer_and_never_shows_is_made_again(github, desk, later):
+    github.faults.append(Fault("^POST", 504))
+    desk.say("Hello")
+    later(outbox.LATE_ANSWER_SECONDS)
+    desk.courier.deliver()
+    assert desk.said == ["Hello"]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [Fault.bad_gateway, Fault.secondary_rate_limit, lambda on: Fault(on, 504), lambda _: Fault("$^", 0)],
+)
+def test_a_wait_that_began_while_the_clock_was_a_day_ahead_does_not_last_that_day(github, desk, later, fault):
+    github.faults.append(fault("^POST"))
+    later(24 * 3600)
+    desk.say("Step 1", progress=True)
+    later(-24 * 3600)
+    desk.say("Step 2", progress=True)
+    assert desk.said == ["Step 2"]
+
+
 @pytest.mark.parametrize(
     ("fault", "seconds"),
     [
@@ -165,6 +345,7 @@ def test_what_a_locked_thread_refuses_can_become_an_issue_and_stays_one(desk):
         (lambda: Fault.secondary_rate_limit("POST", seconds=600), 600),
         (lambda: Fault.secondary_rate_limit("POST", seconds=600, status=429), 600),
         (lambda: Fault.secondary_rate_limit("POST"), 60),
+        (Fault.submitted_too_quickly, 60),
     ],
 )
 def test_a_rate_limit_silences_every_process_until_its_time(github, desk, tmp_path, later, fault, seconds):

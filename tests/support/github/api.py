@@ -87,6 +87,7 @@ def create_token(github, call):
 def get_repository(github, call):
     shape = github.shapes.repository(call.repository.name, private=call.repository.private)
     grants = {"admin": False, "push": call.repository.installed, "pull": True}
+    shape |= {"has_issues": call.repository.has_issues, "fork": call.repository.parent is not None}
     return 200, shape | {"network_count": 0, "subscribers_count": 0, "permissions": grants}
 
 
@@ -109,6 +110,8 @@ def list_issues(github, call):
 
 @route("POST", f"{REPO}/issues")
 def create_issue(github, call):
+    if not call.repository.has_issues:
+        raise ApiError(410, "Issues are disabled for this repo")
     if len(call.body["title"]) > 256:
         raise ApiError(422, "Title is too long (maximum is 256 characters)")
     issue = call.repository.issue(call.body["title"], author=call.login, body=body_of(call), through_api=True)
@@ -118,6 +121,8 @@ def create_issue(github, call):
 @route("GET", f"{REPO}/issues/comments")
 def list_all_comments(github, call):
     comments = sorted(since(call, call.repository.comments), key=lambda comment: comment.id)
+    if "sort" in call.query and call.query.get("direction") == "desc":
+        comments.reverse()
     return 200, [github.shapes.comment(comment) for comment in comments]
 
 
@@ -130,6 +135,7 @@ def get_issue(github, call):
 def edit_issue(github, call):
     issue = issue_of(call)
     issue.title, issue.body, issue.updated_at = call.body["title"], body_of(call), now()
+    issue.state = call.body.get("state", issue.state)
     return 200, github.shapes.issue(issue)
 
 
@@ -175,6 +181,21 @@ def list_pull_requests(github, call):
 @route("GET", f"{REPO}/pulls/{{pull_number}}")
 def get_pull_request(github, call):
     return 200, github.shapes.pull_request(one([issue_of(call)], lambda issue: issue.pull))
+
+
+@route("GET", f"{REPO}/commits/{{commit_sha}}/pulls")
+def list_pull_requests_of_commit(github, call):
+    """A fork shares its parent's commits, so the worst is assumed: that it lists the parent's too."""
+    network = filter(None, (call.repository.parent, call.repository))
+    pulls = [issue for each in network for issue in each.issues.values() if issue.pull]
+    commit = call.path["commit_sha"]
+    return 200, [github.shapes.pull_request(issue) for issue in pulls if commit in issue.pull.brought]
+
+
+@route("GET", f"{REPO}/git/commits/{{commit_sha}}")
+def get_git_commit(github, call):
+    commit = call.path["commit_sha"]
+    return 200, github.shapes.git_commit(commit, call.repository.messages.get(commit, "A change"))
 
 
 def check_run_shape(github, call, run):

@@ -56,8 +56,8 @@ def against_request(method, template, query, body):
 def against_answer(method, template, status, answer):
     api = published("api")
     responses = api["paths"][template][method.lower()]["responses"]
-    if status >= 400:
-        # The description leaves out the errors that any endpoint can give, but they share one shape.
+    if status >= 300:
+        # The description leaves out the errors and redirects that any endpoint can give.
         return _complaints(api, api["components"]["schemas"]["basic-error"], answer)
     if str(status) not in responses:
         return [f"{status} is not an answer of this endpoint"]

@@ -1,5 +1,6 @@
 """HTTP: routing, credentials, faults, pages and rate-limit headers."""
 
+import hashlib
 import json
 import re
 import time
@@ -40,11 +41,18 @@ class Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(length)
         if len(sent) < length:
             raise ConnectionResetError
+        if self.command == "POST" and (gate := github.held_writes):
+            gate.wait()
         with github.changed:
             exchange = Exchange(github, self.command, url.path, dict(parse_qsl(url.query)))
             status, value = exchange.run(self.headers.get("authorization", ""), json.loads(sent or "null"))
+            content = json.dumps(value).encode()
+            if self.command == "GET" and status == 200:
+                exchange.headers["etag"] = f'W/"{hashlib.sha256(content).hexdigest()}"'
+                if self.headers.get("if-none-match") == exchange.headers["etag"]:
+                    status, content = 304, b""
+            github.counted += status != 304
             github.changed.notify_all()
-        content = json.dumps(value).encode()
         self.send_response(status)
         for name, header in (exchange.headers | {"content-length": str(len(content))}).items():
             self.send_header(name, header)
@@ -59,12 +67,15 @@ class Exchange:
 
     def __init__(self, github, method, path, query):
         self.github, self.method, self.path, self.query = github, method, path, query
-        self.line = f"{method} {path}"
+        if by_id := re.fullmatch(r"/repositories/(\d+)(.*)", path):
+            (repository,) = (each for each in github.repositories.values() if each.id == int(by_id[1]))
+            self.path = f"/repos/{repository.name}{by_id[2]}"
+        self.line = f"{method} {self.path}"
         github.requests.append(self.line)
         self.headers = {
             "content-type": "application/json; charset=utf-8",
             "x-ratelimit-limit": "5000",
-            "x-ratelimit-remaining": str(max(1, 5000 - len(github.requests))),
+            "x-ratelimit-remaining": str(max(1, 4999 - github.counted)),
             "x-ratelimit-reset": str(int(time.time()) + 3600),
         }
 
@@ -82,6 +93,7 @@ class Exchange:
         except ApiError as error:
             self.headers |= error.headers
             status, value = error.status, {"message": error.message, "status": str(error.status)}
+            value |= {"errors": error.errors} if error.errors else {}
         if self.github.validate:
             complaints = description.against_request(self.method, template, self.query, body)
             complaints += description.against_answer(self.method, template, status, value)
@@ -104,7 +116,12 @@ class Exchange:
     def _repository(self, named):
         if "repo" not in named:
             return None
-        repository = self.github.repositories.get(f"{named['owner']}/{named['repo']}".lower())
+        name = f"{named['owner']}/{named['repo']}"
+        if moved := self.github.former_names.get(name.lower()):
+            path = self.path.replace(f"/repos/{name}", f"/repositories/{moved.id}")
+            location = f"{self.github.url}{path}?{urlencode(self.query)}".removesuffix("?")
+            raise ApiError(301 if self.method == "GET" else 307, "Moved Permanently", {"location": location})
+        repository = self.github.repositories.get(name.lower())
         if repository is None:
             raise ApiError(404, "Not Found")
         if self.method != "GET" and not repository.installed:

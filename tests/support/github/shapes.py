@@ -145,9 +145,12 @@ class Shapes:
         shape = self._node(issue.id, f"repos/{home.name}/pulls/{issue.number}", f"{links} diff patch")
         return shape | {
             **self._thread(issue),
-            **dict.fromkeys(("merge_commit_sha", "merged_at", "auto_merge", "mergeable", "merged_by")),
+            **dict.fromkeys(("merge_commit_sha", "auto_merge", "mergeable", "merged_by")),
             **dict.fromkeys(("additions", "deletions", "commits"), 1),
-            **dict.fromkeys(("merged", "maintainer_can_modify", "draft"), False),
+            "merged": bool(pull.brought),
+            "merged_at": stamp(issue.updated_at) if pull.brought else None,
+            "maintainer_can_modify": False,
+            "draft": pull.draft,
             "_links": {link: {"href": shape["url"]} for link in [*links.split(), "self", "html"]},
             "head": self._branch(source, "topic", pull.head, fork=pull.fork, pushed_at=pull.pushed_at),
             "base": self._branch(home.name, pull.base_ref, pull.base, private=home.private),
@@ -161,6 +164,19 @@ class Shapes:
     def _branch(self, repository, ref, sha, **more):
         shape = self.repository(repository, **more)
         return {"label": ref, "ref": ref, "sha": sha, "repo": shape, "user": shape["owner"]}
+
+    def git_commit(self, sha, message):
+        person = {"name": "A", "email": "a@example.org", "date": LONG_AGO}
+        unsigned = dict.fromkeys(("signature", "payload", "verified_at"))
+        return self._node(1, f"commits/{sha}") | {
+            "sha": sha,
+            "message": message,
+            "author": person,
+            "committer": person,
+            "tree": {"sha": sha, "url": self.url},
+            "parents": [],
+            "verification": unsigned | {"verified": False, "reason": "unsigned"},
+        }
 
     def reaction(self, login, content):
         return self._node(new_id(), "reactions") | {

@@ -59,7 +59,11 @@ class StandIn:
         self.token_life = timedelta(hours=1)
         self.largest_page = 100
         self.faults, self.requests, self.deliveries, self.complaints = [], [], [], []
-        self.repositories, self.app_tokens = {}, {}
+        self.repositories, self.former_names, self.app_tokens = {}, {}, {}
+        self.counted = 0
+        """The requests that count against the rate limit: all but those answered 304."""
+        self.held_writes = None
+        """An Event. A POST takes effect, and is answered, only once it is set."""
         self.changed = threading.Condition()
         self._server = Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -102,6 +106,11 @@ class StandIn:
     def repository(self, name, *, writers=("maintainer",), **more):
         self.repositories[name.lower()] = Repository(name, set(writers), **more)
         return self.repositories[name.lower()]
+
+    def rename(self, repository, name):
+        self.former_names[repository.name.lower()] = self.repositories.pop(repository.name.lower())
+        repository.name = name
+        self.repositories[name.lower()] = repository
 
     def wait_for(self, condition, seconds=120):
         """Returns what `condition` gives, once a request has made that true."""

@@ -44,6 +44,9 @@ class Branches:
     fork: bool
     base_ref: str = "main"
     pushed_at: datetime = field(default_factory=now)
+    draft: bool = False
+    brought: tuple[str, ...] = ()
+    """The commits that merging it put on the branch."""
 
 
 @dataclass(eq=False)
@@ -75,6 +78,12 @@ class Repository:
     installed: bool = True
     """Whether the bot's credentials may write here."""
     private: bool = False
+    has_issues: bool = True
+    """A new fork has Issues off."""
+    parent: "Repository | None" = None
+    """What it is a fork of."""
+    messages: dict[str, str] = field(default_factory=dict)
+    """Of commits."""
     id: int = field(default_factory=new_id)
     issues: dict[int, Issue] = field(default_factory=dict)
     check_runs: list[dict] = field(default_factory=list)
@@ -85,8 +94,20 @@ class Repository:
         self.issues[number] = Issue(self, number, author, title, body, **more)
         return self.issues[number]
 
-    def pull_request(self, head, base, *, fork=False, author="contributor", **more):
-        return self.issue("A change", author=author, pull=Branches(head, base, fork), **more)
+    def pull_request(self, head, base, *, fork=False, draft=False, author="contributor", **more):
+        return self.issue("A change", author=author, pull=Branches(head, base, fork, draft=draft), **more)
+
+    def merged(self, number, *commits):
+        """The pull request that brought these commits. For the same number again, it brought these too."""
+        issue = self.issues.get(number) or self.issue("A change", author="contributor", number=number)
+        issue.pull = issue.pull or Branches(commits[-1], commits[-1], fork=False)
+        issue.state, issue.pull.brought = "closed", (*issue.pull.brought, *commits)
+        return issue
+
+    def landed_by_bot(self, number, commit, message):
+        """As in PyTorch: the pull request is closed, not merged, and only the commit's message names it."""
+        self.messages[commit] = message
+        return self.pull_request(commit, commit, number=number, state="closed")
 
     @property
     def comments(self):
