@@ -8,7 +8,7 @@ from bot.actions import adapting, nights, threads
 from bot.actions.workflow import NIGHTLY_EVENTS, Workflow, plain_log
 from bot.cli.logs import start_logging
 from bot.cli.options import Config, settings_for, subcommand
-from bot.github.secrets import Secrets
+from bot.flows.redaction import Redactor
 from bot.reports import action as report
 from bot.settings.model import Settings
 from jobs.errors import UsageError
@@ -38,5 +38,5 @@ def _handle(settings: Settings, workflow: Workflow) -> int:
     os.environ.update(adapting.git_variables(settings, workflow))
     handle = nights.handle if workflow.event_name in NIGHTLY_EVENTS else threads.handle
     handled = handle(settings, workflow)
-    workflow.summarise(Secrets(settings.variables).hide(handled.summary))
+    workflow.summarise(Redactor(settings).hide(handled.summary))
     return handled.status

@@ -17,12 +17,12 @@ from bot.flows import (
     watching,
 )
 from bot.flows.bot import Bot, check_settings
+from bot.flows.redaction import Redactor
 from bot.flows.values import Answer, Confirmation, Review, Search, Survey
 from bot.github import inbox, outbox, polling
 from bot.github.events import Accepted, Commented, Event, PullRequestChanged, read_delivery
 from bot.github.outbox import Courier
 from bot.github.posts import Post
-from bot.github.secrets import Secrets
 from bot.reports.comments.dry_run import as_text
 from bot.settings.model import Settings
 from jobs.queue.hooks import Duty, Hooks
@@ -44,7 +44,7 @@ def hooks(settings: Settings, database: Database, run_url: str | None = None) ->
     bot = Bot(settings, database, run_url)
     check_settings(settings)
     table = settings.file.bot
-    courier = Courier(database, bot.github, Secrets(settings.variables), _print if table.dry_run else None)
+    courier = Courier(database, bot.github, Redactor(settings), _print if table.dry_run else None)
     poll = partial(polling.catch_up, database, bot.github, bot.repositories.values())
     work_through = partial(inbox.work_through, database, handle=partial(_handle, bot))
     retry_refused = partial(outbox.retry_refused, database)

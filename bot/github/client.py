@@ -13,6 +13,7 @@ import requests
 from github import Auth, Github, GithubException, GithubIntegration
 from github.Installation import Installation
 from github.NamedUser import NamedUser
+from github.Organization import Organization
 from github.Repository import Repository
 
 from bot.github.errors import GitHubError, GoneError, NoAnswerError, RefusedError, sort_failure
@@ -82,7 +83,7 @@ class GitHub:
         except RefusedError:
             return ACTIONS_LOGIN
 
-    def may_have_written(self, user: NamedUser | None) -> bool:
+    def may_have_written(self, user: NamedUser | Organization | None) -> bool:
         """An App's token doesn't know its own name, so it goes by the kind of account."""
         return user is not None and (user.type == "Bot" if self.is_nameless else user.login == self.login)
 
