@@ -1,6 +1,9 @@
 import signal
 
+import pytest
 from hypothesis import settings
+
+from tests.support.offline import only_loopback_and_the_package_index
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -9,3 +12,9 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest_plugins = ["tests.support.fixtures"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_hosts():
+    with only_loopback_and_the_package_index():
+        yield
