@@ -23,7 +23,7 @@ from jobs.execution.observation import Observation
 from jobs.execution.process import Launcher, Limits
 from jobs.execution.runner import Runner
 from jobs.execution.subjects import Subject
-from jobs.history.nightlies import built_from
+from jobs.history.nightlies import built_from, commit_in
 from jobs.home import Home
 
 
@@ -132,4 +132,5 @@ def _source(recipe: Recipe, environment: Environment) -> str | None:
     if not isinstance(wheel, Wheel) or not wheel.nightly:
         return None
     version = environment.packages.get(canonicalize_name(wheel.project.package or ""), "")
-    return built_from(Path(environment.variables["ODDLANE_PREFIX"]), wheel.project, version)
+    layer = Path(environment.variables["ODDLANE_PREFIX"])
+    return commit_in(wheel.version) or built_from(layer, wheel.project, version)

@@ -29,6 +29,11 @@ def _fill_in(template: str) -> None:
         raise ValueError("only {version}, {major} and {minor} can be filled in") from None
 
 
+def _names_a_commit(template: str) -> None:
+    if "{commit}" not in template:
+        raise ValueError("it must hold {commit}")
+
+
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Release = Annotated[str, _parsed_by(Version)]
 RefTemplate = Annotated[Word, _parsed_by(_fill_in)]
@@ -74,7 +79,9 @@ class Project(Data):
     index: Word | None = None
     nightly_index: Word | None = None
     cuda_nightly_index: Word | None = None
-    """Instead of `nightly_index`, where the runs are on a GPU."""
+    """Instead of `nightly_index`, where the runs are on a GPU. `{cuda}` stands for a folder such as cu130."""
+    wheel_url: Annotated[Word, _parsed_by(_names_a_commit)] | None = None
+    """Where each commit's wheel is, or an archive that holds it."""
     oldest_release: Release | None = None
     default_release: Release | None = None
     """Laid over a base that lacks the package."""
@@ -100,6 +107,10 @@ class Project(Data):
     kernels: bool = False
     """Its subjects need torch and Triton, and a control kernel runs before any verdict."""
 
+    @property
+    def can_overlay(self) -> bool:
+        return bool(self.python_tree and self.module and not self.build)
+
     def __str__(self) -> str:
         return self.name
 
@@ -113,6 +124,7 @@ TRITON = Project(
     web="https://github.com/triton-lang/triton",
     refs=("heads/main", "heads/release/*", "tags/v*"),
     package="triton",
+    nightly_index="https://aiinfra.pkgs.visualstudio.com/PublicPackages/_packaging/Triton-Nightly/pypi/simple/",
     oldest_release="3.0.0",
     default_release="3.7.1",
     companions=(
@@ -155,7 +167,7 @@ TORCH = Project(
     pull_request_style="trailer",
     package="torch",
     nightly_index="https://download.pytorch.org/whl/nightly/cpu",
-    cuda_nightly_index="https://download.pytorch.org/whl/nightly/cu130",
+    cuda_nightly_index="https://download.pytorch.org/whl/nightly/{cuda}",
     oldest_release="2.1.0",
     default_release="2.13.0",
     install_dependencies=True,

@@ -24,7 +24,7 @@ def checks(settings: Settings) -> Iterator[Check]:
         if project.package:
             yield Check("index", partial(_index, settings, project, project.index), True, project.name)
         if project.package and project.nightly_index:
-            nightlies = partial(_index, settings, project, project.nightly_index)
+            nightlies = partial(_index, settings, project, project.nightly_index, feed=True)
             needed = bool(file.nightly.cron) or (
                 project.name in file.projects and file.projects[project.name].nightly_index is not None
             )
@@ -41,10 +41,11 @@ def _history(clone: str) -> str:
     return wording.CAN_BE_READ.format(without_credentials(clone))
 
 
-def _index(settings: Settings, project: Project, url: str | None) -> str:
+def _index(settings: Settings, project: Project, url: str | None, *, feed: bool = False) -> str:
     assert project.package
     python = settings.python_for(project)
     # An empty cache, since a listing that was kept would hide an index that is down.
     with tempfile.TemporaryDirectory() as cache:
         index = Index(Path(cache), base.inspect(python).minor_version if python else None)
-        return wording.index(project.package, index.versions(project.package, url))
+        offered = index.wheels(project.package, url) if feed and url else index.versions(project.package, url)
+        return wording.index(project.package, sorted(offered))

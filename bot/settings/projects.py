@@ -30,12 +30,13 @@ class ProjectTable(RepositoryKeys, Project):
     def project(self, name: str) -> Project:
         inherited = BUILT_IN.get(self.like or name, Project(name=name))
         implied: dict[str, object] = {}
-        if self.package:
+        if self.package or self.wheel_url:
             implied["module"] = inherited.module or (self.python_tree and Path(self.python_tree).name)
         if self.like:
             implied |= {"nightly_index": None, "cuda_nightly_index": None, "default_release": None}
-        if self.nightly_index:
-            implied["cuda_nightly_index"] = None
+        if self.nightly_index or self.wheel_url:
+            # Its own wheels replace the built-in feeds.
+            implied |= {"nightly_index": None, "cuda_nightly_index": None}
         if self.repository:
             web = f"https://github.com/{self.repository}"
             implied |= {"web": web, "clone": f"{web}.git"}

@@ -34,6 +34,7 @@ NoteKind = Literal[
     "older-branch",
     "both-branches",
     "reverted",
+    "outlived-revert",
     "pin",
     "crossed-project",
     "crossed-pin",

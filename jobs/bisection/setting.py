@@ -3,9 +3,9 @@
 import json
 import platform
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from jobs.bisection.asking import on_a_gpu
 from jobs.bisection.request import Budget, Request
 from jobs.bisection.sources import Sources
 from jobs.data import digest
@@ -14,6 +14,7 @@ from jobs.environments.environment import Environment
 from jobs.environments.recipe import Recipe, Wheel
 from jobs.errors import UnableError, UsageError
 from jobs.execution.subjects import CaseSubject
+from jobs.history.cuda import driver_cuda
 from jobs.lab import Lab
 
 
@@ -25,7 +26,9 @@ def settle(typed: Request, lab: Lab, sources: Sources, tell: Callable[[str], Non
             f"--with holds another package still. It can't hold {project}, which is being bisected."
         )
     if project.cuda_nightly_index and Path("/dev/nvidiactl").exists():
-        project = on_a_gpu(project)
+        # A feed that is down is noted later, if the search needs it.
+        with suppress(UnableError):
+            project = sources.on_a_gpu(project, driver_cuda())
     ends = {
         "good": sources.end(project, typed.good.revision),
         "bad": sources.end(project, typed.bad.revision),

@@ -1,15 +1,20 @@
 """What the ladder knows of the world besides its records: package indexes, git histories, and the cache."""
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
 from jobs.bisection.request import End
+from jobs.environments.choice import Choice, choose, choose_pair
 from jobs.environments.provider import Provider
 from jobs.errors import UnableError, UsageError
+from jobs.history.cuda import on_a_gpu
 from jobs.history.index import Index
-from jobs.history.nightlies import nightlies, nightly_named
+from jobs.history.nightlies import commit_in, date_of, feed_wheels
+from jobs.history.prebuilt import PrebuiltWheels
+from jobs.history.problems import Problem, lag
 from jobs.history.releases import Placed, place, release_named, releases
 from jobs.history.repository import Repository
 from jobs.history.revisions import classify
@@ -60,7 +65,34 @@ class Sources:
         return self.once(("releases", project.name), lambda: releases(self.index, project))
 
     def nightlies(self, project: Project) -> list[str]:
-        return self.once(("nightlies", project.name), lambda: nightlies(self.index, project))
+        """The feed's versions by date, which needs no history. `prebuilt` has their true order."""
+        return self.once(("nightlies", project), lambda: [*feed_wheels(self.index, project)])
+
+    def prebuilt(self, project: Project) -> PrebuiltWheels:
+        return self.once(
+            ("prebuilt", project), lambda: PrebuiltWheels(self.repository(project), self.index, project)
+        )
+
+    def choose(self, project: Project, commit: str, *, trusted: bool = True) -> Choice:
+        """How to test one commit with no build, if there is a way."""
+        key = ("choice", project, commit, trusted)
+        return self.once(key, lambda: choose(self.prebuilt(project), commit, trusted=trusted))
+
+    def choose_pair(self, project: Project, base: str, head: str) -> tuple[Choice, Choice]:
+        return choose_pair(self.prebuilt(project), base, head)
+
+    def on_a_gpu(self, project: Project, driver: str | None) -> Project:
+        return self.once(("gpu", project, driver), lambda: on_a_gpu(self.index, project, driver))
+
+    def problems(self, project: Project, head: str | None = None) -> list[Problem]:
+        """What has failed so far without stopping the work. With a head, also a feed that lags behind it."""
+        lagging = lag(self.prebuilt(project), head) if head else None
+        fetch = self.provider.repositories.failed_fetches.get(project.clone)
+        return [
+            *([Problem(kind="fetch", detail=fetch)] if fetch else []),
+            *(Problem(kind="index", detail=detail) for detail in self.index.outages.values()),
+            *([lagging] if lagging else []),
+        ]
 
     def repository(self, project: Project) -> Repository:
         repositories = self.provider.repositories
@@ -83,7 +115,31 @@ class Sources:
         if revision.kind == "release":
             return End(level="release", revision=release_named(self.index, project, revision.text))
         if revision.kind == "nightly":
-            return End(level="nightly", revision=nightly_named(self.index, project, revision.text))
+            return End(level="nightly", revision=self._nightly_named(project, revision.text))
         if commit := self.commit(project, revision.text):
             return End(level="commit", revision=commit)
         raise UsageError(f"The history of {project} has no revision {revision.text!r}.")
+
+    def _nightly_named(self, project: Project, typed: str) -> str:
+        """A version in any spelling, or the last wheel of a date."""
+        offered = self.nightlies(project)
+        if commit := commit_in(typed):
+            matching = [each for each in offered if (commit_in(each) or "").startswith(commit[:7])]
+        else:
+            day = date_of(typed) or "-".join(part.zfill(2) for part in typed.split("-"))
+            matching = [each for each in offered if date_of(each) == day]
+            matching = [each for each in matching if each == typed.partition("+")[0]] or matching
+        if not matching:
+            names = ", ".join([*dict.fromkeys(date_of(each) or each for each in offered)][-90:]) or "none"
+            raise UsageError(f"The nightly index of {project} has no wheel from {typed}. It has: {names}.")
+        return self.in_order(project, matching)[-1]
+
+    def in_order(self, project: Project, versions: Sequence[str]) -> list[str]:
+        """Nightlies by the history if it has them all, and else as they are given."""
+        if len(versions) > 1 and project.clone:
+            with suppress(UnableError):
+                commits = [self.prebuilt(project).commit_of(each) for each in versions]
+                if all(commits):
+                    depths = [self.repository(project).text("rev-list", "--count", f"{c}") for c in commits]
+                    return [each for _, each in sorted(zip(map(int, depths), versions, strict=True))]
+        return [*versions]

@@ -1,9 +1,6 @@
 """Installs wheels with uv, from wherever the user's pip would get them."""
 
-import ast
-import functools
 import re
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,19 +10,12 @@ from uv import find_uv_bin
 from jobs.errors import MAKE_ROOM, UnableError, UnusableRevisionError, tells_of_a_full_disk
 from jobs.execution.process import Launch, Launcher
 from jobs.history.clones import without_credentials
-
-
-@functools.cache
-def _pip_settings() -> dict[str, str]:
-    listed = subprocess.run([sys.executable, "-m", "pip", "config", "list"], capture_output=True, text=True)
-    found = re.findall(r"^(global|install|:env:)\.([\w-]+)=(.*)$", listed.stdout, re.MULTILINE)
-    found.sort(key=lambda row: ("global", "install", ":env:").index(row[0]))
-    return {name: ast.literal_eval(value) for _, name, value in found}
+from jobs.history.pip_settings import pip_settings
 
 
 def index_variables() -> dict[str, str]:
     """uv reads none of pip's settings, and would pass by a mirror or a wheel that is already at hand."""
-    settings = _pip_settings()
+    settings = pip_settings()
     variables = {
         "UV_INDEX_URL": settings.get("index-url", ""),
         "UV_EXTRA_INDEX_URL": " ".join(settings.get("extra-index-url", "").split()),
@@ -66,7 +56,7 @@ class Installer:
     ) -> None:
         # pip takes the best of all its indexes. A project's own index must win over the others instead.
         where = {"UV_INDEX": index} if index else {"UV_INDEX_STRATEGY": "unsafe-best-match"}
-        if _pip_settings().get("no-index", "").lower() in ("1", "true", "yes", "on") and not index:
+        if pip_settings().get("no-index", "").lower() in ("1", "true", "yes", "on") and not index:
             options = [*options, "--no-index"]
         # Compiled now, since a subject may not write to the cache.
         options = ["--python", str(python), "--only-binary=:all:", "--compile-bytecode", *options]

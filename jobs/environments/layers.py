@@ -11,7 +11,9 @@ from jobs.environments.base import Base
 from jobs.environments.builds import Builder
 from jobs.environments.overlay import lay_overlay, lay_patch
 from jobs.environments.recipe import Build, Overlay, Patch, Source, Wheel
+from jobs.environments.wheel_files import requirement_for
 from jobs.errors import UnusableRevisionError
+from jobs.history.index import Index
 
 
 @dataclass(frozen=True)
@@ -81,19 +83,20 @@ class Layers:
 
     def _wheel(self, wheel: Wheel) -> Path:
         project = wheel.project
-        if project.package is None:
+        if project.package is None and wheel.url is None:
             raise UnusableRevisionError(f"{project} has no wheels: its table names no `package`.")
 
         def install(folder: Path) -> None:
-            self.builder.installer.install(
-                self.base.python,
-                [f"{project.package}=={wheel.version}"],
-                folder,
-                dependencies=project.install_dependencies,
-                index=wheel.index,
-            )
+            with requirement_for(wheel, Index(self.builder.cache.root, self.base.minor_version)) as required:
+                self.builder.installer.install(
+                    self.base.python,
+                    [required],
+                    folder,
+                    dependencies=project.install_dependencies,
+                    index=None if wheel.url else wheel.index,
+                )
 
-        return self._installed(self._key(wheel), f"{project.package} {wheel.version}", install)
+        return self._installed(self._key(wheel), f"{project.package or project} {wheel.version}", install)
 
     def _installed(self, key: str, label: str, install: Callable[[Path], None]) -> Path:
         def make(folder: Path) -> None:
@@ -105,7 +108,10 @@ class Layers:
     def _key(self, wheel: Wheel) -> str:
         name = f"{wheel.project.package}=={wheel.version}"
         return digest(
-            self.base.minor_version, name, wheel.index or "", str(wheel.project.install_dependencies)
+            self.base.minor_version,
+            name,
+            wheel.url or wheel.index or "",
+            str(wheel.project.install_dependencies),
         )
 
     def _in_the_base(self, source: Overlay) -> Path:

@@ -1,5 +1,6 @@
 """Plain data that says what to lay over a base environment. Any machine can follow it."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,11 +11,12 @@ from jobs.projects import Project
 
 
 class Wheel(Data):
-    """A release or a nightly, from a package index."""
+    """A release, or a prebuilt wheel from the nightly feed or from `wheel_url`."""
 
     kind: Literal["wheel"] = "wheel"
     project: Project
     version: str
+    """For a wheel from `wheel_url`, the full id of its commit."""
     nightly: bool = False
 
     @property
@@ -24,6 +26,11 @@ class Wheel(Data):
     @property
     def index(self) -> str | None:
         return self.project.nightly_index if self.nightly else self.project.index
+
+    @property
+    def url(self) -> str | None:
+        template = self.project.wheel_url if re.fullmatch(r"[0-9a-f]{40,64}", self.version) else None
+        return template and template.replace("{commit}", self.version)
 
 
 class Overlay(Data):

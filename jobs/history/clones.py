@@ -66,6 +66,8 @@ class Repositories:
         self._doing = doing
         self._guard = threading.Lock()
         self._refreshed: set[Path] = set()
+        self.failed_fetches: dict[str | None, str] = {}
+        """Why each `clone` could not be fetched, where an earlier copy stood in."""
 
     def open(self, project: Project) -> Repository:
         """The history as this machine has it. Nothing is fetched."""
@@ -87,6 +89,7 @@ class Repositories:
                 except GitError as error:
                     if not repository.text("for-each-ref", "--count=1", "refs/heads"):
                         raise
+                    self.failed_fetches[project.clone] = str(error)
                     self._doing(f"{error} Going on with what was fetched before.")
                 self._refreshed.add(repository.path)
         return repository

@@ -1,50 +1,92 @@
-"""Nightlies: wheels whose version ends in a date, such as 2.9.0.dev20250701, and the commits behind them."""
+"""A nightly feed's wheels, and the commits behind them.
 
+A wheel is named by date (2.9.0.dev20250701), by commit (3.8.0+gitf6ef5434), or by both.
+"""
+
+import math
 import re
+import zipfile
 from pathlib import Path
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
-from jobs.errors import UsageError
+from jobs.data import digest
+from jobs.errors import UnableError
+from jobs.history import downloads
 from jobs.history.index import Index
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
+# Triton writes git1234abcd, setuptools-scm g1234abcd, and some only the digits.
+COMMIT_IN_A_VERSION = r"\+(?:\w+\.)*?(?:git\.?|g|(?!d?[0-9]+\b))([0-9a-f]{7,64})\b"
+VERSION_FILE_BYTES = 64 * 1024
+
 
 def date_of(version: str) -> str | None:
-    digits = str(Version(version).dev)
-    return f"{digits[:4]}-{digits[4:6]}-{digits[6:]}" if len(digits) == 8 else None
+    try:
+        digits = str(Version(version).dev)
+    except InvalidVersion:
+        return None
+    return f"{digits[:4]}-{digits[4:6]}-{digits[6:8]}" if len(digits) >= 8 else None
 
 
-def nightlies(index: Index, project: Project, *, refresh: bool = False) -> list[str]:
-    """Oldest first, one for each date."""
-    if project.package is None or project.nightly_index is None:
-        return []
-    offered = index.versions(project.package, project.nightly_index, refresh=refresh)
-    by_date = {date: each.public for each in offered if (date := date_of(each.public))}
-    return [by_date[date] for date in sorted(by_date)]
-
-
-def nightly_named(index: Index, project: Project, typed: str) -> str:
-    """The version for a date, or for a version in any spelling."""
-    wanted = date_of(typed) if "dev" in typed else "-".join(part.zfill(2) for part in typed.split("-"))
-    for refresh in (False, True):
-        known = {date_of(version): version for version in nightlies(index, project, refresh=refresh)}
-        if wanted in known:
-            return known[wanted]
-    dates = ", ".join(map(str, list(known)[-90:])) or "none"
-    raise UsageError(f"The nightly index of {project} has no wheel from {typed}. It has: {dates}.")
-
-
-def built_from(layer: Path, project: Project, version: str) -> str | None:
-    """The commit that an installed wheel names: PyTorch's in its version.py, Triton's in its version."""
-    file = layer / (project.module or "") / "version.py"
-    text = file.read_text(errors="replace") if file.is_file() else ""
-    found = re.search(r"git_version\b.*?['\"]([0-9a-f]{40})", text) or re.search(r"\+git([0-9a-f]+)", version)
+def commit_in(version: str) -> str | None:
+    """The commit that a version names, perhaps abbreviated. A wheel from `wheel_url` has no other name."""
+    found = re.fullmatch(r"([0-9a-f]{40,64})", version) or re.search(COMMIT_IN_A_VERSION, version.lower())
     return found[1] if found else None
 
 
+def nightlies(index: Index, project: Project, *, refresh: bool = True) -> list[str]:
+    return [*feed_wheels(index, project)]
+
+
+def feed_wheels(index: Index, project: Project) -> dict[str, str]:
+    """Each version with its URL, by date. A label such as +cpu is dropped, so feeds share their names."""
+    if project.package is None or project.nightly_index is None:
+        return {}
+    offered = index.wheels(project.package, project.nightly_index)
+    return {
+        str(version) if commit_in(str(version)) else version.public: offered[version]
+        for version in sorted(offered, key=lambda each: (date_of(str(each)) or "", each))
+        if commit_in(str(version)) or date_of(str(version))
+    }
+
+
+def commit_inside(index: Index, project: Project, url: str) -> str | None:
+    """The commit in a remote wheel's version.py. A published wheel never changes, so it is read once."""
+
+    def read() -> str | None:
+        try:
+            with (
+                downloads.random_access(url) as file,
+                zipfile.ZipFile(file) as wheel,
+                wheel.open(f"{project.module or project.package}/version.py") as member,
+            ):
+                return _git_version(member.read(VERSION_FILE_BYTES))
+        except KeyError:
+            return None
+        except zipfile.BadZipFile:
+            raise UnableError(f"{downloads.file_name(url)} is not a wheel.") from None
+
+    return index.kept(digest("commit", url), read, lambda _: math.inf)
+
+
+def built_from(layer: Path, project: Project, version: str) -> str | None:
+    """The commit that an installed wheel names: Triton's in its version, PyTorch's in its version.py."""
+    file = layer / (project.module or project.package or "") / "version.py"
+    return commit_in(version) or (_git_version(file.read_bytes()) if file.is_file() else None)
+
+
 def source_of(repository: Repository, commit: str) -> str:
+    return source_named_by(repository.commit(commit).subject) or commit
+
+
+def source_named_by(subject: str) -> str | None:
     """PyTorch builds a nightly from a commit made for it, whose subject names the real one."""
-    found = re.search(r"nightly release \(([0-9a-f]{40})\)", repository.commit(commit).subject)
-    return found[1] if found else commit
+    found = re.search(r"nightly release \(([0-9a-f]{40})\)", subject)
+    return found[1] if found else None
+
+
+def _git_version(text: bytes) -> str | None:
+    found = re.search(rb"git_version\b.*?['\"]([0-9a-f]{40})", text)
+    return found[1].decode() if found else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from jobs.history.git import GitError, git
@@ -54,6 +55,20 @@ class Repository:
     def commit(self, commit: str) -> Commit:
         fields = self.text("log", "-1", "--format=%H%x00%P%x00%s%x00%B", commit, "--").split("\0", 3)
         return Commit(fields[0], tuple(fields[1].split()), fields[2], fields[3])
+
+    def committed(self, commit: str) -> datetime:
+        return datetime.fromtimestamp(int(self.text("log", "-1", "--format=%ct", commit, "--")), UTC)
+
+    def subjects(self, names: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """The full id and the subject of each abbreviated id that names one commit here."""
+        asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
+        rows = self.raw("cat-file", "--batch-check=%(objectname)", feed=asked).decode().splitlines()
+        ids = {name: row for name, row in zip(names, rows, strict=True) if " " not in row}
+        if not ids:
+            return {}
+        log = self.raw("log", "--no-walk", "--stdin", "--format=%H %s", feed="\n".join(ids.values()).encode())
+        subjects = dict(row.partition(" ")[::2] for row in log.decode(errors="replace").split("\n"))
+        return {name: (commit, subjects[commit]) for name, commit in ids.items()}
 
     def merge_base(self, one: str, other: str) -> str | None:
         try:

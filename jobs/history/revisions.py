@@ -1,15 +1,16 @@
-"""A REV, as someone typed it: a release, a nightly's date, or something for git."""
+"""A REV, as someone typed it: a release, a nightly's date or version, or something for git."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
 from jobs.errors import UsageError
+from jobs.history.nightlies import commit_in
 from jobs.projects import Project
 
 LONGEST = 250
 RELEASE = r"[vV]?[0-9]+(\.[0-9]+)+((a|b|rc|\.post)[0-9]+)?(\+\w+)?"
-NIGHTLY = r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}|[0-9]+(\.[0-9]+)+\.dev[0-9]{8}(\+[a-z0-9]+)?"
+NIGHTLY = r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}|[0-9]+(\.[0-9]+)+\.dev[0-9]{8,14}(\+[a-z0-9]+)?"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ def classify(project: Project, typed: str) -> Typed:
         raise UsageError(
             f"{text[:LONGEST]!r} is not a revision: give a release, a nightly's date or a commit."
         )
+    if project.package and project.nightly_index and "+" in text and commit_in(text):
+        return Typed("nightly", text)
     if project.package and re.fullmatch(RELEASE, text):
         return Typed("release", text)
     if project.package and project.nightly_index and re.fullmatch(NIGHTLY, text):

@@ -1,7 +1,9 @@
 """The runners, as they have described themselves."""
 
 import time
+from collections.abc import Iterable
 
+from packaging.version import Version
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -25,6 +27,8 @@ class Offer(Data):
     slots: dict[QueueName, int]
     cpu: str
     gpu: str | None = None
+    cuda: str | None = None
+    """The newest CUDA that its driver supports."""
 
     def hardware(self, queue: QueueName) -> str | None:
         """The kind of hardware that this queue's answers depend on."""
@@ -40,5 +44,14 @@ def live_runners(session: Session, within_seconds: float = 0) -> list[Offer]:
     return [Offer.model_validate(offer) for offer in offers]
 
 
+def oldest_driver(runners: Iterable[Offer]) -> str | None:
+    """The newest CUDA that every GPU runner supports."""
+    return min((runner.cuda for runner in runners if runner.cuda), key=Version, default=None)
+
+
 def has_gpu(session: Session) -> bool:
     return any("gpu" in runner.slots for runner in live_runners(session, RECENT_SECONDS))
+
+
+def fleet_driver(session: Session) -> str | None:
+    return oldest_driver(live_runners(session, RECENT_SECONDS))

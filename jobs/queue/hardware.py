@@ -14,6 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from jobs.execution.process import Launcher
+from jobs.history.cuda import driver_cuda
 from jobs.queue.fleet import Offer
 from jobs.store.queue import QueueName
 
@@ -34,6 +35,7 @@ def offer(queues: Collection[QueueName], cpu_slots: int, gpu: Gpu | None) -> Off
         slots={queue: count for queue, count in slots.items() if queue in queues and count},
         cpu=cpu_kind(),
         gpu=gpu.name if gpu and "gpu" in queues else None,
+        cuda=driver_cuda() if gpu and "gpu" in queues else None,
     )
 
 

@@ -4,6 +4,7 @@ import functools
 import http.server
 import json
 import threading
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -98,6 +99,28 @@ class Toy(History):
         commit = self.git("commit-tree", "HEAD^{tree}", "-m", f"A nightly release ({source})")
         self.git("branch", "--force", f"nightly-{version}", commit)
         self.publish(version, index="nightly", commit=commit)
+
+    def commit_wheel(self):
+        """As Triton does it: named by the commit, with no date. Returns the version."""
+        version = f"1.1.0+git{self.git('rev-parse', '--short=8', 'HEAD')}"
+        self.publish(version, index="nightly")
+        return version
+
+    def upload(self):
+        """Puts the head's wheel in an archive at `wheel_url`."""
+        folder = self._index / "commits" / self.git("rev-parse", "HEAD")
+        folder.mkdir(parents=True)
+        wheel = folder / toy_backend.build_wheel(folder, root=self.path, version="1.1.0")
+        with zipfile.ZipFile(folder / "artifact.zip", "w") as archive:
+            archive.write(wheel, f"dist/{wheel.name}")
+
+    @property
+    def feed(self):
+        return f"{self._index_url}/nightly"
+
+    @property
+    def wheel_url(self):
+        return f"{self._index_url}/commits/{{commit}}/artifact.zip"
 
     def table(self, **keys):
         keys = {

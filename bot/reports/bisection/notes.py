@@ -32,6 +32,8 @@ SENTENCES: dict[NoteKind, str] = {
     "been mended too and broken anew, but could not be searched throughout.",
     "reverted": "The first of these made the change, but was reverted, and the revert could not be tested. "
     "So a later one may have made it again.",
+    "outlived-revert": "The failure began with {}, but is still there after its revert. Every commit in "
+    "between fails too, so this is named by elimination and was not run by itself.",
     "pin": "The commit moves the pin of {}.",
     "crossed-project": "The upgrade also takes {}. Crossing the two shows that this is not the cause.",
     "crossed-pin": "The upgrade also takes {}. Crossing the two shows that this is the cause.",

@@ -1,11 +1,13 @@
 """A bisection's steps are the ladder's probes, as many at once as there are free runners."""
 
-from jobs.bisection.asking import on_a_gpu
+from contextlib import suppress
+
 from jobs.bisection.ladder import next_step
 from jobs.bisection.records import Record, Wanted
+from jobs.errors import UnableError
 from jobs.execution.observation import Observation
 from jobs.lab import ProbeResult
-from jobs.queue.fleet import Need
+from jobs.queue.fleet import Need, oldest_driver
 from jobs.queue.plans.placing import default_target, is_offered, need_for
 from jobs.queue.plans.values import Plan, Situation, Step
 from jobs.queue.tasks import Probed, ProbeTask, Unusable, builds_for
@@ -20,9 +22,16 @@ def plan_bisection(work: BisectionWork, situation: Situation) -> Plan:
     else:
         target = _target(work, situation)
         need = need_for(target, work.hardware, situation)
-    project = on_a_gpu(work.request.project) if need.queue == "gpu" else work.request.project
-    request = work.request.model_copy(update={"target": target, "project": project})
-    with situation.sources(request.python, request.project.kernels) as sources:
+    project = work.request.project
+    with situation.sources(work.request.python, project.kernels) as sources:
+        if records:
+            # It stays with its feed too.
+            tested = (source.project for source in records[0].order.probe.recipe.sources)
+            project = next((each for each in tested if each.name == project.name), project)
+        elif need.queue == "gpu":
+            with suppress(UnableError):
+                project = sources.on_a_gpu(project, oldest_driver(situation.runners))
+        request = work.request.model_copy(update={"target": target, "project": project})
         runners, builders = (max(1, situation.free_slots(each)) for each in (need, Need(queue="build")))
         step = next_step(request, records, sources, width=runners)
         # Builds take minutes and runs take seconds, so where there are builds, it is the builders that count.

@@ -1,0 +1,110 @@
+"""Chooses how to test a commit with no build, and says what that leaves uncovered."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from jobs.data import Data
+from jobs.environments.builds.sharing import RECIPE_FILES
+from jobs.environments.recipe import Build, Overlay, Wheel
+from jobs.errors import UnableError
+from jobs.history.pins import moves
+from jobs.history.prebuilt import Prebuilt, PrebuiltWheels
+from jobs.history.releases import neighbours, place, releases
+from jobs.history.repository import Repository
+from jobs.projects import Project
+
+
+class MovedPin(Data):
+    project: str
+    before: str
+    after: str
+
+
+class Uncovered(Data):
+    """What differs between a wheel and a commit that an overlay can't show. False if nothing does."""
+
+    paths: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+    """Those that touch the paths, oldest first."""
+    pins: tuple[MovedPin, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.paths or self.pins)
+
+
+@dataclass(frozen=True)
+class Choice:
+    source: Wheel | Overlay | Build
+    beneath: Prebuilt | None = None
+    """The wheel that it runs on, and where that stands. None for a build."""
+    uncovered: Uncovered = Uncovered()  # noqa: RUF009 (it is frozen)
+
+
+def choose(wheels: PrebuiltWheels, commit: str, *, trusted: bool = True) -> Choice:
+    """The commit's own wheel, else its Python on the nearest wheel, else a build."""
+    project = wheels.project
+    newest = wheels.newest(commit)
+    if newest and newest.commit == commit:
+        return Choice(newest.wheel, newest)
+    near = [*filter(None, [newest]), *_releases_near(wheels, commit)] if project.can_overlay else []
+    choices = [_overlay(wheels.repository, commit, each) for each in near]
+    if not choices:
+        return Choice(Build(project=project, commit=commit, trusted=trusted))
+    return min(choices, key=lambda each: _distance(wheels.repository, commit, each))
+
+
+def choose_pair(wheels: PrebuiltWheels, base: str, head: str) -> tuple[Choice, Choice]:
+    """A pull request's merge base and head, made alike, so that only the pull request sets them apart."""
+    repository, project = wheels.repository, wheels.project
+    before = choose(wheels, base)
+    if isinstance(before.source, Wheel) and isinstance((after := choose(wheels, head)).source, Wheel):
+        return before, after
+    if before.beneath and project.can_overlay and not uncovered(repository, project, base, head):
+        return _overlay(repository, base, before.beneath), _overlay(repository, head, before.beneath)
+    return Choice(Build(project=project, commit=base)), Choice(
+        Build(project=project, commit=head, trusted=False)
+    )
+
+
+def uncovered(repository: Repository, project: Project, wheel_commit: str, commit: str) -> Uncovered:
+    native = project.native or (".", f":(exclude){project.python_tree}")
+    recipe = [f"{root}/{name}" for root in project.package_roots for name in RECIPE_FILES]
+    pins = tuple(
+        MovedPin(project=move.pin.project, before=move.before, after=move.after)
+        for move in moves(repository, project, wheel_commit, commit)
+    )
+    pin_files = [file.path for pin in project.pins for file in pin.files]
+    # Asked apart, so that an exclusion among the native paths can't hide the others.
+    groups = [native, [*recipe, *pin_files]]
+    paths = sorted({path for each in groups for path in repository.changed_paths(wheel_commit, commit, each)})
+    if not paths:
+        return Uncovered()
+    listing = ("rev-list", "--topo-order", "--reverse", "--no-merges", f"{wheel_commit}...{commit}", "--")
+    touching = {found for each in groups for found in repository.text(*listing, *each).split()}
+    commits = tuple(each for each in repository.text(*listing).split() if each in touching)
+    return Uncovered(paths=tuple(paths), commits=commits, pins=pins)
+
+
+def _overlay(repository: Repository, commit: str, beneath: Prebuilt) -> Choice:
+    project = beneath.wheel.project
+    source = Overlay(project=project, commit=commit, wheel=beneath.wheel)
+    return Choice(source, beneath, uncovered(repository, project, beneath.commit, commit))
+
+
+def _releases_near(wheels: PrebuiltWheels, commit: str) -> list[Prebuilt]:
+    repository, project, versions = wheels.repository, wheels.project, []
+    with suppress(UnableError):
+        versions = releases(wheels.index, project)
+    placed = [each for version in versions if (each := place(repository, project, version))]
+    return [
+        Prebuilt(Wheel(project=project, version=each.version), each.commit)
+        for each in neighbours(repository, placed, commit)
+    ]
+
+
+def _distance(repository: Repository, commit: str, choice: Choice) -> tuple[bool, bool, int]:
+    """A later wheel comes last: it would show faults that the commit does not have yet."""
+    assert choice.beneath
+    wheel_commit = choice.beneath.commit
+    apart = int(repository.text("rev-list", "--count", f"{wheel_commit}...{commit}", "--"))
+    return bool(choice.uncovered), repository.is_ancestor(commit, wheel_commit), apart
