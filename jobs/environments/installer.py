@@ -2,6 +2,8 @@
 
 import re
 import sys
+import tempfile
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -51,19 +53,37 @@ class Installer:
         options = ["--target", str(folder), *(() if dependencies else ("--no-deps",))]
         self._install(python, requirements, options, index)
 
+    def download_sizes(self, python: Path, requirements: Sequence[str]) -> dict[str, int]:
+        """The bytes of each wheel that `install` would take. 0 where the index gives no size."""
+        with tempfile.TemporaryDirectory() as folder:
+            wanted, lock = Path(folder, "requirements.in"), Path(folder, "pylock.toml")
+            wanted.write_text("\n".join(requirements))
+            self._pip("compile", python, requirements, ["--output-file", str(lock), str(wanted)])
+            packages = tomllib.loads(lock.read_text()).get("packages", [])
+        return {each["name"]: max(wheel.get("size", 0) for wheel in each["wheels"]) for each in packages}
+
     def _install(
         self, python: Path, requirements: Sequence[str], options: Sequence[str], index: str | None = None
     ) -> None:
+        # Compiled now, since a subject may not write to the cache.
+        arguments = ["--compile-bytecode", *options, "--", *requirements]
+        self._pip("install", python, requirements, arguments, index)
+
+    def _pip(
+        self,
+        command: str,
+        python: Path,
+        requirements: Sequence[str],
+        arguments: Sequence[str],
+        index: str | None = None,
+    ) -> None:
+        options = ["--python", str(python), "--only-binary=:all:"]
         # pip takes the best of all its indexes. A project's own index must win over the others instead.
         where = {"UV_INDEX": index} if index else {"UV_INDEX_STRATEGY": "unsafe-best-match"}
         if pip_settings().get("no-index", "").lower() in ("1", "true", "yes", "on") and not index:
-            options = [*options, "--no-index"]
-        # Compiled now, since a subject may not write to the cache.
-        options = ["--python", str(python), "--only-binary=:all:", "--compile-bytecode", *options]
-        arguments = [*options, "--", *requirements]
-        self._uv(
-            f"install {', '.join(requirements)}", "pip", "install", *arguments, **index_variables(), **where
-        )
+            options.append("--no-index")
+        purpose = f"install {', '.join(requirements)}"
+        self._uv(purpose, "pip", command, *options, *arguments, **index_variables(), **where)
 
     def _uv(self, purpose: str, *arguments: str | Path, **variables: str) -> None:
         argv = [find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
