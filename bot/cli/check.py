@@ -1,6 +1,7 @@
 """`oddlane check`."""
 
 import json
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +9,18 @@ import typer
 from pydantic import ByteSize
 from rich.console import Console
 
-from bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
+from bot.cli.options import Config, Json, Large, Only, Python, With, print_json, settings_for, subcommand
 from bot.cli.progress import Display
+from bot.cli.subjects import holds_only_tests
 from bot.reports.check.report import document, terminal
 from bot.reports.check.sarif import sarif
+from bot.reports.check.summary import progress
+from bot.reports.text import count
 from bot.settings.cache import parse_size
+from jobs.check.baseline import read_baseline, write_baseline
+from jobs.check.kinds import kinds_named
 from jobs.check.program import DEFAULT_MEMORY_LIMIT, run_check
+from jobs.check.result import CheckResult, KnownFinding
 from jobs.check.subject import python_arguments
 from jobs.check.target import choose_target, known_target
 from jobs.environments.provider import Provider
@@ -47,6 +54,14 @@ def check(
     sarif_file: Annotated[
         Path | None, typer.Option("--sarif", metavar="FILE", help="Also write the findings as SARIF.")
     ] = None,
+    only: Only = None,
+    large: Large = False,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Fail only for findings that this file lacks.")
+    ] = None,
+    save_baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep this run's findings as a baseline.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if any launch is left unchecked.")] = False,
     ignore: Annotated[
         list[str] | None,
@@ -58,14 +73,17 @@ def check(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Run a program as it is, and find the lines of its kernels that lean on an undefined lane or stray out
-    of bounds."""
-    subject = _subject(program or [])
+    """Run a program as it is, and find the lines of its Triton kernels that depend on an undefined lane or
+    on unwritten memory, race, overflow or reach out of bounds."""
+    subject = CheckSubject(argv=_arguments(program or []), only=kinds_named(only or ()), large=large)
     target = known_target(target) if target is not None else None
     memory_limit = _bytes(max_size)
     ignored = [_code_and_reason(typed) for typed in ignore or ()]
-    if sarif_file and (sarif_file.is_dir() or not sarif_file.parent.is_dir()):
-        raise UsageError(f"--sarif needs a file in a folder that exists, and {sarif_file} is not one.")
+    for option, file in (("--sarif", sarif_file), ("--save-baseline", save_baseline)):
+        if file and (file.is_dir() or not file.parent.is_dir()):
+            raise UsageError(f"{option} needs a file in a folder that exists, and {file} is not one.")
+    known = read_baseline(baseline) if baseline else ()
+    earlier = read_baseline(save_baseline) if save_baseline and _has_content(save_baseline) else ()
     settings = settings_for(context, config)
     display = Display()
     with Launcher() as launcher, Provider(settings.home, launcher, display.doing) as provider:
@@ -76,30 +94,61 @@ def check(
             packages = base.packages | {wheel.project.name: wheel.version for wheel in wheels}
             target = choose_target(target, packages)
             environment = provider.provide(Recipe(sources=wheels, python=python), target)
-        shown = STANDARD_ERROR if as_json else STANDARD_OUTPUT
+        # Also where a shell's background job has SIGINT ignored.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, _interrupt_once)
         result = run_check(
-            subject, environment, target, launcher, Path.cwd(), memory_limit=memory_limit, show_output=shown
+            subject,
+            environment,
+            target,
+            launcher,
+            Path.cwd(),
+            memory_limit=memory_limit,
+            show_output=STANDARD_ERROR if as_json else STANDARD_OUTPUT,
+            show_progress=lambda so_far, doing: display.say(progress(so_far.since(known), doing), "dim"),
         )
     for code, reason in ignored:
         result = result.ignoring(code, reason)
+    result = result.since(known)
+    if sarif_file:
+        sarif_file.write_text(json.dumps(sarif(result), indent=2) + "\n", encoding="utf-8")
+    if save_baseline:
+        display.say(_save(result, save_baseline, earlier))
     if as_json:
         print_json(document(result) | {"companions": environment.companions})
     else:
         Console(soft_wrap=True, highlight=False).print(terminal(result))
-    if sarif_file:
-        sarif_file.write_text(json.dumps(sarif(result), indent=2) + "\n", encoding="utf-8")
     raise typer.Exit(result.status(strict))
 
 
-def _subject(typed: list[str]) -> CheckSubject:
+def _interrupt_once(*_: object) -> None:
+    """CI sends SIGTERM soon after SIGINT, and that must not cut the report short."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _save(result: CheckResult, path: Path, earlier: tuple[KnownFinding, ...]) -> str:
+    if result.interrupted or result.problem or not (result.judged or result.findings):
+        return f"No baseline was saved to {path}, since the check did not finish."
+    return f"Saved {count(write_baseline(result, path, earlier), 'finding')} to {path}."
+
+
+def _arguments(typed: list[str]) -> tuple[str, ...]:
     argv = python_arguments(typed)
     if argv in ((), ("-m",)):
         raise UsageError(f"Name the program to check: {USAGE}.")
-    if not argv[0].startswith("-") and not (
-        Path(argv[0]).is_file() or Path(argv[0], "__main__.py").is_file()
-    ):
+    path = Path(argv[0].partition("::")[0])
+    if argv[0].startswith("-") or (path / "__main__.py").is_file():
+        return argv
+    if not path.exists():
         raise UsageError(f"There is no script {argv[0]!r}. Use {USAGE}.")
-    return CheckSubject(argv=argv)
+    are_tests = "::" in argv[0] or path.is_dir() or holds_only_tests(path)
+    return ("-m", "pytest", *argv) if are_tests else argv
 
 
 def _code_and_reason(typed: str) -> tuple[str, str]:

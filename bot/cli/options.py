@@ -18,6 +18,12 @@ Python = Annotated[
 With = Annotated[
     list[str] | None, typer.Option("--with", metavar="NAME==VERSION", help="A release to lay over the base.")
 ]
+Only = Annotated[
+    list[str] | None, typer.Option("--only", metavar="KIND", help="Look only for this kind of finding.")
+]
+Large = Annotated[
+    bool, typer.Option("--large", help="Also find 32-bit offsets that would overflow on a large tensor.")
+]
 
 
 def subcommand() -> typer.Typer:

@@ -55,14 +55,14 @@ def _named(typed: str, catalogue: Catalogue, in_checkout: bool) -> Subject:
         return CaseSubject(case=catalogue.case(typed).id)
     if not exists and not in_checkout:
         raise UsageError(f"There is no file {path}.")
-    if "::" in typed or path.is_dir() or (exists and _holds_only_tests(path)):
+    if "::" in typed or path.is_dir() or (exists and holds_only_tests(path)):
         return PytestSubject(node=typed)
     if path.suffix.lower() != ".py":
         raise UsageError(f"{path} is not a Python script. To run it as a command, put it after `--`.")
     return ScriptSubject(path=path.absolute() if exists and in_checkout else path)
 
 
-def _holds_only_tests(path: Path) -> bool:
+def holds_only_tests(path: Path) -> bool:
     """Run as a script, such a file would pass everywhere without testing anything."""
     text = path.read_text(errors="replace")
     has_tests = re.search(r"^(def test|class Test)", text, re.MULTILINE)

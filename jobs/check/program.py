@@ -1,17 +1,20 @@
-"""Starts the user's program, unchanged, with the probes on its path."""
+"""Starts the user's program, unchanged, with the instrumentation on its path."""
 
 import dataclasses
 import json
 import os
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from jobs.check.records import gather
+from jobs.check.kinds import kinds_looked_for
+from jobs.check.records import Tally
 from jobs.check.result import CheckResult
 from jobs.check.target import choose_target
 from jobs.environments.environment import Environment
-from jobs.execution.process import Ended, Launch, Launcher, Limits
+from jobs.execution.process import Launch, Launcher, Limits, Process
 from jobs.execution.staging import stage
 from jobs.execution.subjects import CheckSubject
 from repro.instrumentation.records import VARIABLE, Records
@@ -19,6 +22,8 @@ from repro.instrumentation.records import VARIABLE, Records
 DEFAULT_MEMORY_LIMIT = 4 * 2**30
 KEPT_OUTPUT = 4000
 NO_LIMITS = Limits()
+POLL_SECONDS = 0.05
+FIRST_PROGRESS_SECONDS, LONGEST_PROGRESS_SECONDS = 10, 60
 
 PROBE_VARIABLES = {
     # The guarded variant is made from the IR, and takes its line numbers from there.
@@ -39,48 +44,57 @@ def run_check(
     *,
     memory_limit: int = DEFAULT_MEMORY_LIMIT,
     show_output: int | None = None,
+    show_progress: Callable[[CheckResult, str], None] | None = None,
 ) -> CheckResult:
     """`folder` is where the program starts: an empty one if None. With `show_output` the program has
-    oddlane's own input and standard error, and its standard output goes to that descriptor."""
-    with tempfile.TemporaryDirectory(prefix="oddlane-check-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name).resolve()
-        probes, notes, empty = (scratch / part for part in ("probes", "records", "program"))
-        notes.mkdir()
+    oddlane's own input and standard error, its standard output goes to that descriptor, and Ctrl-C gives
+    the result so far. `show_progress` is then given that result now and then, with what is under way."""
+    interpreted = choose_target(target, environment.packages) == "interpreter"
+    kinds = kinds_looked_for(subject.only, subject.large)
+    with check_folder(kinds, interpreted, memory_limit) as (staged, records):
+        empty = staged.with_name("program")
         empty.mkdir()
-        stage(probes)
         argv = list(subject.argv)
         if subject.source is not None:
             script = empty / Path(argv[0]).name
             script.write_text(subject.source, encoding="utf-8")
             argv[0] = str(script)
         folder = (folder or empty).resolve()
-        records = Records(
-            str(notes), memory_limit, choose_target(target, environment.packages) == "interpreter"
-        )
         launch = Launch(
             [environment.python, *argv],
             folder,
-            _variables(environment, probes, records, inherit=not launcher.confined),
-            reads=[environment.python, *environment.python_path, *environment.programs, probes],
-            writes=[notes, empty],
-            gpu=not records.interpreted,
+            check_variables(environment, staged, records, inherit=not launcher.confined),
+            reads=[environment.python, *environment.python_path, *environment.programs, staged],
+            writes=[Path(records.folder), empty],
+            gpu=not interpreted,
             limits=limits,
         )
-        ended = _run(launcher, launch, show_output)
-        result = gather(notes, environment, roots=(folder, empty))
-    how = {"program_status": ended.status, "exceeded": ended.exceeded, "seconds": ended.seconds}
-    return result.model_copy(update=how | {"output": ended.output[-KEPT_OUTPUT:]})
+        tally = Tally(records, environment, roots=(folder, empty))
+        if show_output is None:
+            ended, interrupted = launcher.run(launch), False
+        else:
+            with launcher.start(launch, stdin=None, stdout=show_output, stderr=None) as process:
+                interrupted = _follow(process, tally, show_progress)
+                ended = process.wait()
+        tally.read_on(to_the_end=True)
+        how = {"program_status": ended.status, "exceeded": ended.exceeded, "seconds": ended.seconds}
+        more = {"output": ended.output[-KEPT_OUTPUT:], "interrupted": interrupted}
+        return tally.result().model_copy(update=how | more)
 
 
-def _run(launcher: Launcher, launch: Launch, show_output: int | None) -> Ended:
-    if show_output is None:
-        return launcher.run(launch)
-    with launcher.start(launch, stdin=None, stdout=show_output, stderr=None) as process:
-        return process.wait()
+@contextmanager
+def check_folder(
+    kinds: Sequence[str], interpreted: bool, memory_limit: int = DEFAULT_MEMORY_LIMIT
+) -> Iterator[tuple[Path, Records]]:
+    """Gives the folder to put on the program's path, and where the program is to leave its records."""
+    with tempfile.TemporaryDirectory(prefix="oddlane-check-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).resolve()
+        (scratch / "records").mkdir()
+        yield stage(scratch / "staged"), Records(str(scratch / "records"), memory_limit, interpreted, kinds)
 
 
-def _variables(
-    environment: Environment, probes: Path, records: Records, inherit: bool
+def check_variables(
+    environment: Environment, staged: Path, records: Records, inherit: bool
 ) -> Mapping[str, str | None]:
     users_path = os.environ.get("PYTHONPATH") if inherit and environment.inherits_path else None
     variables = {
@@ -88,13 +102,31 @@ def _variables(
         **environment.layers_variable,
         **PROBE_VARIABLES,
         VARIABLE: json.dumps(dataclasses.asdict(records)),
-        "PYTHONPATH": _joined(probes, *environment.python_path, users_path),
+        "PYTHONPATH": _joined(staged, *environment.python_path, users_path),
         "PATH": _joined(*environment.programs, environment.python.parent, os.environ.get("PATH")),
         "TRITON_INTERPRET": "1" if records.interpreted else None,
     }
     if records.interpreted:  # An interpreted kernel can't come back from a compile worker.
         variables["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     return variables
+
+
+def _follow(process: Process, tally: Tally, show: Callable[[CheckResult, str], None] | None) -> bool:
+    """Waits for the program. Tells whether it was interrupted."""
+    pause = FIRST_PROGRESS_SECONDS
+    due = time.monotonic() + pause
+    try:
+        while process.running:
+            time.sleep(POLL_SECONDS)
+            if show and time.monotonic() > due:
+                tally.read_on()
+                show(tally.result(), tally.doing)
+                pause = min(2 * pause, LONGEST_PROGRESS_SECONDS)
+                due = time.monotonic() + pause
+    except KeyboardInterrupt:
+        process.kill()
+        return True
+    return False
 
 
 def _joined(*folders: Path | str | None) -> str:

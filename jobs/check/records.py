@@ -10,61 +10,88 @@ from typing import Any
 
 from jobs.check.result import CheckResult, Finding, Unchecked
 from jobs.environments.environment import Environment
-from repro.instrumentation.records import LAUNCHES, RECORDS
+from repro.instrumentation.records import LAUNCHES, RECORDS, SKIPPED, Records
 
 MOST_TESTS = 100
 LONGEST_RECORD = 2**20
 
 
-def gather(folder: Path, environment: Environment, roots: Sequence[Path]) -> CheckResult:
-    """Files inside one of the `roots` are named relative to it."""
-    tally = _Tally(environment, roots)
-    for line in _lines(folder / RECORDS):
-        try:
-            record = json.loads(line)
-            tally.add(record.pop("record"), record)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            tally.problem = "a record of the probes could not be read"
-    findings = tally.findings.values()
-    launches = folder / LAUNCHES
-    return CheckResult(
-        launches=launches.lstat().st_size if launches.exists() else 0,
-        findings=tuple(finding for finding in findings if not finding.silence),
-        silenced=tuple(finding for finding in findings if finding.silence),
-        unchecked=tuple(tally.unchecked.values()),
-        problem=tally.problem,
-        environment=tally.facts,
-    )
+class Tally:
+    """It can be read while the program runs. Files inside one of the `roots` are named relative to it."""
 
-
-def _lines(path: Path) -> Iterator[bytes]:
-    # The program can write here, and in the sandbox it is a stranger's: follow no link, and open no pipe.
-    if path.is_file() and not path.is_symlink():
-        with path.open("rb") as file:
-            yield from iter(lambda: file.readline(LONGEST_RECORD), b"")
-
-
-class _Tally:
-    def __init__(self, environment: Environment, roots: Sequence[Path]) -> None:
+    def __init__(self, records: Records, environment: Environment, roots: Sequence[Path]) -> None:
+        self._folder = Path(records.folder)
+        self._kinds = tuple(records.kinds)
         self._environment = environment
         self._roots = roots
+        self._offset = 0
         self.findings: dict[tuple[str, str, int], Finding] = {}
         self.unchecked: dict[tuple[str, str], Unchecked] = {}
+        self.remarks: dict[str, tuple[str, ...]] = {"not looked for": (), "emulated": ()}
         self.facts: dict[str, str] = {}
         self.problem: str | None = None
+        self.doing = ""
 
-    def add(self, kind: str, record: dict[str, Any]) -> None:
+    def read_on(self, to_the_end: bool = False) -> list[Finding]:
+        """Takes in the records written since the last call, and gives the findings among them."""
+        found = []
+        for line in self._new_lines(to_the_end):
+            try:
+                record = json.loads(line)
+                if finding := self._add(record.pop("record"), record):
+                    found.append(finding)
+            except (ValueError, LookupError, TypeError, AttributeError):
+                self.problem = "a record of the check could not be read"
+        return found
+
+    def result(self) -> CheckResult:
+        findings = self.findings.values()
+        return CheckResult(
+            launches=self._count(LAUNCHES),
+            skipped=self._count(SKIPPED),
+            findings=tuple(finding for finding in findings if not finding.silence),
+            silenced=tuple(finding for finding in findings if finding.silence),
+            unchecked=tuple(self.unchecked.values()),
+            kinds=self._kinds,
+            not_looked_for=self.remarks["not looked for"],
+            emulated=self.remarks["emulated"],
+            problem=self.problem,
+            environment=self.facts,
+        )
+
+    def _count(self, name: str) -> int:
+        path = self._folder / name
+        return path.lstat().st_size if path.exists() else 0
+
+    def _new_lines(self, to_the_end: bool) -> Iterator[bytes]:
+        # The program can write here, and in the sandbox it is a stranger's: follow no link, and open no pipe.
+        path = self._folder / RECORDS
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                file.seek(self._offset)
+                while (line := file.readline(LONGEST_RECORD)) and (to_the_end or line.endswith(b"\n")):
+                    self._offset += len(line)
+                    yield line
+
+    def _add(self, kind: str, record: dict[str, Any]) -> Finding | None:
         if kind == "finding":
-            for place in filter(None, (record, record["generated"])):
+            for place in filter(None, (record, record["generated"], *record.get("related", ()))):
                 place["file"] = self._relative(place.get("file", ""))
-            self._add_finding(Finding.model_validate(record))
+            if (finding := Finding.model_validate(record)).kind in self._kinds:
+                self._add_finding(finding)
+                return finding
         elif kind == "unchecked":
             self._add_unchecked(Unchecked.model_validate(record))
         elif kind == "environment":
             self.facts = CheckResult(environment=record["facts"]).environment
             self._require_layers(record["files"])
+        elif kind in self.remarks:
+            self.remarks[kind] = _union(self.remarks[kind], [str(record["what"])])
+        elif kind == "doing":
+            self.doing = str(record["what"])
         else:
             self.problem = self.problem or str(record["message"])
+        return None
 
     def _add_finding(self, new: Finding) -> None:
         first = self.findings.setdefault(key := (new.kind, new.file, new.line), new)

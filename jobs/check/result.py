@@ -1,12 +1,23 @@
 """What a check found. The JSON of `oddlane check` is a view of this."""
 
-from typing import Literal, Self
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, Self, get_args
 
 from pydantic import Field
 
 from jobs.data import Data
 
-Kind = Literal["undefined-lane", "out-of-bounds-read", "out-of-bounds-write"]
+Kind = Literal[
+    "undefined-lane",
+    "out-of-bounds-read",
+    "out-of-bounds-write",
+    "race",
+    "uninitialized-read",
+    "unwritten-output",
+    "index-overflow",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class WrongElement(Data):
@@ -41,6 +52,26 @@ class Generated(Data):
     line: int = 0
 
 
+class Related(Data):
+    """Another line that takes part in a finding."""
+
+    role: str
+    """As "the other access" or "allocated here"."""
+    file: str
+    line: int
+    source: str = ""
+
+
+class KnownFinding(Data):
+    """An entry of a baseline. It holds nothing that changes when lines move."""
+
+    fingerprint: str
+    kind: str = ""
+    kernel: str = ""
+    file: str = ""
+    source: str = ""
+
+
 class Finding(Data):
     kind: Kind
     kernel: str
@@ -51,6 +82,8 @@ class Finding(Data):
     grid: tuple[int, ...]
     arguments: dict[str, str]
     """Of the first launch that showed it: a tensor's type and shape, or a number."""
+    fingerprint: str = ""
+    related: tuple[Related, ...] = ()
     wrong: WrongElement | None = None
     stray: StrayElement | None = None
     generated: Generated | None = None
@@ -59,6 +92,12 @@ class Finding(Data):
     tests: tuple[str, ...] = ()
     other_kernels: tuple[str, ...] = ()
     """Those that share the line, through a helper."""
+
+    def as_known(self) -> KnownFinding:
+        file = "" if self.generated else self.file  # Inductor's cache is somewhere else on each machine.
+        return KnownFinding(
+            fingerprint=self.fingerprint, kind=self.kind, kernel=self.kernel, file=file, source=self.source
+        )
 
 
 class Unchecked(Data):
@@ -70,9 +109,20 @@ class Unchecked(Data):
 
 class CheckResult(Data):
     launches: int = 0
+    skipped: int = 0
+    """Further launches, which repeated one that was checked."""
     findings: tuple[Finding, ...] = ()
+    known: tuple[Finding, ...] = ()
+    """Those that the baseline has."""
     silenced: tuple[Finding, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
+    kinds: tuple[str, ...] = KINDS
+    """Those that were looked for."""
+    not_looked_for: tuple[str, ...] = ()
+    """What the target can't see of those kinds."""
+    emulated: tuple[str, ...] = ()
+    """What stood in for a GPU: see `repro.emulation.Notify`."""
+    interrupted: bool = False
     program_status: int = 0
     """Its exit status, or minus the signal that killed it."""
     exceeded: str | None = None
@@ -80,14 +130,31 @@ class CheckResult(Data):
     output: str = ""
     """The end of what it printed, unless that was shown as it came."""
     problem: str | None = None
-    """Why the probes can't be trusted here: a hook didn't take, or the control kernel went wrong."""
+    """Why the check can't be trusted here: a hook didn't take, or the control kernel went wrong."""
     environment: dict[str, str] = Field(default_factory=dict)
     seconds: float = 0.0
 
     @property
+    def judged(self) -> int:
+        return max(self.launches - sum(entry.launches for entry in self.unchecked), 0)
+
+    @property
     def completed(self) -> bool:
-        """The program ran to a good end, and launched kernels under working probes."""
-        return self.launches > 0 and self.program_status == 0 and self.problem is None
+        """The program ran to a good end, and working instrumentation judged some of its launches."""
+        return self.judged > 0 and self.program_status == 0 and not (self.problem or self.interrupted)
+
+    def since(self, baseline: Sequence[KnownFinding]) -> Self:
+        """Moves the findings that the baseline has to `known`. Each entry excuses one finding: a copy of a
+        faulty script has the fingerprint of the original, and is new."""
+        left = Counter(entry.fingerprint for entry in baseline)
+        places = {(entry.fingerprint, entry.file) for entry in baseline}
+        known = []
+        for finding in sorted(self.findings, key=lambda each: (each.fingerprint, each.file) not in places):
+            if left[finding.fingerprint] > 0:
+                left[finding.fingerprint] -= 1
+                known.append(finding)
+        new = tuple(finding for finding in self.findings if finding not in known)
+        return self.model_copy(update={"findings": new, "known": (*self.known, *known)})
 
     def ignoring(self, code: str, reason: str) -> Self:
         """Silences the findings whose line holds this code, however either is spaced."""

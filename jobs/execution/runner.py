@@ -169,7 +169,8 @@ class Runner:
         self, subject: CheckSubject, environment: Environment, target: str | None, folder: Path
     ) -> Observation:
         limits = replace(self._site.limits, seconds=self._site.seconds)
-        seen = observe(run_check(subject, environment, target, self._site.launcher, folder, limits=limits))
+        result = run_check(subject, environment, target, self._site.launcher, folder, limits=limits)
+        seen = observe(result, subject.finding)
         prefix = environment.variables.get("ODDLANE_PREFIX")
         return seen.model_copy(update={"detail": seen.detail.replace(f"{prefix}/", "")}) if prefix else seen
 

@@ -39,6 +39,11 @@ class CheckSubject(Data):
     """What would follow `python`: a script and its arguments, or `-m pytest ...`."""
     source: str | None = None
     """As for a script: the text of argv[0]."""
+    only: tuple[str, ...] = ()
+    """The kinds of finding to look for, if not all."""
+    large: bool = False
+    finding: str | None = None
+    """The one finding that a bisection is after: its fingerprint, or the name of its kernel."""
 
 
 Subject = Annotated[

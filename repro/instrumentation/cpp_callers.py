@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .patching import wrap
+from ..patching import wrap
 from .records import Records
 
 REASON = "it launches its kernels from C++, where they can't be seen"

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ VARIABLE = "ODDLANE_CHECK_SESSION"
 RECORDS = "records.jsonl"
 LAUNCHES = "launches"
 """One byte for each."""
+SKIPPED = "skipped"
+"""One byte for each launch that repeats one which was checked."""
 CAPTURING = "a CUDA graph was being captured, when nothing can be read back"
 
 
@@ -19,6 +22,8 @@ class Records:
     folder: str
     memory_limit: int
     interpreted: bool
+    kinds: Sequence[str]
+    """The kinds of finding to look for."""
 
     @classmethod
     def from_variables(cls) -> "Records | None":
@@ -27,8 +32,23 @@ class Records:
     def count_launch(self) -> None:
         self._append(LAUNCHES, ".")
 
+    def count_skipped(self) -> None:
+        self._append(SKIPPED, ".")
+
     def write(self, record: str, **fields: Any) -> None:
         self._append(RECORDS, json.dumps({"record": record, **fields}) + "\n")
+
+    def finding(self, facts: dict[str, Any]) -> None:
+        """`facts` has the shape of `jobs.check.result.Finding`."""
+        from .fingerprint import fingerprint
+
+        operations = facts["generated"] and facts["generated"]["operations"]
+        name = fingerprint(facts["kind"], facts["file"], facts["line"], operations)
+        self.write("finding", **facts, fingerprint=name, tests=current_tests())
+
+    def not_looked_for(self, what: str) -> None:
+        """`what` is a noun phrase, such as "races within one program"."""
+        self.write("not looked for", what=what)
 
     def unchecked(self, kernel: str, reason: str) -> None:
         self.write("unchecked", kernel=kernel, reason=reason, launches=1, tests=current_tests())

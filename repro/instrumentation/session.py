@@ -62,7 +62,7 @@ class Session:
             told = self._told[launch.kernel, finding["kind"]]
             if site not in told:
                 told.add(site)
-                self._records.write("finding", **finding, tests=self._tests)
+                self._records.finding(finding)
         for reason in verdict.doubts[:1]:
             self._records.unchecked(launch.kernel, reason)
         return bool(verdict.strays)

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ..patching import AfterImport, wrap
 from .cpp_callers import hook_aot_inductor, hook_cpp_wrapper
-from .patching import AfterImport, wrap
 from .records import Records
 
 

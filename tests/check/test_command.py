@@ -48,7 +48,7 @@ def test_a_finding_in_the_terminal_and_as_sarif(oddlane, tmp_path):
     ]
     assert lines[3].endswith("With 1.0 in them, `out_ptr[0]` is 8 instead of 5.")
     assert lines[4] == "  Launch: grid (2, 1, 1); x_ptr=float32[2, 5], out_ptr=float32[2], n=5"
-    assert lines[5].startswith("  To mend it: Give the load an `other`")
+    assert lines[6].startswith("  To fix it: Give the load an `other`")
     assert lines[-1].startswith("1 finding in 3 launches. Checked in the interpreter")
     (result,) = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
     place = result["locations"][0]["physicalLocation"]
@@ -70,13 +70,13 @@ def test_the_program_keeps_its_arguments_imports_and_start_up(oddlane, tmp_path)
     ran = oddlane("check", *arguments, PYTHONPATH=tmp_path / "own")
     assert "__main__ ['repro.py', '--strict', 'a b'] True mine" in ran.err
     assert ran.status == 0
-    assert {key: ran.json[key] for key in ("schema", "launches", "findings", "unchecked", "summary")} == {
+    assert {key: ran.json[key] for key in ("schema", "launches", "findings", "unchecked")} == {
         "schema": 1,
         "launches": 1,
         "findings": [],
         "unchecked": [],
-        "summary": "Clean: no finding in 1 launch.",
     }
+    assert ran.json["summary"].startswith("Clean: no finding in 1 launch.")
 
 
 def test_a_line_is_silenced_only_with_a_reason(check, tmp_path):

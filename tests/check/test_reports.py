@@ -7,15 +7,16 @@ import pytest
 
 from bot.reports.check.report import markdown, terminal
 from bot.reports.check.sarif import sarif
-from bot.reports.check.wording import detail, summary
-from jobs.check.records import gather
-from jobs.check.result import CheckResult, Finding, StrayElement, Unchecked
+from bot.reports.check.summary import summary
+from bot.reports.check.wording import detail
+from jobs.check.records import Tally
+from jobs.check.result import KINDS, CheckResult, Finding, StrayElement, Unchecked
 from jobs.check.subject import observe
 from jobs.check.target import choose_target
 from jobs.environments.environment import Environment
 from jobs.errors import UnableError
 from jobs.execution.process import KEPT_OUTPUT_BYTES
-from repro.instrumentation.records import RECORDS
+from repro.instrumentation.records import RECORDS, Records
 
 STRAY = Finding(
     kind="out-of-bounds-write",
@@ -37,7 +38,10 @@ def changed(finding=STRAY, **fields):
 def gathered(folder, *findings, environment=None, text=""):
     records = [json.dumps({"record": "finding", **each.model_dump()}) + "\n" for each in findings]
     (folder / RECORDS).write_text("".join(records) + text)
-    return gather(folder, environment or Environment(Path("python")), roots=[folder / "checkout"])
+    session = Records(str(folder), 0, True, KINDS)
+    tally = Tally(session, environment or Environment(Path("python")), roots=[folder / "checkout"])
+    tally.read_on(to_the_end=True)
+    return tally.result()
 
 
 @pytest.mark.parametrize(
@@ -47,8 +51,8 @@ def gathered(folder, *findings, environment=None, text=""):
         ({"unchecked": (UNCHECKED,)}, "No finding in 5 launches; 2 unchecked.", 0, "pass"),
         (
             {"unchecked": (UNCHECKED,), "launches": 2},
-            "No finding in 2 launches; 2 unchecked.",
-            0,
+            "Nothing was checked: none of 2 launches could be judged.",
+            3,
             "unsupported",
         ),
         ({"silenced": (STRAY,)}, "No finding in 5 launches; 1 silenced.", 0, "pass"),
@@ -95,7 +99,7 @@ def test_an_installed_file_is_named_by_its_source_in_the_checkout(tmp_path):
 @pytest.mark.parametrize("text", ['{"record": "finding", "ki', "[]\n", '{"record": "finding"}\n'])
 def test_a_broken_record_spoils_the_check_but_loses_no_finding(tmp_path, text):
     result = gathered(tmp_path, STRAY, text=text)
-    assert (result.findings, result.problem) == ((STRAY,), "a record of the probes could not be read")
+    assert (result.findings, result.problem) == ((STRAY,), "a record of the check could not be read")
 
 
 def test_the_programs_text_stays_text_and_a_comment_stays_small():
@@ -109,12 +113,12 @@ def test_the_programs_text_stays_text_and_a_comment_stays_small():
     assert "\x1b" not in terminal(result).plain
 
 
-def test_sarif_keeps_silenced_findings_and_what_was_unchecked():
+def test_sarif_makes_no_alert_of_a_silenced_finding_or_an_unchecked_launch():
     result = CheckResult(launches=3, silenced=(changed(silence="padded"),), unchecked=(UNCHECKED,))
     (run,) = sarif(result)["runs"]
-    assert run["results"][0]["suppressions"] == [{"kind": "inSource", "justification": "padded"}]
-    (note,) = run["invocations"][0]["toolExecutionNotifications"]
-    assert note["message"]["text"] == "Unchecked: big (2 launches): too large."
+    assert run["results"] == []
+    notes = [note["message"]["text"] for note in run["invocations"][0]["toolExecutionNotifications"]]
+    assert notes == ["Unchecked: big (2 launches): too large.", "Silenced: fill.py:3: padded"]
 
 
 def test_a_signature_outlives_an_edit_but_not_another_fault():

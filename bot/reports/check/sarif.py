@@ -5,16 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from bot.reports.check.wording import (
-    ADVICE,
-    TITLES,
-    advice,
-    detail,
-    particulars,
-    summary,
-    troubles,
-    unchecked_line,
-)
+from bot.reports.check.summary import scope, summary, troubles, unchecked_line
+from bot.reports.check.wording import ADVICE, TITLES, advice, detail, particulars
 from jobs.check.result import CheckResult, Finding
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -30,9 +22,18 @@ def sarif(result: CheckResult) -> dict[str, Any]:
         }
         for kind, title in TITLES.items()
     ]
-    errors = troubles(result) + ([] if result.launches else [summary(result)])
+    errors = troubles(result) + ([] if result.judged else [summary(result)])
     notes = [("error", line) for line in errors]
     notes += [("warning", f"Unchecked: {unchecked_line(entry)}") for entry in result.unchecked]
+    # Code scanning ignores `suppressions`, and would make an alert of a silenced result.
+    notes += [("note", f"Silenced: {each.file}:{each.line}: {each.silence}") for each in result.silenced]
+    notes += [("note", line) for line in scope(result)]
+    results = [_result(finding) for finding in result.findings]
+    if result.known:  # Left out, their alerts would be closed as fixed.
+        results = [each | {"baselineState": "new"} for each in results]
+        results += [
+            _result(each) | {"baselineState": "unchanged", "level": "warning"} for each in result.known
+        ]
     invocation = {
         "executionSuccessful": result.completed,
         "toolExecutionNotifications": [{"level": level, "message": _text(line)} for level, line in notes],
@@ -40,7 +41,7 @@ def sarif(result: CheckResult) -> dict[str, Any]:
     run = {
         "tool": {"driver": {"name": "oddlane", "version": version("oddlane"), "rules": rules}},
         "invocations": [invocation],
-        "results": [_result(finding) for finding in (*result.findings, *result.silenced)],
+        "results": results,
     }
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -51,20 +52,27 @@ def _result(finding: Finding) -> dict[str, Any]:
     own["logicalLocations"] = [{"name": finding.kernel, "kind": "function"}]
     # A generated file is in no repository, so such a finding is shown at the model's line.
     model = finding.generated if finding.generated and finding.generated.file else None
-    suppression = {"kind": "inSource", "justification": finding.silence}
+    related = [own] if model else []
+    related += [_place(each.file, each.line) | {"message": _text(each.role)} for each in finding.related]
     return {
         "ruleId": finding.kind,
         "level": "error",
         "message": _text("\n".join([f"In {finding.kernel}: {detail(finding)}", *notes, advice(finding)])),
         "locations": [_place(model.file, model.line) if model else own],
-        "relatedLocations": [own] if model else [],
-        "suppressions": [suppression] if finding.silence else [],
+        "relatedLocations": [place | {"id": at} for at, place in enumerate(related, 1)],
+        # Code scanning reads only the second.
+        "partialFingerprints": dict.fromkeys(("oddlane/v1", "primaryLocationLineHash"), finding.fingerprint),
     }
 
 
 def _place(file: str, line: int, **region: Any) -> dict[str, Any]:
     uri = Path(file).as_uri() if Path(file).is_absolute() else quote(file)
-    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line, **region}}}
+    return {
+        "physicalLocation": {
+            "artifactLocation": {"uri": uri},
+            "region": {"startLine": max(line, 1), **region},
+        }
+    }
 
 
 def _text(text: str) -> dict[str, str]:

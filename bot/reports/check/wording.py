@@ -1,10 +1,9 @@
 """The sentences of a check's report, which the terminal, a comment, JSON and SARIF all share."""
 
-import signal
 from collections.abc import Sequence
 
 from bot.reports.text import count
-from jobs.check.result import CheckResult, Finding, Kind, StrayElement, Unchecked, WrongElement
+from jobs.check.result import Finding, Kind, StrayElement, WrongElement
 
 TITLES: dict[Kind, str] = {
     "undefined-lane": "What a launch wrote depends on lanes that a masked load left undefined.",
@@ -50,57 +49,9 @@ def particulars(finding: Finding) -> dict[str, str]:
         "Operation": f"{made.operations}{place}" if made else "",
         "Launch": f"grid {finding.grid}; {arguments}",
         "Also in": ", ".join(finding.other_kernels),
-        "Test": _tests(finding.tests),
+        "Test": tests_named(finding.tests),
     }
     return {label: text for label, text in lines.items() if text}
-
-
-def unchecked_line(entry: Unchecked) -> str:
-    tests = f", in {_tests(entry.tests)}" if entry.tests else ""
-    return f"{entry.kernel} ({count(entry.launches, 'launch', 'launches')}{tests}): {entry.reason}."
-
-
-def troubles(result: CheckResult) -> list[str]:
-    """What went wrong apart from the findings."""
-    said = []
-    if result.problem:
-        said.append(f"The probes can't be trusted here: {result.problem}.")
-    if result.exceeded:
-        said.append(f"The program itself was stopped at the limit on {result.exceeded}.")
-    elif result.program_status:
-        said.append(f"The program itself failed, {_how_it_ended(result.program_status)}.")
-    return said
-
-
-def summary(result: CheckResult) -> str:
-    """One line. It says "clean" only when every launch was judged and nothing else went wrong."""
-    if not result.launches:
-        why = (
-            "no launch could be seen"
-            if result.unchecked or result.problem
-            else "the program launched no Triton kernel"
-        )
-        return f"Nothing was checked: {why}."
-    launches = count(result.launches, "launch", "launches")
-    unchecked = sum(entry.launches for entry in result.unchecked)
-    asides = [f"{unchecked:,} unchecked"] if unchecked else []
-    asides += [f"{len(result.silenced)} silenced"] if result.silenced else []
-    if result.findings:
-        verdict = f"{count(len(result.findings), 'finding')} in {launches}"
-    elif result.completed and not asides:
-        verdict = f"Clean: no finding in {launches}"
-    else:
-        verdict = f"No finding in {launches}"
-        asides += [] if result.completed else ["the check is incomplete"]
-    return "; ".join([verdict, *asides]) + "."
-
-
-def setting(result: CheckResult) -> str:
-    facts = result.environment
-    where = "in the interpreter" if facts.get("target") == "interpreter" else f"on {facts.get('device')}"
-    return (
-        f"Checked {where}, with Triton {facts.get('triton')} and torch {facts.get('torch')}." if facts else ""
-    )
 
 
 def _wrong(wrong: WrongElement) -> str:
@@ -127,12 +78,6 @@ def _stray(stray: StrayElement, writes: bool) -> str:
     return f"{reach}, {where} of the storage, which holds offsets {stray.first} to {stray.last}.{held_back}"
 
 
-def _tests(tests: Sequence[str]) -> str:
+def tests_named(tests: Sequence[str]) -> str:
     more = len(tests) - TESTS_NAMED
     return ", ".join(tests[:TESTS_NAMED]) + (f" and {more} more" if more > 0 else "")
-
-
-def _how_it_ended(status: int) -> str:
-    if status > 0:
-        return f"with exit status {status}"
-    return f"killed by signal {-status} ({signal.strsignal(-status)})"

@@ -10,6 +10,7 @@ from bot.reports.bisection.pages import MarkdownPage
 from bot.reports.catalogue.markdown import differences_markdown, run_markdown
 from bot.reports.check import report as check
 from bot.reports.check import wording as check_wording
+from bot.reports.check.summary import summary as check_summary
 from bot.reports.comments.work import described, revision, runner, state_of
 from bot.reports.markdown import block, code, folded, prose
 from bot.reports.text import count
@@ -141,7 +142,7 @@ def _checked(job: Job, result: CheckResult, strict: bool) -> Outcome:
         if not finding.file.startswith("/")
     )
     text = f"{check.markdown(result)}\n\nFrom {described(job.work)}."
-    verdict, title = CHECK_VERDICTS[result.status(strict)], check_wording.summary(result)
+    verdict, title = CHECK_VERDICTS[result.status(strict)], check_summary(result)
     return Outcome(verdict, title, text, is_news=bool(result.findings), annotations=annotations)
 
 

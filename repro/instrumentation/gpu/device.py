@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
+from ...patching import wrap
 from ..launch import one_at_a_time
-from ..patching import wrap
 
 _capturing: set[int] = set()
 

@@ -12,7 +12,7 @@ from typing import Any
 from torch._inductor.runtime import triton_heuristics
 from triton.compiler.compiler import ASTSource, CompiledKernel
 
-from ..patching import wrap
+from ...patching import wrap
 from .launches import FIRST_ARGUMENT, STREAM, WatchedLauncher, variant_ahead
 
 UNUSED = (None,) * (FIRST_ARGUMENT - STREAM - 1)

@@ -11,10 +11,10 @@ import torch
 from triton.compiler.compiler import CompiledKernel
 from triton.runtime.jit import JITFunction
 
+from ...patching import wrap
 from ..judge import reason_for
 from ..launch import Launch, Outcome, Stray, Trial, hand_over, handlers, most_rounds, one_at_a_time
 from ..memory import Buffer, CannotJudgeError
-from ..patching import wrap
 from ..records import CAPTURING
 from ..values import ONE, ZERO
 from . import device

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from triton.runtime import interpreter
 
+from ...patching import wrap
 from ..memory import Buffer
-from ..patching import wrap
 from ..sites import Operation, Site, frames, locate, module_of
 from .run import Run, lane_type
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from triton.runtime import interpreter
 
+from ...patching import wrap
 from ..launch import Launch, Outcome, Trial, hand_over, handlers, most_rounds
-from ..patching import wrap
 from . import hooks
 from .run import Run
 
