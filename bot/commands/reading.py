@@ -1,15 +1,19 @@
 """Finds what in a comment is meant for the bot. What GitHub shows as a quotation or as code never is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
+
+from bot.commands import email
 
 CALL = re.compile(r"/oddlane[:,]?(?:\s+|$)", re.IGNORECASE)
 PYTHON = ("python", "python3", "py")
 QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code)\b", re.IGNORECASE)
+IMAGE = re.compile(r"(?:<(?:p|a|div)\b[^<>]*>\s*)*<img\b", re.IGNORECASE)
 # What phones, word processors and web pages put in place of what was typed.
 KEYBOARD = str.maketrans(
     {"\u2014": "--", "\u2013": "--", "\u2011": "-", "\u2212": "-", "\u00a0": " "}
@@ -17,6 +21,15 @@ KEYBOARD = str.maketrans(
 )
 # Of the inline rules only those that can hide a line: `nan/*` and `my_script_.py` are not emphasis.
 MARKDOWN = MarkdownIt("commonmark").disable(["emphasis", "escape", "entity", "link", "image", "autolink"])
+
+
+def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A pasted image is an HTML block up to the next empty line, but GitHub shows what follows it as text."""
+    is_image = IMAGE.match(state.src, state.bMarks[start] + state.tShift[start])
+    return not is_image and html_block(state, start, end, silent)
+
+
+MARKDOWN.block.ruler.at("html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]})
 
 
 @dataclass(frozen=True)
@@ -31,7 +44,7 @@ def read(comment: str) -> Message:
     text = re.sub(r"\r\n?", "\n", comment).removeprefix("\ufeff")
     source = text.split("\n")
     lines, scripts = [], []
-    for token in _outside_quotations(MARKDOWN.parse(text)):
+    for token in _outside_quotations(MARKDOWN.parse(_without_earlier_message(text))):
         if token.type == "fence" and token.info.lower().split()[:1] in [[name] for name in PYTHON]:
             scripts.append(token.content)
         elif token.type == "inline" and token.map:
@@ -39,8 +52,26 @@ def read(comment: str) -> Message:
             # A heading or a list item has lost its `#` or `-` by now, but its line started with that.
             if not source[token.map[0]].translate(KEYBOARD).lstrip().startswith("/"):
                 del shown[0]
-            lines += [line[call.end() :] for line in map(str.strip, shown) if (call := CALL.match(line))]
+            lines += _commands(map(str.strip, shown))
     return Message(tuple(lines), tuple(scripts))
+
+
+def _without_earlier_message(text: str) -> str:
+    lines, tokens = text.split("\n"), _outside_quotations(MARKDOWN.parse(text))
+    prose = {at for token in tokens if token.type == "inline" and token.map for at in range(*token.map)}
+    return "\n".join(lines[: email.start_of_earlier_message(lines, prose)])
+
+
+def _commands(paragraph: Iterable[str]) -> list[str]:
+    commands: list[list[str]] = []
+    is_open = False
+    for line in paragraph:
+        if CALL.match(line):
+            commands.append([line])
+            is_open = True
+        elif is_open := is_open and email.continues(commands[-1], line):
+            commands[-1].append(line)
+    return [CALL.sub("", " ".join(parts), count=1) for parts in commands]
 
 
 def _outside_quotations(tokens: list[Token]) -> Iterator[Token]:
