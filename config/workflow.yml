@@ -5,6 +5,8 @@ on:
   issue_comment:
     types: [created]
   pull_request:
+    types: [opened, reopened, synchronize, ready_for_review]
+  merge_group:
   schedule:
     - cron: "17 3 * * *"
   workflow_dispatch:
@@ -17,7 +19,9 @@ permissions:
 
 # A push cancels the test of the old head. Nightly runs take turns, and each comment has a run of its own.
 concurrency:
-  group: oddlane-${{ github.event.comment.id || github.event.pull_request.number || 'nightly' }}
+  group: >-
+    oddlane-${{ github.event.comment.id || github.event.pull_request.number ||
+    github.event.merge_group.head_sha || 'nightly' }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:

@@ -17,7 +17,7 @@ from bot.reports.text import shorten
 from jobs.errors import UsageError
 
 NIGHTLY_EVENTS = ("schedule", "workflow_dispatch")
-EVENTS = ("issue_comment", "pull_request", *NIGHTLY_EVENTS)
+EVENTS = ("issue_comment", "pull_request", "merge_group", *NIGHTLY_EVENTS)
 # GitHub drops a step's summary that is over 1 MiB, and a character can take four bytes.
 SUMMARY_CHARACTERS = 250_000
 

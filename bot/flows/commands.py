@@ -13,11 +13,12 @@ from bot.flows.bot import Bot
 from bot.flows.tasks import Plan
 from bot.flows.values import Answer
 from bot.github import inbox, outbox
-from bot.github.errors import RefusedError
+from bot.github.errors import HOUR, RefusedError
 from bot.github.events import Accepted, Commented
 from bot.github.posts import Comment, Reaction, ReactionName
 from bot.github.tables import mark, set_mark
 from bot.reports.comments import outcomes, refusals, replies
+from jobs.clock import is_pending
 from jobs.errors import OddlaneError, UnableError
 from jobs.queue import jobs
 from jobs.queue.jobs import Job, Priority
@@ -85,7 +86,10 @@ def start(bot: Bot, accepted: Accepted) -> None:
 
 
 def job_moved(bot: Bot, session: Session, job: Job, answer: Answer) -> None:
-    outcome = outcomes.of(job, page=bot.page_of(job.id), strict=answer.strict)
+    if answer.part:
+        outcome = pull_requests.outcome_of(bot, session, job)
+    else:
+        outcome = outcomes.of(job, page=bot.page_of(job.id), strict=answer.strict)
     reply = Comment(**answer.place, marker=outcome.marker, body=outcome.text, progress=outcome.can_wait)
     outbox.put(session, answer.key, reply)
     if answer.head and answer.part:
@@ -140,7 +144,7 @@ def _cancel(session: Session, comment: Commented) -> list[int]:
 
 def _admit_visitor(session: Session, comment: Commented) -> bool:
     name = f"replies to visitors in {comment.repository}"
-    recent = [then for then in mark(session, name, []) if then > time.time() - 3600]
+    recent = [then for then in mark(session, name, []) if is_pending(then + HOUR, HOUR)]
     if len(recent) >= VISITORS_REPLIES_AN_HOUR:
         return False
     set_mark(session, name, [*recent, time.time()])

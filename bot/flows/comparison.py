@@ -45,6 +45,13 @@ def comparison_of(result: CatalogueResult) -> Comparison:
     )
 
 
+def broken_build(result: CatalogueResult) -> str | None:
+    """Why the head can't be built, if the base can. Otherwise the fault is not known to be the head's."""
+    based = {run.hardware for run in result.runs if run.recipe == 0 and run.report}
+    heads = (run for run in result.runs if run.recipe == 1 and not run.repeat and run.hardware in based)
+    return next((run.unusable for run in heads if run.unusable), None)
+
+
 def _pair(runs: dict[tuple[int, int], CatalogueRun], repeat: int) -> tuple[Report, Report] | None:
     base, head = (runs.get((repeat, place)) for place in (0, 1))
     return (base.report, head.report) if base and head and base.report and head.report else None

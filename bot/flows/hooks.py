@@ -20,7 +20,7 @@ from bot.flows.bot import Bot, check_settings
 from bot.flows.redaction import Redactor
 from bot.flows.values import Answer, Confirmation, Review, Search, Survey
 from bot.github import inbox, outbox, polling
-from bot.github.events import Accepted, Commented, Event, PullRequestChanged, read_delivery
+from bot.github.events import Accepted, Commented, Event, MergeGroupChanged, PullRequestChanged, read_delivery
 from bot.github.outbox import Courier
 from bot.github.posts import Post
 from bot.reports.comments.dry_run import as_text
@@ -36,7 +36,9 @@ SCHEDULE_SECONDS = 5
 
 def take(bot: Bot, name: str, payload: object) -> bool:
     """Stores one of GitHub's events for the flows. If that was news, wake the service."""
-    event = read_delivery(name, payload, bot.repositories)
+    with bot.database.reading() as session:
+        names = polling.current_names(session, bot.repositories.values()) | bot.repositories
+    event = read_delivery(name, payload, names)
     return event is not None and inbox.receive(bot.database, event)
 
 
@@ -47,16 +49,22 @@ def hooks(settings: Settings, database: Database, run_url: str | None = None) ->
     courier = Courier(database, bot.github, Redactor(settings), _print if table.dry_run else None)
     poll = partial(polling.catch_up, database, bot.github, bot.repositories.values())
     work_through = partial(inbox.work_through, database, handle=partial(_handle, bot))
+    learn_names = partial(polling.learn_names, database, bot.github, bot.repositories.values())
     retry_refused = partial(outbox.retry_refused, database)
     return Hooks(
         job_moved=partial(_job_moved, bot),
         duties=(
             Duty("comments", RETRY_SECONDS, partial(work_through, kinds=["commented"])),
             # Apart, because a first clone takes minutes, and no reaction should wait for it.
-            Duty("starts", RETRY_SECONDS, partial(work_through, kinds=["accepted", "pull-request"])),
+            Duty("starts", RETRY_SECONDS, partial(work_through, kinds=["accepted"])),
+            # Apart again, so that a person's command doesn't wait behind a flood of pushes.
+            Duty(
+                "pull requests", RETRY_SECONDS, partial(work_through, kinds=["pull-request", "merge-group"])
+            ),
             Duty("outbox", RETRY_SECONDS, courier.deliver),
             Duty("refused", outbox.REFUSED_RETRY_SECONDS, retry_refused, on_beat=True),
             Duty("poll", table.poll_seconds, poll, on_beat=True),
+            Duty("names", polling.NAMES_SECONDS, learn_names, on_beat=True),
             Duty("watch", table.watch_seconds, partial(watching.look, bot), on_beat=True),
             Duty("nightly", SCHEDULE_SECONDS, partial(nightly.keep_the_schedule, bot), on_beat=True),
             Duty("visibility", visibility.EVERY_SECONDS, partial(visibility.ask_github, bot), on_beat=True),
@@ -73,6 +81,8 @@ def _handle(bot: Bot, event: Event) -> None:
             commands.start(bot, event)
         case PullRequestChanged():
             pull_requests.look_again(bot, event)
+        case MergeGroupChanged():
+            pull_requests.follow_merge_group(bot, event)
 
 
 def _job_moved(bot: Bot, session: Session, job: Job) -> None:

@@ -1,5 +1,6 @@
-"""A pull request is tested when its head moves, and hears only of what it changes."""
+"""A pull request is tested when its head moves, unless it is a draft, and hears only of what it changes."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from bot.flows import errands
@@ -7,8 +8,8 @@ from bot.flows.bot import Bot
 from bot.flows.branches import Branches
 from bot.flows.suite import Suite
 from bot.flows.values import Answer, Part, Review
-from bot.github import outbox
-from bot.github.events import InThread, PullRequest, PullRequestChanged
+from bot.github import inbox, outbox
+from bot.github.events import InThread, MergeGroupChanged, PullRequest, PullRequestChanged
 from bot.github.posts import Check, Comment
 from bot.github.tables import mark, set_mark
 from bot.reports.comments import outcomes, reviews
@@ -16,7 +17,9 @@ from bot.reports.comments.outcomes import Outcome
 from jobs.errors import UnableError, UsageError
 from jobs.queue import jobs
 from jobs.queue.jobs import Job, Priority
-from jobs.queue.work import Work
+from jobs.queue.tasks import ANSWER, Unusable
+from jobs.queue.work import CheckWork, Work
+from jobs.store.queue import StepRow
 
 
 def look_again(bot: Bot, event: PullRequestChanged) -> None:
@@ -25,13 +28,14 @@ def look_again(bot: Bot, event: PullRequestChanged) -> None:
     pull = bot.github.pull_request(event.repository, event.number)
     state = {"head": pull.head, "base": pull.base_branch}
     last = _last_look(bot, pull)
-    if pull.open and state.items() <= last.items():
+    is_ready = pull.open and not pull.draft
+    if is_ready and state.items() <= last.items():
         return
     with bot.database.transaction() as session:
         _cancel_what_is_stale(session, pull)
         # After a push the comment belongs to the new jobs. After a close it should hear that the old ended.
-        set_mark(session, _look_mark(pull), {} if pull.open else {"push": last.get("push")})
-    if not pull.open:
+        set_mark(session, _look_mark(pull), {} if is_ready else {"push": last.get("push")})
+    if not is_ready:
         return
     works = _works(bot, pull)
     with bot.database.transaction() as session:
@@ -39,15 +43,44 @@ def look_again(bot: Bot, event: PullRequestChanged) -> None:
         if pull.fork:
             _await_a_maintainer(session, pull, list(works))
         else:
-            _start(bot, session, pull, event.key, works)
+            _start(bot, session, pull, event.key, works, scope=pull.thread)
+            _set_comment(bot, session, pull, pull.head, event.key)
+
+
+def follow_merge_group(bot: Bot, group: MergeGroupChanged) -> None:
+    """Only someone with write permission can queue a pull request, so a fork's needs no further approval."""
+    scope = f"{group.repository} merge group {group.head}"
+    with bot.database.transaction() as session:
+        # Deliveries come in any order.
+        if group.model_copy(update={"destroyed": True}) in inbox.of_thread(session, group.thread):
+            for job_id in errands.within(session, scope):
+                jobs.cancel(session, job_id)
+            return
+    commits = {"head": group.head, "base": group.base, "base_branch": group.base_branch}
+    pull = PullRequest(**group.place, **commits, open=True, fork=False, source_pushed_at=None)
+    works = _works(bot, pull)
+    with bot.database.transaction() as session:
+        _start(bot, session, pull, group.key, works, scope=scope)
+        # The queue waits for every required check, so it must hear even that there was nothing to do.
+        for part in () if works else _parts(Suite(bot, bot.project_in(pull.repository))):
+            _notice(session, pull, part, reviews.nothing_touched(pull, part))
 
 
 def job_moved(bot: Bot, session: Session, job: Job, review: Review) -> None:
-    set_check(
-        session, review.repository, review.head, review.part, outcomes.of(job, page=bot.page_of(job.id))
-    )
+    set_check(session, review.repository, review.head, review.part, outcome_of(bot, session, job))
     if mark(session, _look_mark(review), {}).get("push") == review.push:
         _set_comment(bot, session, review, review.head, review.push)
+
+
+def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:
+    """Of a job that tests a head. A check's result doesn't say that the build failed, but its step does."""
+    page = bot.page_of(job.id)
+    if job.state == "done" and isinstance(job.work, CheckWork):
+        stored = session.scalars(select(StepRow.answer).filter_by(job_id=job.id, state="done"))
+        for answer in map(ANSWER.validate_python, stored):
+            if isinstance(answer, Unusable):
+                return outcomes.of_unbuilt_check(job, answer.reason, page=page)
+    return outcomes.of(job, page=page)
 
 
 def set_check(session: Session, repository: str, head: str, part: Part, outcome: Outcome) -> None:
@@ -56,16 +89,19 @@ def set_check(session: Session, repository: str, head: str, part: Part, outcome:
     outbox.put(session, key, reviews.check(repository, head, part, outcome))
 
 
+def _parts(suite: Suite) -> list[Part]:
+    configured: dict[Part, object] = {"cases": not suite.is_empty, "check": suite.table.check}
+    return [part for part in configured if configured[part] and suite.table.pull_requests]
+
+
 def _works(bot: Bot, pull: PullRequest) -> dict[Part, Work | UsageError]:
     suite = Suite(bot, bot.project_in(pull.repository))
-    if not suite.table.pull_requests:
+    if not (parts := _parts(suite)):
         return {}
-    configured: dict[Part, object] = {"cases": not suite.is_empty, "check": suite.table.check}
-    parts = [part for part in configured if configured[part]]
     with bot.sources(suite.project) as sources:
         branches = Branches(suite.project, sources)
         try:
-            if not (parts and branches.touches(pull, suite.table.paths)):
+            if not branches.touches(pull, suite.table.paths):
                 return {}
             return {part: _work(suite, branches, pull, part) for part in parts}
         except UsageError as error:
@@ -85,7 +121,13 @@ def _work(suite: Suite, branches: Branches, pull: PullRequest, part: Part) -> Wo
 
 
 def _start(
-    bot: Bot, session: Session, pull: PullRequest, push: str, works: dict[Part, Work | UsageError]
+    bot: Bot,
+    session: Session,
+    pull: PullRequest,
+    push: str,
+    works: dict[Part, Work | UsageError],
+    *,
+    scope: str,
 ) -> None:
     for part, work in works.items():
         if isinstance(work, UsageError):
@@ -93,9 +135,8 @@ def _start(
             continue
         review = Review(**pull.place, head=pull.head, part=part, push=push)
         key, priority = f"{push}-{pull.head}-{part}", Priority.PULL_REQUEST
-        job = errands.submit(session, work, review, key=key, scope=pull.thread, priority=priority)
+        job = errands.submit(session, work, review, key=key, scope=scope, priority=priority)
         set_check(session, pull.repository, pull.head, part, outcomes.of(job, page=bot.page_of(job.id)))
-    _set_comment(bot, session, pull, pull.head, push)
 
 
 def _await_a_maintainer(session: Session, pull: PullRequest, parts: list[Part]) -> None:
@@ -113,7 +154,7 @@ def _notice(session: Session, pull: PullRequest, part: Part, check: Check) -> No
 
 def _set_comment(bot: Bot, session: Session, thread: InThread, head: str, push: str) -> None:
     found = [
-        outcomes.of(errands.job_of(session, job_id), page=bot.page_of(job_id))
+        outcome_of(bot, session, errands.job_of(session, job_id))
         for job_id, errand in errands.within(session, thread.thread, closed_too=True).items()
         if isinstance(errand, Review) and errand.push == push
     ]

@@ -1,5 +1,6 @@
 """The few things that happen on GitHub and matter here, read from its JSON."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypedDict
 
@@ -11,6 +12,14 @@ from jobs.errors import UsageError
 
 CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 Payload = Mapping[str, Any]
+PULL_REQUEST_ACTIONS = (
+    "opened",
+    "reopened",
+    "synchronize",
+    "closed",
+    "ready_for_review",
+    "converted_to_draft",
+)
 
 
 class Place(TypedDict):
@@ -41,6 +50,7 @@ class PullRequest(InThread):
     base: CommitId
     base_branch: str
     fork: bool
+    draft: bool = False
     source_pushed_at: AwareDatetime | None
     """When any branch of the repository that holds the head was last pushed to."""
 
@@ -54,7 +64,9 @@ class PullRequest(InThread):
             head=shape["head"]["sha"],
             base=shape["base"]["sha"],
             base_branch=shape["base"]["ref"],
-            fork=source.get("full_name", "").lower() != repository.lower(),
+            # Not `repository`, which may be a former name.
+            fork=source.get("full_name") != shape["base"]["repo"]["full_name"],
+            draft=shape.get("draft", False),
             source_pushed_at=source.get("pushed_at"),
         )
 
@@ -85,6 +97,20 @@ class PullRequestChanged(InThread):
         return f"pull-request-{digest(self.model_dump_json())}"
 
 
+class MergeGroupChanged(InThread):
+    """A merge queue asks for checks on a commit, or has dropped it. `number` is its last pull request."""
+
+    kind: Literal["merge-group"] = "merge-group"
+    head: CommitId
+    base: CommitId
+    base_branch: str
+    destroyed: bool
+
+    @property
+    def key(self) -> str:
+        return f"merge-group-{digest(self.model_dump_json())}"
+
+
 class Accepted(InThread):
     """Our own event: commands that may start, once git has had its say, which can take minutes."""
 
@@ -97,12 +123,12 @@ class Accepted(InThread):
         return f"accepted-{self.comment.id}"
 
 
-Event = Commented | PullRequestChanged | Accepted
+Event = Commented | PullRequestChanged | MergeGroupChanged | Accepted
 
 
 def read_delivery(name: str, payload: Any, repositories: Mapping[str, str]) -> Event | None:
     """None for all that is none of our business. `repositories` maps a name in lower case to its spelling."""
-    if name not in ("issue_comment", "pull_request", "pull_request_target"):
+    if name not in ("issue_comment", "pull_request", "pull_request_target", "merge_group"):
         return None
     try:
         repository, action = repositories.get(payload["repository"]["full_name"].lower()), payload["action"]
@@ -110,11 +136,26 @@ def read_delivery(name: str, payload: Any, repositories: Mapping[str, str]) -> E
             return None
         if name == "issue_comment":
             return _comment(repository, payload["issue"], payload["comment"]) if action == "created" else None
-        if action in ("opened", "reopened", "synchronize", "closed") or "base" in payload.get("changes", {}):
+        if name == "merge_group":
+            return _merge_group(repository, payload["merge_group"], action)
+        if action in PULL_REQUEST_ACTIONS or "base" in payload.get("changes", {}):
             return _pull_request_change(repository, payload["pull_request"], action)
     except (KeyError, TypeError, AttributeError, ValidationError):
         raise UsageError(f"This is not what GitHub sends for {name}.") from None
     return None
+
+
+def polled_pull_request(repository: str, shape: Payload) -> PullRequestChanged:
+    return _pull_request_change(repository, shape, "polled")
+
+
+def polled_comment(repository: str, shape: Payload) -> Commented | None:
+    # Someone else may have edited the words into it, and editing starts nothing.
+    if shape["created_at"] != shape["updated_at"]:
+        return None
+    on_pull_request = shape["html_url"].split("/")[-2] == "pull"
+    issue = {"number": shape["issue_url"].rpartition("/")[2], "pull_request": on_pull_request or None}
+    return _comment(repository, issue, shape)
 
 
 def may_hold_commands(body: str, author_type: str) -> bool:
@@ -123,7 +164,7 @@ def may_hold_commands(body: str, author_type: str) -> bool:
 
 
 def _comment(repository: str, issue: Payload, comment: Payload) -> Commented | None:
-    if not comment["user"] or not may_hold_commands(comment["body"], comment["user"].get("type")):
+    if not comment["user"] or not may_hold_commands(comment["body"] or "", comment["user"].get("type")):
         return None
     return Commented(
         repository=repository,
@@ -143,4 +184,19 @@ def _pull_request_change(repository: str, shape: Payload, action: str) -> PullRe
         head=shape["head"]["sha"],
         at=shape["updated_at"],
         action=action,
+    )
+
+
+def _merge_group(repository: str, shape: Payload, action: str) -> MergeGroupChanged | None:
+    if action not in ("checks_requested", "destroyed"):
+        return None
+    # Such as gh-readonly-queue/main/pr-41-COMMIT. The number only labels the job: nothing is posted there.
+    named = re.search(r"/pr-([0-9]+)-[^/]*$", shape["head_ref"])
+    return MergeGroupChanged(
+        repository=repository,
+        number=int(named[1]) if named else 1,
+        head=shape["head_sha"],
+        base=shape["base_sha"],
+        base_branch=shape["base_ref"].removeprefix("refs/heads/"),
+        destroyed=action == "destroyed",
     )

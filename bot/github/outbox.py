@@ -27,6 +27,8 @@ PROGRESS_STEP_SECONDS = 10
 LATE_ANSWER_SECONDS = 60
 # For `retry_refused`.
 REFUSED_RETRY_SECONDS = 900
+# Then it looks again for what is most urgent.
+BATCH = 5
 ONLY_PRINTED = "findings of dry runs"
 STORED: TypeAdapter[Post] = TypeAdapter(Post)
 
@@ -86,7 +88,7 @@ class Courier:
             self._take_up_dry_runs()
         try:
             while due := self._due():
-                for row_id in due:
+                for row_id in due[:BATCH]:
                     self._attempt(row_id)
         except RateLimitError as error:
             rate.keep_silent(self.database, error)
@@ -106,7 +108,8 @@ class Courier:
             rows = session.scalars(select(PostRow).filter_by(waiting=True).order_by(PostRow.id)).all()
         # GitHub shows the last check of a name on a commit, so none may overtake an earlier one.
         first_in_line = {_line(row): row.id for row in reversed(rows)}
-        return [row.id for row in rows if first_in_line[_line(row)] == row.id and not _can_wait(row)]
+        due = [row for row in rows if first_in_line[_line(row)] == row.id and not _can_wait(row)]
+        return [row.id for row in sorted(due, key=_is_routine)]
 
     def _attempt(self, row_id: int) -> None:
         with self.database.reading() as session:
@@ -155,6 +158,11 @@ class Courier:
             else self._without_secrets(each)
             for name, each in value.items()
         }
+
+
+def _is_routine(row: PostRow) -> bool:
+    """What every push causes. A reply to a person goes before it."""
+    return row.post["kind"] == "check" or bool(row.post.get("only_to_correct"))
 
 
 def _line(row: PostRow) -> object:

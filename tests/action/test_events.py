@@ -86,6 +86,22 @@ def test_a_pull_request_fails_its_job_and_the_next_push_corrects_the_same_commen
     assert "No difference" in comment.body
 
 
+def test_a_merge_group_gets_its_status_and_a_draft_none(actions, github):
+    actions.settings(scripts="a")
+    pull = actions.pull_request(lambda: actions.sums.set("Speed up a", a=2), draft=True)
+    assert (actions.run().status, actions.repository.statuses) == (0, [])
+
+    github.announce_merge_group(pull, pull.pull.head, pull.pull.base)
+    assert (actions.run().status, actions.repository.statuses[-1]["state"]) == (1, "failure")
+
+
+def test_with_an_apps_token_a_rerun_adds_no_reply(actions, github):
+    github.token_login = "acme-ci[bot]"
+    issue = actions.repository.issue()
+    github.comment(issue, "/oddlane help")
+    assert [actions.run().status, actions.run().status, len(issue.replies)] == [0, 0, 1]
+
+
 def test_with_a_token_that_cannot_write_the_result_is_in_the_summary(actions):
     actions.settings(scripts="a")
     actions.pull_request(actions.sums.tidy)

@@ -1,6 +1,7 @@
 """What a person types in an issue, and what they then read."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from markdown_it import MarkdownIt
@@ -185,10 +186,50 @@ def test_a_command_is_answered_once_whether_it_came_thrice_or_never(scene, githu
     never = github.comment(issue, "/oddlane cancel")
     github.deliveries.clear()
     for _ in range(2):
-        polling.catch_up(scene.bot.database, scene.bot.github, ["acme/sums"])
+        scene.poll()
         scene.settle()
 
     assert [marker(reply)["reply"] for reply in issue.replies] == [str(thrice.id), str(never.id)]
+
+
+def test_200_idle_repositories_cost_nothing_to_poll_and_a_command_is_still_found(scene, github, issue):
+    github.validate = False
+    others = {f"projects.p{n}": {"repository": github.repository(f"acme/p{n}").name} for n in range(199)}
+    scene.start(tables=others)
+    github.comment(issue, "A remark")
+    scene.poll()
+    counted = github.counted
+    scene.poll()
+    assert github.counted == counted
+
+    github.comment(issue, "/oddlane help")
+    github.deliveries.clear()
+    scene.poll()
+    scene.settle()
+    assert len(issue.replies) == 1
+
+
+def test_polling_goes_on_after_the_clock_was_a_day_ahead(scene, github, issue, later):
+    later(24 * 3600)
+    scene.start(beat=True, tables={"bot": {"poll_seconds": 0.5}})
+    polls = partial(github.requests.count, "GET /repos/acme/sums/issues/comments")
+    before = polls()
+    github.wait_for(lambda: polls() >= before + 2)
+    later(-24 * 3600)
+
+    github.comment(issue, "/oddlane status")
+    github.deliveries.clear()
+    github.wait_for(lambda: issue.replies, seconds=30)
+
+
+def test_an_email_reply_runs_its_own_wrapped_command_and_not_the_quoted_one(scene, issue):
+    culprit = scene.sums.set("Speed up a", a=2)
+    scene.start(scripts="a")
+    mail = (
+        f'<img src="plot.png" />\r\n/oddlane bisect a.py --good {scene.sums.first} --bad\r\n{culprit}\r\n\r\n'
+        "________________\r\nFrom: Ann ***@***.***>\r\nSent: Tuesday\r\n\r\n/oddlane cancel\r\n"
+    )
+    assert words(scene.ask(issue, mail)).startswith(f"### `a.py` broke in sums commit [`{culprit[:10]}`]")
 
 
 def test_a_command_outlasts_a_bad_day_at_github(scene, github, issue):

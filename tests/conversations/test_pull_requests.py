@@ -1,9 +1,11 @@
 """What the author of a pull request sees."""
 
+import threading
 from datetime import timedelta
 
 import pytest
 
+from bot.flows import pull_requests
 from bot.github import polling
 from tests.support.github.scene import fenced, marker, words
 
@@ -68,14 +70,105 @@ def test_no_difference_no_comment_and_no_touched_path_no_run(scene):
     assert statuses(scene, elsewhere.pull.head) == []
 
 
-def test_a_head_that_does_not_build_is_never_a_pass(scene):
+def test_a_pull_request_that_breaks_the_build_fails_and_is_told_why(scene):
     scene.start(app=True, scripts="a")
     pull = scene.pull_request(lambda: scene.sums.tidy("broken"))
+    broken = pull.pull.head
+    scene.settle()
+    (comment,) = pull.replies
+    assert words(comment).startswith(f"### The build fails\n\n`{broken[:10]}` can't be built, and its merge")
+
+    fixed = scene.push(pull, lambda: scene.sums.git("revert", "--no-edit", "HEAD") and scene.sums.tidy())
+    scene.settle()
+    assert words(comment).startswith("### No difference")
+    assert conclusions(scene) == [(broken, "failure"), (fixed, "success")]
+
+
+def test_a_build_that_was_broken_before_is_not_blamed_on_the_pull_request_and_is_no_pass(scene):
+    scene.sums.tidy("broken")
+    scene.start(app=True, scripts="a")
+    pull = scene.pull_request(scene.sums.tidy)
     scene.settle()
     (run,) = scene.repository.check_runs
-    assert (run["conclusion"], run["output"]["title"]) == ("neutral", "Not tested")
-    assert "The head gave no answer." in run["output"]["summary"]
-    assert pull.replies == []
+    assert (run["conclusion"], run["output"]["title"], pull.replies) == ("neutral", "Not tested", [])
+
+
+def test_the_configured_check_fails_too_if_the_head_does_not_build(scene, warm_root):
+    scene.start(app=True, home=warm_root, check="python launch.py")
+    pull = scene.pull_request(lambda: scene.sums.tidy("broken"))
+    scene.settle()
+    assert conclusions(scene) == [(pull.pull.head, "failure")]
+    assert words(pull.replies[0]).startswith("### The build fails")
+
+
+@pytest.mark.parametrize("delivered", [True, False])
+def test_a_draft_is_left_until_it_is_ready(scene, github, delivered):
+    scene.start(scripts="a")
+    polling.begin(scene.bot.database, ["acme/sums"])
+    pull = scene.pull_request(scene.sums.tidy, draft=True)
+    scene.settle()
+    assert scene.jobs() == []
+
+    github.set_draft(pull, False)
+    if not delivered:
+        github.deliveries.clear()
+        scene.poll()
+    scene.settle()
+    assert statuses(scene, pull.pull.head)[-1] == "success"
+
+
+def queued(scene, pull, change):
+    """The merge queue's commit, on a branch of its own."""
+    base = scene.sums.git("rev-parse", "main")
+    scene.sums.git("switch", "--quiet", "--create", f"gh-readonly-queue/main/pr-{pull.number}-{base}")
+    head = change()
+    scene.sums.switch("main")
+    scene.github.announce_merge_group(pull, head, base)
+    return head, base
+
+
+def test_a_merge_queue_gets_a_check_on_each_of_its_commits(scene):
+    scene.start(app=True, scripts="a", paths=["*.py"])
+    pulls = [scene.repository.pull_request(scene.sums.first, scene.sums.first, fork=True) for _ in range(2)]
+    breaking, _ = queued(scene, pulls[0], lambda: scene.sums.set("Speed up a", a=2))
+    elsewhere, _ = queued(scene, pulls[1], scene.sums.tidy)
+    scene.settle()
+    assert dict(conclusions(scene)) == {breaking: "failure", elsewhere: "success"}
+
+
+def test_a_merge_group_that_is_dropped_stops_its_run(scene, github):
+    scene.start(app=True, scripts="a")
+    pull = scene.repository.pull_request(scene.sums.first, scene.sums.first)
+    head, base = queued(scene, pull, lambda: scene.sums.commit("Hang", HANGS))
+    scene.deliver()
+    github.wait_for(lambda: scene.repository.check_runs)
+    github.announce_merge_group(pull, head, base, "destroyed")
+    scene.settle()
+    assert conclusions(scene) == [(head, "cancelled")]
+
+
+def test_after_a_rename_a_pull_request_is_still_tested_and_is_no_fork(scene, github):
+    scene.start(app=True, scripts="a")
+    github.rename(scene.repository, "acme/totals")
+    polling.learn_names(scene.bot.database, scene.bot.github, ["acme/sums"])
+    pull = scene.pull_request(lambda: scene.sums.set("Speed up a", a=2))
+    scene.settle()
+    assert conclusions(scene) == [(pull.pull.head, "failure")]
+    assert words(pull.replies[0]).startswith("### 1 new failure")
+
+
+def test_a_command_does_not_wait_behind_pull_request_events(scene, github, monkeypatch):
+    backlog = threading.Event()
+    monkeypatch.setattr(pull_requests, "look_again", lambda *_: backlog.wait())
+    scene.start(scripts="a")
+    scene.pull_request(scene.sums.tidy)
+    issue = scene.repository.issue()
+    github.comment(issue, "/oddlane run a.py")
+    scene.deliver()
+    try:
+        github.wait_for(lambda: issue.replies and "1 passed" in issue.replies[0].body)
+    finally:
+        backlog.set()
 
 
 def test_a_push_cancels_the_old_run_and_late_deliveries_change_nothing(scene, github):
@@ -99,7 +192,7 @@ def test_closing_cancels_and_a_missed_delivery_is_found_by_the_poll(scene, githu
     polling.begin(scene.bot.database, ["acme/sums"])
     pull = scene.pull_request(lambda: scene.sums.commit("Hang", HANGS))
     github.deliveries.clear()
-    polling.catch_up(scene.bot.database, scene.bot.github, ["acme/sums"])
+    scene.poll()
     github.wait_for(lambda: scene.repository.statuses)
     github.close(pull)
     scene.settle()

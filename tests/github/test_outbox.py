@@ -382,6 +382,15 @@ def test_an_app_token_that_dies_early_is_replaced(github, app_desk, later):
     assert app_desk.said == ["Two"]
 
 
+def test_a_reply_goes_before_the_checks_that_were_waiting(github, desk):
+    with desk.database.transaction() as session:
+        for number in range(3):
+            outbox.put(session, f"check-{number}", a_check(None))
+    desk.say("Hello")
+    assert next(line for line in github.requests if line.startswith("POST")).endswith("/comments")
+    assert len(desk.repository.statuses) == 3
+
+
 def test_a_reaction_sent_twice_is_one(github, desk, later):
     asked = github.comment(desk.thread, "/oddlane run")
     github.faults.append(Fault.bad_gateway("reactions", after_the_work=True))

@@ -68,7 +68,14 @@ def test_every_published_sample_is_accepted_and_only_pushes_are_kept(hook):
     ]
     assert len(statuses) > 300
     assert set(statuses) == {200, 202}
-    assert {event["action"] for event in hook.stored} == {"opened", "reopened", "synchronize", "closed"}
+    drafts = {"ready_for_review", "converted_to_draft"}
+    assert {each["action"] for each in hook.stored} == {
+        "opened",
+        "reopened",
+        "synchronize",
+        "closed",
+        *drafts,
+    }
 
 
 def test_a_command_is_stored_once_however_it_is_sent(hook):

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from bot.flows.comparison import answered, comparison_of
-from bot.flows.values import Comparison
+from bot.flows.comparison import answered, broken_build, comparison_of
 from bot.github.posts import Annotation
 from bot.reports import bisection
 from bot.reports.bisection.pages import MarkdownPage
@@ -45,7 +44,14 @@ class Outcome:
 
 
 def of(job: Job, *, page: str | None, strict: bool = False) -> Outcome:
-    outcome = _ended(job, strict) if job.finished else _running(job)
+    return _labelled(_ended(job, strict) if job.finished else _running(job), job, page)
+
+
+def of_unbuilt_check(job: Job, reason: str, *, page: str | None) -> Outcome:
+    return _labelled(_unbuilt("The head can't be built, so it was not checked.", reason), job, page)
+
+
+def _labelled(outcome: Outcome, job: Job, page: str | None) -> Outcome:
     return replace(outcome, job_id=job.id, page=page, text=with_page(outcome.text, page))
 
 
@@ -80,7 +86,7 @@ def _ended(job: Job, strict: bool) -> Outcome:
     if job.state == "done" and isinstance(work, BisectionWork) and isinstance(result, Result):
         return Outcome(result.verdict, result.verdict, bisected(work.request, result))
     if job.state == "done" and isinstance(work, CatalogueWork) and isinstance(result, CatalogueResult):
-        return _compared(work, comparison_of(result)) if work.recipes[1:] else _ran(result.runs)
+        return _compared(work, result) if work.recipes[1:] else _ran(result.runs)
     if job.state == "done" and isinstance(result, CheckResult):
         return _checked(job, result, strict)
     why = f"It needs {runner(job.no_runner)}, and there is none." if job.no_runner else _reason(job.problem)
@@ -102,8 +108,11 @@ def _ran(runs: tuple[CatalogueRun, ...]) -> Outcome:
     return Outcome(verdict, verdict, "\n\n---\n\n".join(parts))
 
 
-def _compared(work: CatalogueWork, seen: Comparison) -> Outcome:
+def _compared(work: CatalogueWork, result: CatalogueResult) -> Outcome:
     base, head = (revision(recipe.sources[0].revision) for recipe in work.recipes)
+    if reason := broken_build(result):
+        return _unbuilt(f"{head} can't be built, and its merge base {base} can.", reason)
+    seen = comparison_of(result)
     sure = [each.direction for each in seen.differences if each.caveat is None]
     verdict = "unable" if seen.untested or "lost" in sure or not seen.compared else "pass"
     if "regressed" in sure:
@@ -128,6 +137,11 @@ def _compared(work: CatalogueWork, seen: Comparison) -> Outcome:
     if seen.unavailable:
         parts.append(f"No runner has {', '.join(map(code, seen.unavailable))}.")
     return Outcome(verdict, title, "\n\n".join(parts), is_news=bool(seen.differences))
+
+
+def _unbuilt(what: str, reason: str) -> Outcome:
+    title = "The build fails"
+    return Outcome("fail", title, f"### {title}\n\n{what}\n\n{_reason(reason)}", is_news=True)
 
 
 def _checked(job: Job, result: CheckResult, strict: bool) -> Outcome:

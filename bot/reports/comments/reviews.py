@@ -47,6 +47,10 @@ def not_started(pull: PullRequest, part: Part, error: OddlaneError) -> Check:
     return _notice(pull, part, "neutral", "Not tested", refusals.not_started(error))
 
 
+def nothing_touched(pull: PullRequest, part: Part) -> Check:
+    return _notice(pull, part, "success", "Nothing to test", "It touches none of the project's `paths`.")
+
+
 def marker(found: Sequence[Outcome]) -> dict[str, str | int]:
     running = [outcome for outcome in found if outcome.verdict is None]
     worst = running or sorted(found, key=lambda outcome: WORST_FIRST.index(outcome.verdict or ""))

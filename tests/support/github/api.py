@@ -121,6 +121,8 @@ def create_issue(github, call):
 @route("GET", f"{REPO}/issues/comments")
 def list_all_comments(github, call):
     comments = sorted(since(call, call.repository.comments), key=lambda comment: comment.id)
+    if call.query.get("sort") == "updated":
+        comments.sort(key=lambda comment: comment.updated_at)
     if "sort" in call.query and call.query.get("direction") == "desc":
         comments.reverse()
     return 200, [github.shapes.comment(comment) for comment in comments]

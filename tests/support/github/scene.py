@@ -9,6 +9,7 @@ from sqlalchemy import select
 from bot.flows import watching
 from bot.flows.bot import Bot
 from bot.flows.hooks import hooks, take
+from bot.github import polling
 from bot.service import service
 from bot.settings.load import load
 from jobs.queue.jobs import view
@@ -109,7 +110,7 @@ class Scene(Stage):
         self._monkeypatch = monkeypatch
         self._running = ExitStack()
 
-    def start(self, *, app=False, home=None, **keys):
+    def start(self, *, app=False, home=None, beat=False, **keys):
         self.stop()
         variables = self.github.variables(app_key_file=self.folder / "key.pem" if app else None)
         variables |= {"ODDLANE_HOME": home or self.folder / "home"}
@@ -120,7 +121,7 @@ class Scene(Stage):
         self.bot = Bot(settings, Database(settings.database_url))
         self._running.callback(self.bot.database.close)
         flows = hooks(settings, self.bot.database)
-        self.service = self._running.enter_context(service(settings, self.bot.database, flows, beat=False))
+        self.service = self._running.enter_context(service(settings, self.bot.database, flows, beat=beat))
 
     def stop(self):
         self._running.close()
@@ -143,6 +144,10 @@ class Scene(Stage):
         self.settle()
         (reply,) = thread.replies[before:]
         return reply
+
+    def poll(self):
+        polling.catch_up(self.bot.database, self.bot.github, self.bot.repositories.values())
+        self.service.wake()
 
     def watch(self):
         watching.look(self.bot)

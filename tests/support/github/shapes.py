@@ -165,6 +165,16 @@ class Shapes:
         shape = self.repository(repository, **more)
         return {"label": ref, "ref": ref, "sha": sha, "repo": shape, "user": shape["owner"]}
 
+    def merge_group(self, issue, head, base):
+        people = {role: {"name": "A", "email": "a@example.org"} for role in ("author", "committer")}
+        return {
+            "head_sha": head,
+            "head_ref": f"refs/heads/gh-readonly-queue/main/pr-{issue.number}-{base}",
+            "base_sha": base,
+            "base_ref": "refs/heads/main",
+            "head_commit": {"id": head, "tree_id": head, "message": "Merge", "timestamp": LONG_AGO} | people,
+        }
+
     def git_commit(self, sha, message):
         person = {"name": "A", "email": "a@example.org", "date": LONG_AGO}
         unsigned = dict.fromkeys(("signature", "payload", "verified_at"))

@@ -148,6 +148,14 @@ class StandIn:
         pull_request.state, pull_request.updated_at = "closed", now()
         self.announce_pull_request(pull_request, "closed")
 
+    def set_draft(self, pull_request, draft):
+        pull_request.pull.draft, pull_request.updated_at = draft, now()
+        self.announce_pull_request(pull_request, "converted_to_draft" if draft else "ready_for_review")
+
+    def announce_merge_group(self, issue, head, base, action="checks_requested"):
+        shapes = {"merge_group": self.shapes.merge_group(issue, head, base)}
+        self._announce("merge_group", action, issue.repository, "maintainer", shapes)
+
     def announce_pull_request(self, issue, action="opened", **more):
         shapes = {"number": issue.number, "pull_request": self.shapes.pull_request(issue)}
         self._announce("pull_request", action, issue.repository, issue.author, shapes | more)
