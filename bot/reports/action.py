@@ -15,7 +15,7 @@ NOT_IN_ACTIONS = (
 NO_TOKEN = "The step has no token. Give it ODDLANE_GITHUB_TOKEN: ${{ github.token }} under `env`."
 NOT_A_PULL_REQUEST = "GITHUB_EVENT_PATH does not hold what GitHub sends for pull_request."
 NOTHING_TO_DO = "This event asks nothing of oddlane."
-NOTHING_TESTED = "Nothing was tested: the pull request is closed or a draft, or touches nothing that is tested."
+NOTHING_TESTED = "Nothing was tested: the pull request is closed or a draft, or touches no tested path."
 FORK = (
     "**Not tested.** Code from a fork runs only when a maintainer has looked at it "
     "and comments `/oddlane run`."
