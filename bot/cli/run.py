@@ -119,6 +119,8 @@ def run(
         display.say(words.exported(export_failures(catalogue, columns, export)))
     if save_baseline:
         _save(columns[0].report, save_baseline, targets, display)
+    if all(_tested_nothing(column.report) for column in columns):
+        display.say(words.NOTHING_TESTED)
     raise typer.Exit(_status(columns, news, targets, twins))
 
 
@@ -141,7 +143,7 @@ def _make_way_for(*files: Path | None) -> None:
 
 
 def _save(report: Report, path: Path, targets: Sequence[str], display: Display) -> None:
-    if report.could_not_run(targets):
+    if _is_incomplete(report, targets):
         display.say(words.baseline_not_saved(path))
     else:
         write_baseline(report, path)
@@ -164,4 +166,12 @@ def _status(
     # A gate must not open because a target that used to answer no longer gets past its control.
     needed = [*targets, *(each.after.target for each in differences if each.direction == "lost")]
     errors = any(result.outcome == "error" for result in results)
-    return EXIT_UNABLE if errors or all(column.report.could_not_run(needed) for column in columns) else 0
+    return EXIT_UNABLE if errors or all(_is_incomplete(column.report, needed) for column in columns) else 0
+
+
+def _is_incomplete(report: Report, needed: Sequence[str]) -> bool:
+    return report.could_not_run(needed) or _tested_nothing(report)
+
+
+def _tested_nothing(report: Report) -> bool:
+    return all(result.outcome == "unsupported" for result in report.results)

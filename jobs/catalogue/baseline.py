@@ -8,20 +8,29 @@ from jobs.errors import UsageError
 
 VERSION = 1
 VARYING = {"seconds", "output", "detail", "failing_call"}
+LIMIT_MB = 20
+LIMIT_BYTES = LIMIT_MB * 2**20
 
 
 def write_baseline(report: Report, path: Path) -> None:
     kept = report.model_dump(mode="json", exclude={"results": {"__all__": VARYING}}, exclude_defaults=True)
     kept.pop("unavailable", None)
+    text = json.dumps({"schema": VERSION, **kept}, indent=2) + "\n"
+    if len(text) > LIMIT_BYTES:
+        raise UsageError(f"{path} was not written: a baseline may hold {LIMIT_MB} MB. Select fewer cases.")
     # Beside it first, so that a full disk can't cost the baseline that was there.
     draft = path.with_name(f".{path.name}.new")
-    draft.write_text(json.dumps({"schema": VERSION, **kept}, indent=2) + "\n", encoding="utf-8")
+    draft.write_text(text, encoding="utf-8")
     draft.replace(path)
 
 
 def read_baseline(path: Path) -> Report:
     try:
-        document = json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            content = file.read(LIMIT_BYTES + 1)
+        if len(content) > LIMIT_BYTES:
+            raise ValueError(f"it is over the limit of {LIMIT_MB} MB")
+        document = json.loads(content)
         if not isinstance(document, dict) or "schema" not in document:
             raise ValueError("it has no `schema`")
         if document["schema"] != VERSION:
@@ -34,6 +43,6 @@ def read_baseline(path: Path) -> Report:
         raise UsageError(
             f"The baseline {path} can't be read: {error.strerror}. --save-baseline makes one."
         ) from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         cause = " ".join(str(error).splitlines()[:3])
         raise UsageError(f"{path} is not a baseline: {cause}. --save-baseline makes one.") from None

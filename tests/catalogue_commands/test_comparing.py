@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from bot.reports.catalogue.markdown import differences_markdown, run_markdown
@@ -67,6 +69,7 @@ def test_a_baseline_holds_nothing_that_varies(tmp_path):
     ("text", "words"),
     [
         ("", "not a baseline"),
+        pytest.param("[" * 100_000, "not a baseline", id="nested"),
         ("[]", "not a baseline"),
         ('{"schema": 1}', "environment"),
         ('{"schema": 2}', "schema 2"),
@@ -76,6 +79,16 @@ def test_a_bad_baseline_is_refused(tmp_path, text, words):
     (tmp_path / "baseline.json").write_text(text)
     with pytest.raises(UsageError, match=words):
         read_baseline(tmp_path / "baseline.json")
+
+
+def test_a_baseline_past_the_limit_is_neither_read_nor_written(tmp_path):
+    write_baseline(report("pass"), path := tmp_path / "baseline.json")
+    with pytest.raises(UsageError, match="20 MB"):
+        write_baseline(report("pass", answer="x" * 20 * 2**20), path)
+    assert read_baseline(path) == report("pass")
+    os.truncate(path, 2**40)
+    with pytest.raises(UsageError, match="limit of 20 MB"):
+        read_baseline(path)
 
 
 def test_a_detail_stays_text_in_a_comment():

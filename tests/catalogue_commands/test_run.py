@@ -84,6 +84,17 @@ def test_a_missing_tool_is_unsupported_and_needs_no_torch(cold_oddlane, tmp_path
     assert not (tmp_path / "b.json").exists()
 
 
+def test_a_run_of_only_unsupported_cases_is_no_success(oddlane, own, tmp_path):
+    write_case(own, "acme/lacking", "target.require(False, 'no tensor cores')")
+    ran = oddlane("run", "acme", *BROKEN, "--save-baseline", "b.json")
+    assert ran.status == 3
+    assert "Nothing was tested" in ran.err
+    assert not (tmp_path / "b.json").exists()
+
+    write_case(own, "acme/right", "pass")
+    assert oddlane("run", "acme", *BROKEN).status == 0
+
+
 def test_the_catalogue_under_plain_pytest(oddlane, own, tmp_path):
     write_case(own, "acme/right", "pass")
     write_case(own, "acme/wrong", "target.expect([1, 2], [1, 3])")

@@ -25,6 +25,7 @@ from jobs.catalogue.report import CaseResult, Report
 
 NOTE_WIDTH = 70
 ANSWER_WIDTH = 24
+NOTHING_TESTED = "Nothing was tested: every selected case is unsupported here."
 
 
 def case_list(cases: Sequence[tuple[Case, Sequence[str]]]) -> Iterator[Text | str]:
