@@ -1,5 +1,6 @@
 """Sets the queue up from the settings, for `serve`, `worker`, `beat`, `nightly` and `action`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,11 +9,14 @@ import psutil
 from sqlalchemy import make_url
 
 from bot.settings.model import Settings
+from bot.settings.runner import RunnerTable
+from jobs.data import digest
 from jobs.errors import UsageError
 from jobs.execution.process import Limits
-from jobs.execution.sandbox import Policy
+from jobs.execution.sandbox import GPU_CHOICE, Policy
 from jobs.execution.sandbox_view import View
 from jobs.queue.broker import Broker
+from jobs.queue.hardware import Gpu
 from jobs.queue.hooks import Hooks
 from jobs.queue.service import Service, as_client, in_process
 from jobs.queue.setup import Setup
@@ -56,9 +60,17 @@ def queue_setup(settings: Settings) -> Setup:
         policy=sandbox_policy(settings),
         build_seconds=settings.file.cache.build_minutes * 60,
         subject_seconds=table.subject_minutes * 60,
+        subject_disk_bytes=int(table.disk_gb * GIGABYTE),
         artefacts=table.artefacts or usual_store,
         cpu_slots=table.slots,
+        gpu=_named_gpu(table),
     )
+
+
+def _named_gpu(table: RunnerTable) -> Gpu | None:
+    """Workers that choose the same devices in the same way have the same GPU, and take turns."""
+    choice = [f"{name}={os.environ.get(name, '')}" for name in GPU_CHOICE]
+    return Gpu(table.gpu_name, digest(*table.devices, *choice)) if table.gpu_name else None
 
 
 def sandbox_policy(settings: Settings) -> Policy:
@@ -66,7 +78,7 @@ def sandbox_policy(settings: Settings) -> Policy:
     memory = table.memory_gb * GIGABYTE if table.memory_gb else psutil.virtual_memory().total * MEMORY_SHARE
     output = table.output_mb * MEGABYTE
     return Policy(
-        view=View(shown=table.paths, hidden=_private_paths(settings)),
+        view=View(shown=table.paths, hidden=_private_paths(settings), devices=table.devices),
         limits=Limits(memory_bytes=int(memory), processes=table.processes, output_bytes=int(output)),
         variables=table.variables,
         build_hosts=table.build_hosts,

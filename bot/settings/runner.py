@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, Validati
 
 from bot.settings.paths import SettingsPath, beside_the_file
 from jobs.data import Data
+from jobs.projects import Word
 
 
 def _folder_or_url(place: str, info: ValidationInfo) -> str:
@@ -22,6 +23,14 @@ def _host(typed: str) -> str:
     return f"{url.hostname}:{url.port}" if url.port else url.hostname
 
 
+def _device(typed: str) -> str:
+    """Gives the part inside /dev."""
+    path = Path(typed.strip())
+    if path.parts[:2] != ("/", "dev") or len(path.parts) < 3 or ".." in path.parts or "**" in typed:
+        raise ValueError("must be a path or a glob inside /dev, such as /dev/kfd or /dev/accel/accel*")
+    return str(path.relative_to("/dev"))
+
+
 class RunnerTable(Data):
     slots: PositiveInt = 1
     """Steps from the cpu queue at once. A runner takes one build and one GPU step at a time."""
@@ -32,6 +41,12 @@ class RunnerTable(Data):
     """The default is three quarters of the machine's."""
     processes: PositiveInt = 1024
     output_mb: PositiveFloat = 100
+    disk_gb: float = Field(default=10, gt=0, allow_inf_nan=False)
+    """What a subject may have on disk at once, its compile caches included."""
+
+    gpu_name: Word | None = None
+    """Says that this machine has a GPU which nvidia-smi doesn't show."""
+    devices: tuple[Annotated[str, AfterValidator(_device)], ...] = ()
 
     paths: tuple[SettingsPath, ...] = ()
     variables: dict[str, str] = Field(default_factory=dict)

@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Literal, Self
 
@@ -22,12 +22,13 @@ import psutil
 
 import repro
 from jobs.errors import UnableError
+from jobs.execution.disk import DiskLimit
 
 KEEPER = Path(repro.__file__).parent / "harness" / "keeper.py"
 KEPT_OUTPUT_BYTES = 64 * 1024
 WATCH_SECONDS = 0.1
 
-Limit = Literal["time", "memory", "processes", "output"]
+Limit = Literal["time", "memory", "processes", "output", "disk"]
 Stream = int | IO[bytes] | None
 
 
@@ -44,6 +45,8 @@ class Limits:
     """Resident memory. The address space is never limited: CUDA reserves terabytes."""
     processes: int | None = None
     output_bytes: int | None = None
+    disk_bytes: int | None = None
+    """In the folders that it may write to."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Launch:
     reads: Sequence[Path] = ()
     """What it needs beside the system's folders. Name a Python's executable to get its whole environment."""
     writes: Sequence[Path] = ()
+    home: Path | None = None
+    """What the sandbox shows as its home folder, writable. With none, that is empty and in memory."""
     gpu: bool = False
     network: bool = False
     """For builds. In the sandbox this reaches only the hosts that the settings list: none by default."""
@@ -71,6 +76,10 @@ class Ended:
     """The limit at which it was killed."""
     output: str = ""
     """From `run`: the end of what it wrote to both streams."""
+    refused_hosts: tuple[str, ...] = ()
+    """Those that it asked the sandbox's proxy for, and that the settings don't list."""
+    unreachable_hosts: tuple[str, ...] = ()
+    """Listed ones that the proxy could not connect to."""
 
     @property
     def timed_out(self) -> bool:
@@ -84,12 +93,13 @@ class Process:
         self,
         keeper: "subprocess.Popen[bytes]",
         line: socket.socket,
-        limits: Limits,
+        launch: Launch,
         cancelled: threading.Event,
         conclude: Callable[[Ended], Ended] | None,
     ) -> None:
         self.stdin, self.stdout, self.stderr = keeper.stdin, keeper.stdout, keeper.stderr
-        self.limits = limits
+        self.limits = limits = launch.limits
+        self._disk = None if limits.disk_bytes is None else DiskLimit(launch.writes, limits.disk_bytes)
         self._keeper = keeper
         self._line = line
         self._cancelled = cancelled
@@ -160,13 +170,15 @@ class Process:
         limits = self.limits
         if limits.seconds is not None and time.monotonic() - self._started > limits.seconds:
             return "time"
-        if limits.processes is None and limits.memory_bytes is None:
+        if limits.processes is None and limits.memory_bytes is None and self._disk is None:
             return None
         tree = psutil.Process(self._keeper.pid).children(recursive=True)
         if limits.processes is not None and len(tree) > limits.processes:
             return "processes"
         if limits.memory_bytes is not None and _uses_more_than(tree, limits.memory_bytes):
             return "memory"
+        if self._disk and self._disk.is_passed_by(tree):
+            return "disk"
         return None
 
 
@@ -227,7 +239,7 @@ class Launcher:
             except UnableError as error:
                 raise UnableError(f"{error} {output[-1000:].decode(errors='replace')}".strip()) from error
         exceeded = "output" if too_much else ended.exceeded
-        return Ended(ended.status, ended.seconds, exceeded, output.decode(errors="replace"))
+        return replace(ended, exceeded=exceeded, output=output.decode(errors="replace"))
 
     def start(
         self,
@@ -267,7 +279,7 @@ class Launcher:
                 start_new_session=True,
             )
         ours.sendall(order)
-        return Process(keeper, ours, launch.limits, self.cancelled, conclude)
+        return Process(keeper, ours, launch, self.cancelled, conclude)
 
 
 def laid_over(variables: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:

@@ -8,7 +8,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -26,7 +25,8 @@ ISOLATION = (
     *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
     *("--die-with-parent", "--new-session", "--hostname", "localhost"),
 )
-INHERITED = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ", "CUDA_HOME", "CUDA_VISIBLE_DEVICES")
+GPU_CHOICE = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK")
+INHERITED = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ", "CUDA_HOME", *GPU_CHOICE)
 # The count of processes is polled. The kernel's own limit, which counts threads, stops what is faster.
 THREADS_PER_PROCESS = 16
 SIGNAL_BASE = 128
@@ -75,15 +75,17 @@ class Sandbox(Launcher):
         with ExitStack() as stack:
             report = stack.enter_context(tempfile.TemporaryFile())
             descriptors = [*pass_fds, report.fileno()]
-            if launch.network and self.policy.build_hosts:
+            gate = None
+            # With no hosts listed too, to learn which ones the build asks for.
+            if launch.network:
                 gate = stack.enter_context(Gate(self.policy.build_hosts))
                 descriptors.append(gate.inner_end)
-                reads = [*launch.reads, Path(sys.executable)]
+                reads = [*launch.reads, gate.PYTHON]
                 launch = replace(launch, argv=gate.command(launch.argv), reads=reads)
             launch = replace(launch, argv=self._command(launch, inherited, report.fileno()))
             held = stack.pop_all()
         try:
-            conclude = partial(_conclude, held, report)
+            conclude = partial(_conclude, held, report, gate)
             return self._spawn(launch, inherited, (stdin, stdout, stderr), descriptors, conclude)
         except BaseException:
             held.close()
@@ -118,13 +120,15 @@ def _tighter(asked: Limits, ceilings: Limits) -> Limits:
     return Limits(*(min((limit for limit in pair if limit is not None), default=None) for pair in pairs))
 
 
-def _conclude(held: ExitStack, report: IO[bytes], ended: Ended) -> Ended:
+def _conclude(held: ExitStack, report: IO[bytes], gate: Gate | None, ended: Ended) -> Ended:
     """Tells the sandbox's failure from the program's, and gives a signal as the plain launcher does."""
     with held:
         report.seek(0)
         program_ran = b'"exit-code"' in report.read()
     if ended.status >= 0 and not program_ran:
         raise _refusal("")
+    if gate:
+        ended = replace(ended, refused_hosts=tuple(gate.refused), unreachable_hosts=tuple(gate.unreachable))
     if ended.status - SIGNAL_BASE in signal.valid_signals():
         return replace(ended, status=SIGNAL_BASE - ended.status)
     return ended

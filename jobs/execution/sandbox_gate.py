@@ -6,6 +6,7 @@ out, and oddlane answers on that socket from the outside.
 """
 
 import logging
+import re
 import socket
 import sys
 import threading
@@ -20,6 +21,7 @@ from urllib.parse import urlsplit
 
 WEB_PORTS = (80, 443)
 MOST_CONNECTIONS = 64
+MOST_HOSTS_REPORTED = 5
 IDLE_SECONDS = 300
 CHUNK_BYTES = 64 * 1024
 
@@ -37,12 +39,18 @@ log = logging.getLogger(__name__)
 
 
 class Gate:
+    PYTHON = Path(sys.executable).resolve()
+    """Runs the lines inside. Resolved, so that the sandbox need not show oddlane's virtual environment."""
+
     def __init__(self, hosts: Sequence[str]) -> None:
         """Each is NAME, for the web's two ports, or NAME:PORT."""
         self._hosts = frozenset(hosts)
         self._outer, self._inner = socket.socketpair()
         self._door: socket.socket | None = None
+        self._door_known = threading.Event()
         self._room = threading.Semaphore(MOST_CONNECTIONS)
+        self.refused: list[str] = []
+        self.unreachable: list[str] = []
 
     def __enter__(self) -> Self:
         _in_background(self._serve)
@@ -50,6 +58,7 @@ class Gate:
 
     def __exit__(self, *_: object) -> None:
         self._inner.close()
+        self._door_known.wait(timeout=5)
         if self._door:
             with suppress(OSError):
                 self._door.shutdown(socket.SHUT_RDWR)
@@ -59,7 +68,7 @@ class Gate:
         return self._inner.fileno()
 
     def command(self, argv: Sequence[str | Path]) -> list[str | Path]:
-        return [sys.executable, "-I", "-S", "-c", INSIDE, str(self.inner_end), *argv]
+        return [self.PYTHON, "-I", "-S", "-c", INSIDE, str(self.inner_end), *argv]
 
     def allows(self, host: str, port: int) -> bool:
         return f"{host}:{port}" in self._hosts or (host in self._hosts and port in WEB_PORTS)
@@ -67,9 +76,11 @@ class Gate:
     def _serve(self) -> None:
         with self._outer:
             descriptors = socket.recv_fds(self._outer, 1, 1)[1]
-        if not descriptors:
+        self._door = socket.socket(fileno=descriptors[0]) if descriptors else None
+        self._door_known.set()
+        if self._door is None:
             return
-        with socket.socket(fileno=descriptors[0]) as self._door, suppress(OSError):
+        with self._door, suppress(OSError):
             while self._room.acquire():
                 _in_background(self._answer, *self._door.accept())
 
@@ -106,11 +117,13 @@ class _Request(BaseHTTPRequestHandler):
     def _connect(self, host: str | None, port: int) -> socket.socket | None:
         if host is None or not self.server.allows(host, port):
             log.warning("A build asked for %r, port %d, which is not in build_hosts.", host, port)
+            _note(self.server.refused, host, port)
             self.send_error(HTTPStatus.FORBIDDEN, "Not in oddlane's build_hosts")
             return None
         try:
             return socket.create_connection((host, port), timeout=IDLE_SECONDS)
         except OSError:
+            _note(self.server.unreachable, host, port)
             self.send_error(HTTPStatus.BAD_GATEWAY)
             return None
 
@@ -118,11 +131,21 @@ class _Request(BaseHTTPRequestHandler):
         with remote, remote.makefile("rb") as answer:
             upstream = _in_background(_copy, self.rfile, remote)
             _copy(answer, self.connection)
-            self.connection.shutdown(socket.SHUT_RD)
+            # This fails if the client has hung up. The other thread must still end before `rfile` is closed.
+            with suppress(OSError):
+                self.connection.shutdown(socket.SHUT_RD)
             upstream.join()
 
     def log_message(self, format: str, *arguments: Any) -> None:
         """Silent: a URL may hold a password."""
+
+
+def _note(hosts: list[str], host: str | None, port: int) -> None:
+    """As `build_hosts` spells it. The build chose the name and a comment may show it, so it must be plain."""
+    name = f"{host}" if port in WEB_PORTS else f"{host}:{port}"
+    if re.fullmatch(r"[\w.:-]{1,253}", host or "", re.ASCII) and name not in hosts:
+        hosts.append(name)
+        del hosts[:-MOST_HOSTS_REPORTED]
 
 
 def _copy(source: BufferedIOBase, sink: socket.socket) -> None:

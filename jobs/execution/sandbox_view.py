@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from jobs.errors import UnableError
 from jobs.execution.process import Launch
 
 HOME = Path("/home/sandbox")
@@ -14,7 +15,9 @@ FROM_ETC = (
     *("ld.so.*", "alternatives", "passwd", "group", "nsswitch.conf", "hosts", "localtime", "os-release"),
     *("python3*", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust"),
 )
-GPU_DEVICES = ("nvidia*", "dxg")
+DEV = Path("/dev")
+GPU_DEVICES = ("nvidia*", "dxg", "kfd", "dri/renderD*", "dri/by-path")
+"""NVIDIA's; WSL's; ROCm's; the render nodes of AMD and Intel; and the links by which oneAPI finds those."""
 SCRATCH = (Path("/tmp"), Path("/dev/shm"), HOME)
 # Scratch folders live in memory, but in no process. Each gets this share of the memory limit.
 SCRATCH_SHARE = 4
@@ -26,6 +29,8 @@ class View:
     """Read-only for every program: toolchains outside /usr."""
     hidden: tuple[Path, ...] = ()
     """Settings, keys and data. They are covered over even where a folder above them is shown."""
+    devices: tuple[str, ...] = ()
+    """Globs inside /dev, for a program that gets the GPU. With none, those of the known makers."""
 
     def mounts(self, launch: Launch) -> list[str | Path]:
         reads = [
@@ -39,7 +44,7 @@ class View:
         binds |= {path.resolve(): "--bind" for path in launch.writes}
         # A later mount lies on top, so a folder goes before what is in it.
         layers: list[tuple[Path, list[str | Path]]] = [
-            *((folder, _scratch(folder, launch.limits.memory_bytes)) for folder in SCRATCH),
+            *((folder, _scratch(folder, launch)) for folder in SCRATCH),
             *((path, _bind(option, path)) for path, option in binds.items() if path != Path("/tmp")),
             *((path, _cover(path)) for path in map(Path.resolve, self.hidden) if _shows(binds, path)),
         ]
@@ -48,20 +53,27 @@ class View:
             *("--proc", "/proc", "--dev", "/dev"),
             *(word for _, words in sorted(layers, key=lambda layer: len(layer[0].parts)) for word in words),
             *(word for link in sorted(links) if not _shows(binds, link) for word in _same_link(link)),
-            *(word for device in _devices(launch) for word in ("--dev-bind", device, device)),
+            *(word for device in self._devices(launch) for word in ("--dev-bind", device, device)),
             *("--remount-ro", "/dev", "--remount-ro", "/"),
         ]
+
+    def _devices(self, launch: Launch) -> list[Path]:
+        if not launch.gpu:
+            return []
+        for pattern in self.devices:
+            if not any(DEV.glob(pattern)):
+                raise UnableError(f"This machine has no {DEV / pattern}, which `devices` in [runner] names.")
+        return [path for pattern in self.devices or GPU_DEVICES for path in DEV.glob(pattern)]
 
 
 def _system() -> list[Path]:
     return [*map(Path, SYSTEM), *(path for pattern in FROM_ETC for path in Path("/etc").glob(pattern))]
 
 
-def _devices(launch: Launch) -> list[Path]:
-    return [path for pattern in GPU_DEVICES for path in Path("/dev").glob(pattern)] if launch.gpu else []
-
-
-def _scratch(folder: Path, memory_bytes: int | None) -> list[str | Path]:
+def _scratch(folder: Path, launch: Launch) -> list[str | Path]:
+    if folder == HOME and launch.home:
+        return ["--bind", launch.home, HOME]
+    memory_bytes = launch.limits.memory_bytes
     size = ["--size", str(memory_bytes // SCRATCH_SHARE)] if memory_bytes else []
     return [*size, "--tmpfs", folder]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from jobs.catalogue.catalogue import Catalogue
 from jobs.execution.sandbox import Policy
 from jobs.home import Home
+from jobs.queue.hardware import Gpu
 
 HEARTBEATS_A_LEASE = 5
 
@@ -18,10 +19,13 @@ class Setup:
     """How long a job waits for a runner that isn't there."""
     policy: Policy
     subject_seconds: float
+    subject_disk_bytes: int
     build_seconds: float
     artefacts: str | None
     """None where there is only one machine, whose cache has every build."""
     cpu_slots: int
+    gpu: Gpu | None
+    """One that the settings name, since nvidia-smi can't find it."""
 
     @property
     def heartbeat_seconds(self) -> float:

@@ -55,7 +55,9 @@ class Workplace:
         with ExitStack() as stack:
             if self._gpu and order.lease.queue == "gpu":
                 stack.enter_context(alone_on(self._gpu, sandbox))
-            limits = replace(setup.policy.limits, seconds=setup.subject_seconds)
+            limits = replace(
+                setup.policy.limits, seconds=setup.subject_seconds, disk_bytes=setup.subject_disk_bytes
+            )
             lab = stack.enter_context(
                 Lab(
                     setup.home,

@@ -97,6 +97,26 @@ def test_the_number_of_processes_is_limited(launcher, shell):
     assert not sleeper.running()
 
 
+@pytest.mark.parametrize(
+    "writing",
+    [
+        "for n in 1 2 3 4; do mkdir $n; head -c 400K /dev/zero > $n/file; done",
+        "exec 3> file; rm file; head -c 2M /dev/zero >&3",
+        "seq 300 | xargs touch",
+    ],
+    ids=["in all", "deleted but open", "empty files"],
+)
+def test_what_it_writes_to_disk_is_limited(launcher, shell, tmp_path, writing):
+    limits = Limits(seconds=60, disk_bytes=MEGABYTE)
+    assert launcher.run(shell(f"{writing}; sleep 60", writes=[tmp_path], limits=limits)).exceeded == "disk"
+
+
+def test_links_and_holes_take_no_room_on_disk(launcher, shell, tmp_path):
+    writing = "head -c 700K /dev/zero > file; ln file again; ln -s /usr usr; truncate -s 1G hole; sleep 0.3"
+    ended = launcher.run(shell(writing, writes=[tmp_path], limits=Limits(disk_bytes=MEGABYTE)))
+    assert (ended.status, ended.exceeded) == (0, None)
+
+
 def test_output_is_limited_and_only_its_end_is_kept(launcher, shell):
     assert launcher.run(shell("yes", limits=Limits(output_bytes=MEGABYTE))).exceeded == "output"
     output = launcher.run(shell("seq 100000")).output

@@ -1,8 +1,10 @@
 """What a program in the sandbox can see and do. Every file and server here is the test's own."""
 
 import os
+import socket
 import sys
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,9 +12,11 @@ from pathlib import Path
 import pytest
 
 from jobs.errors import UnableError
+from jobs.execution import sandbox_gate
 from jobs.execution.process import Launch, Launcher, Limits
 from jobs.execution.sandbox import Policy, Sandbox
 from jobs.execution.sandbox_view import View
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -98,6 +102,30 @@ def test_scratch_space_is_bounded(shell):
     assert "No space left" in ended.output
 
 
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        (Policy(), ""),
+        (Policy(gpu=True), "dri/renderD128 kfd nvidia0"),
+        (Policy(View(devices=("accel/accel*",)), gpu=True), "accel/accel0"),
+    ],
+)
+def test_only_a_gpu_runner_shows_devices_and_only_those_of_gpus(
+    shell, tmp_path, monkeypatch, policy, expected
+):
+    """Plain files stand in for the devices."""
+    monkeypatch.setattr("jobs.execution.sandbox_view.DEV", dev := tmp_path / "dev")
+    for name in ("nvidia0", "kfd", "dri/renderD128", "dri/card0", "accel/accel0", "sda"):
+        file_with(f"{name}\n", dev / name)
+    seen = shell(f"find {dev} -type f 2>/dev/null | sort | xargs -r cat", policy, gpu=True)
+    assert seen.output.split() == expected.split()
+
+
+def test_a_named_device_that_is_missing_is_reported(shell):
+    with pytest.raises(UnableError, match="no /dev/no-such-gpu, which `devices`"):
+        shell("true", Policy(View(devices=("no-such-gpu",)), gpu=True), gpu=True)
+
+
 def test_without_bubblewrap_nothing_runs(shell, folder, monkeypatch):
     monkeypatch.setenv("PATH", str(folder))
     with pytest.raises(UnableError, match="Install the bubblewrap package"):
@@ -157,7 +185,36 @@ def test_a_subject_has_no_network_whatever_builds_may_reach(serve, fetch):
 
 
 def test_a_build_has_no_network_until_hosts_are_listed(serve, fetch):
-    assert "Connection refused" in fetch(Sandbox(), GET, serve(), network=True)
+    address = serve()
+    assert "Not in oddlane's build_hosts" in fetch(Sandbox(), GET, address, network=True)
+    assert "Connection refused" in fetch(Sandbox(), DIRECT, address, network=True)
+
+
+def test_a_client_that_hangs_up_early_breaks_no_thread_of_the_proxy(monkeypatch):
+    errors, copy = [], sandbox_gate._copy
+
+    def copy_uploads_late(source, sink):
+        """As on a busy machine, where the answer is over before the other thread has started."""
+        if sink.getsockname() != door.getsockname():
+            time.sleep(0.2)
+        copy(source, sink)
+
+    monkeypatch.setattr(sandbox_gate, "_copy", copy_uploads_late)
+    monkeypatch.setattr(threading, "excepthook", errors.append)
+    before = set(threading.enumerate())
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_server(("127.0.0.1", 0)) as door:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        with sandbox_gate.Gate([address]) as gate:
+            with socket.socket(fileno=os.dup(gate.inner_end)) as line:
+                socket.send_fds(line, [b"."], [door.fileno()])
+            with socket.create_connection(door.getsockname()) as client:
+                client.sendall(f"CONNECT {address} HTTP/1.1\r\n\r\n".encode())
+                client.recv(1)  # Closing with the rest unread resets the connection.
+            server.accept()[0].close()
+        wait_until(
+            lambda: not {each for each in threading.enumerate() if each.name == "oddlane-gate"} - before
+        )
+    assert errors == []
 
 
 @pytest.mark.parametrize("code", [GET, TUNNEL], ids=["http", "tunnel"])
