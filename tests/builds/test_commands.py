@@ -69,7 +69,7 @@ def test_a_failure_is_remembered_until_it_is_forgotten(bench, history, commit, t
         ("sh -c 'kill -TERM $$'; exit $?", "killed by SIGTERM"),
         ("printf 'all:\\n\\t@kill -KILL $$$$\\n' | LC_ALL=C make -f -", "a part of it was killed"),
         ("LC_ALL=C cp name.txt /dev/full", "the disk is full"),
-        ("echo 'curl: (6) Could not resolve host: example.org'; exit 6", "network"),
+        ("echo 'curl: (6) Could not resolve host: example.org'; exit 6", "from example.org over the network"),
     ],
 )
 def test_trouble_with_the_machine_is_no_failed_commit(make_bench, history, commit, tmp_path, trouble, words):

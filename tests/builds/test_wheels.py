@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 
 from jobs.environments.builds import FailedBuildError
+from jobs.environments.builds.roots import find_root
+from jobs.environments.builds.sharing import native_changes
 from jobs.errors import UnusableRevisionError
 from jobs.execution.sandbox import Sandbox
+from jobs.history.repository import Repository
 from jobs.projects import Project
 
 PYTHON = Path(sys.executable)
@@ -86,13 +89,52 @@ def test_an_untrusted_build_in_the_sandbox_leaves_nothing_for_a_trusted_one(make
 
 def test_a_back_end_gets_what_it_asks_for_and_nothing_of_the_base(bench, history):
     files = {
-        "pyproject.toml": "[tool.ruff]\n",
+        "pyproject.toml": "[build-system]\nrequires = []\n",
         "py/pyproject.toml": IN_TREE,
         "py/tools/maker.py": IN_TREE_BACKEND,
     }
     project = Project(name="toy", clone=str(history.path), package_roots=(".", "py"))
     built = bench.build(project, history.commit("Start", files))
     assert bench.evaluate(built, "toy.seen") == "['packaging']"
+
+
+ONLY_BUILD_SYSTEM = "[build-system]\nrequires = ['setuptools']\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "roots", "expected"),
+    [
+        ({"pyproject.toml": ONLY_BUILD_SYSTEM, "python/setup.py": ""}, (".", "python"), "python"),
+        (
+            {"pyproject.toml": ONLY_BUILD_SYSTEM, "python/setup.py": "", "tests/setup.py": ""},
+            (".",),
+            "python",
+        ),
+        ({"pyproject.toml": "[tool.ruff]", "setup.py": "", "python/setup.py": ""}, (".", "python"), "."),
+        ({"pyproject.toml": "", "setup.cfg": "[flake8]", "py/pyproject.toml": "[project]"}, (".",), "py"),
+        ({"pyproject.toml": "", "setup.cfg": "[metadata]", "py/setup.py": ""}, (".",), "."),
+        ({"pyproject.toml": IN_TREE, "plugin/setup.py": ""}, (".",), "."),
+        ({"pyproject.toml": ONLY_BUILD_SYSTEM, "examples/setup.py": ""}, (".",), "."),
+        ({"bindings/python/setup.py": "", "third_party/python/setup.py": ""}, (".",), "bindings/python"),
+    ],
+)
+def test_the_folder_that_holds_the_project_is_built(history, files, roots, expected):
+    commit = history.commit("Start", files)
+    project = Project(name="toy", package_roots=roots)
+    assert find_root(Repository(history.path / ".git"), project, commit).path == expected
+
+
+def test_two_projects_are_not_guessed_between(bench, history):
+    commit = history.commit("Start", {"client/setup.py": "", "server/setup.py": ""})
+    with pytest.raises(UnusableRevisionError, match=r"\(client, server\).*package_roots"):
+        bench.build(Project(name="toy", clone=str(history.path)), commit)
+
+
+def test_the_recipe_of_a_project_that_was_found_counts_as_native(history):
+    before = history.commit("Start", {"python/setup.py": ""})
+    after = history.commit("Change a flag", {"python/setup.py": "# -O3"})
+    project = Project(name="toy", native=("src",))
+    assert native_changes(Repository(history.path / ".git"), project, before, after)
 
 
 @pytest.mark.parametrize(

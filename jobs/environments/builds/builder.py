@@ -16,7 +16,7 @@ from jobs.environments.builds.checkout import Checkouts
 from jobs.environments.builds.job import Job, Tools, identity
 from jobs.environments.builds.record import Record, records_in
 from jobs.environments.builds.trees import mentions
-from jobs.environments.builds.workshop import OutOfTimeError
+from jobs.environments.builds.workshop import UnfinishedBuildError
 from jobs.environments.recipe import Build
 from jobs.errors import UnusableRevisionError
 from jobs.projects import Project
@@ -57,7 +57,7 @@ class Builder(Tools):
             return Built(files, files, False, job.log)
         try:
             folder = job.get()
-        except OutOfTimeError as error:
+        except UnfinishedBuildError as error:
             raise FailedBuildError(job.label, str(error), made=True, log=job.log) from None
         if failure := Record.of(folder).failure:
             raise FailedBuildError(job.label, failure, made=job.ran, log=job.log)

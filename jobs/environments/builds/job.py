@@ -4,7 +4,8 @@ import os
 import platform
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +15,11 @@ from jobs.environments import base as bases
 from jobs.environments.builds import sharing
 from jobs.environments.builds.checkout import Checkouts
 from jobs.environments.builds.compilers import compiler_cache
+from jobs.environments.builds.homes import kept_home
 from jobs.environments.builds.record import Record
+from jobs.environments.builds.roots import find_root, has_project_files
 from jobs.environments.builds.trees import remove_tree
-from jobs.environments.builds.wheel import build_wheel, find_build_system, package_roots
+from jobs.environments.builds.wheel import build_wheel
 from jobs.environments.builds.workshop import BrokenCommitError, Workshop
 from jobs.environments.cache import Cache, Entry
 from jobs.environments.installer import Installer
@@ -62,7 +65,7 @@ class Job:
     @property
     def nothing_to_build(self) -> bool:
         """A repository of scripts, say, whose subject can only run in the checkout."""
-        return self._project.build is None and not package_roots(
+        return self._project.build is None and not has_project_files(
             self._history, self._project, self._source.commit
         )
 
@@ -122,38 +125,54 @@ class Job:
         started = time.monotonic()
         self._tools.doing(f"Building {self.label} (its log is {self.log})")
         if self._project.build is not None:
-            workshop = self._workshop(folder)
-            self.ran = True
-            workshop.run(["/bin/sh", "-c", self._project.build], programs=_python_first(self._base.python))
+            with self._workshop(folder) as workshop:
+                workshop.run(
+                    ["/bin/sh", "-c", self._project.build], programs=_python_first(self._base.python)
+                )
         else:
-            root, system = find_build_system(self._history, self._project, self._source.commit)
-            workshop = self._workshop(folder)
-            self.ran = True
-            build_wheel(workshop, root, system, self._layer_with)
+            root = find_root(self._history, self._project, self._source.commit)
+            with self._workshop(folder) as workshop:
+                build_wheel(workshop, root, self._layer_with)
             remove_tree(workshop.checkout)
         remove_tree(workshop.scratch)
         self._record(seconds=time.monotonic() - started).save(folder)
 
-    def _workshop(self, folder: Path) -> Workshop:
+    @contextmanager
+    def _workshop(self, folder: Path) -> Iterator[Workshop]:
         tools, source = self._tools, self._source
         checkout, prefix, scratch = folder / "checkout", folder / "prefix", folder / "scratch"
         prefix.mkdir()
         scratch.mkdir()
         borrowed = Checkouts(tools.repositories, source.trusted).make(self._project, source.commit, checkout)
-        return Workshop(
-            tools.launcher,
-            self.label,
-            self.log,
-            tools.limit_seconds,
-            tools.doing,
-            python=self._base.python,
-            checkout=checkout,
-            prefix=prefix,
-            scratch=scratch,
-            revision=source.commit,
-            compilers=compiler_cache(self._cache, checkout, throwaway=None if source.trusted else scratch),
-            borrowed=borrowed,
-        )
+        self.ran = True
+        with self._home(scratch) as home:
+            yield Workshop(
+                tools.launcher,
+                self.label,
+                self.log,
+                tools.limit_seconds,
+                tools.doing,
+                python=self._base.python,
+                checkout=checkout,
+                prefix=prefix,
+                scratch=scratch,
+                home=home,
+                revision=source.commit,
+                compilers=compiler_cache(
+                    self._cache, checkout, throwaway=None if source.trusted else scratch
+                ),
+                borrowed=borrowed,
+            )
+
+    @contextmanager
+    def _home(self, scratch: Path) -> Iterator[Path]:
+        """Only the sandbox uses it. An untrusted build gets its own, so it can't poison a later build."""
+        if self._source.trusted and self._tools.launcher.confined:
+            with kept_home(self._cache, identity(self._project), f"home of {self._project}'s builds") as home:
+                yield home
+        else:
+            (scratch / "home").mkdir()
+            yield scratch / "home"
 
     def _layer_with(self, requirements: Sequence[str]) -> Path:
         def make(folder: Path) -> None:

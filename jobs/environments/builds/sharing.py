@@ -12,11 +12,12 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from jobs.data import digest
+from jobs.environments.builds import roots
 from jobs.environments.builds.checkout import empty_tree
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
-RECIPE_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in")
+RECIPE_FILES = (*roots.PROJECT_FILES, "MANIFEST.in")
 ABSENT, SUBMODULE, PLAIN_FILES = "000000", "160000", ("100644", "100755")
 
 
@@ -54,7 +55,7 @@ def native_stretches(repository: Repository, project: Project, line: Sequence[st
 
 
 def _recipe_files(project: Project) -> list[str]:
-    return [str(PurePosixPath(root, name)) for root in project.package_roots for name in RECIPE_FILES]
+    return roots.pathspecs(project, RECIPE_FILES)
 
 
 def lay_python_tree(

@@ -5,72 +5,31 @@ folder each time, whose headers ccache would never know again. So they are insta
 """
 
 import os
-import tomllib
 from collections.abc import Callable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from uv import find_uv_bin
 
+from jobs.environments.builds.roots import Root
 from jobs.environments.builds.workshop import BrokenCommitError, Workshop
 from jobs.errors import UnusableRevisionError
-from jobs.history.repository import Repository
-from jobs.projects import Project
 
 BACKEND = Path(__file__).with_name("backend.py")
 
 
-class BuildSystem(BaseModel):
-    """The table in pyproject.toml. Its defaults are those of PEP 517, for a project with only a setup.py."""
-
-    requires: list[str] = ["setuptools>=40.8.0"]
-    backend: str = Field("setuptools.build_meta:__legacy__", alias="build-backend")
-    backend_path: list[str] = Field([], alias="backend-path")
-
-
-def package_roots(repository: Repository, project: Project, commit: str) -> dict[str, str]:
-    """The folders that hold a project, each with its pyproject.toml: an empty one, beside a bare setup.py."""
-    roots = {}
-    for root in project.package_roots:
-        text = repository.read(commit, str(PurePosixPath(root, "pyproject.toml")))
-        if text is not None or repository.read(commit, str(PurePosixPath(root, "setup.py"))) is not None:
-            roots[root] = text or ""
-    return roots
-
-
-def find_build_system(repository: Repository, project: Project, commit: str) -> tuple[str, BuildSystem]:
-    """The folder to build in, and how."""
-    found = package_roots(repository, project, commit)
-    if not found:
-        raise BrokenCommitError(
-            "it has no pyproject.toml or setup.py. Say how to build it with --build, "
-            "or give --in-checkout if there is nothing to build"
-        )
-    try:
-        tables = [(root, tomllib.loads(text)) for root, text in found.items()]
-        # A pyproject.toml that only sets up linters may lie above the real project.
-        real = [
-            (root, table) for root, table in tables if not table or {"build-system", "project"} & set(table)
-        ]
-        root, table = (real or tables)[0]
-        return root, BuildSystem.model_validate(table.get("build-system", {}))
-    except (tomllib.TOMLDecodeError, ValidationError) as error:
-        raise BrokenCommitError(f"its pyproject.toml is not valid ({' '.join(str(error).split())})") from None
-
-
-def build_wheel(
-    workshop: Workshop, root: str, system: BuildSystem, layer_with: Callable[[Sequence[str]], Path]
-) -> None:
+def build_wheel(workshop: Workshop, root: Root, layer_with: Callable[[Sequence[str]], Path]) -> None:
     """`layer_with` gives a folder in which some requirements are installed."""
     environment, output = workshop.scratch / "environment", workshop.scratch / "output"
     output.mkdir()
+    system = root.system
 
     def call(step: str, requirements: list[str]) -> None:
         layers = [layer_with(_from_an_index(requirements))] if requirements else []
         workshop.run(
             [environment / "bin/python", BACKEND, step, output, system.backend, *system.backend_path],
-            folder=root,
+            folder=root.path,
             programs=[environment / "bin", *(layer / "bin" for layer in layers)],
             reads=[BACKEND, *layers],
             variables={"PYTHONPATH": os.pathsep.join(map(str, layers)) or None, "PYTHONSAFEPATH": None},

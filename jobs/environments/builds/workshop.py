@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobs.environments.builds.compilers import CompilerCache
+from jobs.environments.builds.downloads import failed_download
 from jobs.errors import FULL_DISK, UnableError
 from jobs.execution.process import Ended, Launch, Launcher, Limits
 from jobs.history.git import LOCATION_VARIABLES
@@ -28,14 +29,8 @@ MACHINE_TROUBLE = (
         ),
         "a part of it was killed, or memory ran out. Fewer compile jobs at once may help",
     ),
-    (
-        re.compile(
-            r"Temporary failure in name resolution|Could not resolve host|Name or service not known"
-            r"|Network is unreachable|Connection (timed out|reset by peer)|Tunnel connection failed"
-        ),
-        "it could not reach the network",
-    ),
 )
+COMPILER_ERROR = re.compile(r":\d+: (fatal )?error")
 STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGXFSZ)
 NEARLY_NO_BYTES = 8 * 2**20
 
@@ -49,8 +44,8 @@ class BrokenCommitError(Exception):
     """The build ran to its end, and failed. This is remembered."""
 
 
-class OutOfTimeError(Exception):
-    """The commit may hang its build, or the machine may be slow. A search steps around it, just this once."""
+class UnfinishedBuildError(Exception):
+    """The build ran out of time, or a download failed. A search skips the commit; nothing is remembered."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +60,7 @@ class Workshop:
     checkout: Path
     prefix: Path
     scratch: Path
+    home: Path
     revision: str
     compilers: CompilerCache
     borrowed: Sequence[Path]
@@ -96,18 +92,29 @@ class Workshop:
             },
             reads=(self.python, *self.borrowed, *self.compilers.reads, *reads),
             writes=(self.checkout, self.prefix, self.scratch, *self.compilers.writes),
+            home=self.home,
             network=True,
             limits=Limits(seconds=self.limit_seconds - (time.monotonic() - self.started)),
         )
+        command = shlex.join(map(str, argv))
         with self.log.open("a") as log:
-            print("$", shlex.join(map(str, argv)), file=log)
+            print("$", command, file=log)
         with self._showing_progress():
             ended = self.launcher.run(launch, self.log)
         if ended.status == 0 and not ended.exceeded:
             return
         if ended.timed_out:
-            raise OutOfTimeError("it was stopped at the time limit (`build_minutes`)")
-        if trouble := self._machine_trouble(ended):
+            raise UnfinishedBuildError("it was stopped at the time limit (`build_minutes`)")
+        trouble = self._machine_trouble(ended)
+        if not trouble and (download := failed_download(ended, command, self.log, self.launcher.confined)):
+            if COMPILER_ERROR.search(ended.output):  # The download may have had nothing to do with it.
+                raise UnfinishedBuildError(
+                    f"{download.words}. A compiler failed too{_last_error(ended.output)}"
+                )
+            if not download.outage:
+                raise UnfinishedBuildError(download.words)
+            trouble = download.words
+        if trouble:
             raise UnableError(f"The build of {self.label} did not finish: {trouble}. Its log is {self.log}")
         raise BrokenCommitError(f"it ended with status {ended.status}{_last_error(ended.output)}")
 
@@ -156,5 +163,5 @@ def _percent_done(log: Path) -> int | None:
 def _last_error(output: str) -> str:
     """The compiler's own line says more than the `make: *** Error 1` that follows it."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    from_compiler = [line for line in lines if re.search(r":\d+: (fatal )?error", line)]
+    from_compiler = [line for line in lines if COMPILER_ERROR.search(line)]
     return "".join(f" ({line[:300]})" for line in from_compiler[:1] or lines[-1:])

@@ -1,0 +1,45 @@
+"""The home folders of trusted builds in the sandbox, kept because builds cache their downloads there."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from jobs.environments.builds.trees import remove_tree
+from jobs.environments.builds.workshop import BrokenCommitError
+from jobs.environments.cache import Cache, Entry
+from jobs.errors import UnusableRevisionError
+
+
+@contextmanager
+def kept_home(cache: Cache, key: str, label: str) -> Iterator[Path]:
+    """A home for one build at a time. After a build that was cut short, the next one finds it empty.
+
+    Half a download would otherwise fail later builds, and their commits would be remembered as broken.
+    """
+    with ExitStack() as stack:
+        entry = _first_free(cache, key, stack)
+        if not entry.complete:
+            remove_tree(entry.folder)
+        folder = cache.get("homes", entry.folder.name, label, lambda _: None)
+        # Without its marker the entry is unfinished, even if this process is killed.
+        set_aside = entry.marker.replace(entry.folder.with_suffix(".tmp"))
+        try:
+            yield folder
+        except (BrokenCommitError, UnusableRevisionError):  # Neither stops a step halfway.
+            set_aside.replace(entry.marker)
+            raise
+        set_aside.replace(entry.marker)
+
+
+def _first_free(cache: Cache, key: str, stack: ExitStack) -> Entry:
+    """Builds that run at once get a home each: one may delete the toolchain that the other is using."""
+    numbers = count()
+    while True:
+        entry = cache.entry("homes", f"{key}-{next(numbers)}")
+        cache.hold(entry)
+        with suppress(Timeout):
+            stack.enter_context(FileLock(entry.folder.with_suffix(".busy"), blocking=False))
+            return entry
