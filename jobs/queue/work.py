@@ -9,6 +9,7 @@ from jobs.bisection.result import Result
 from jobs.catalogue.report import Report
 from jobs.check.result import CheckResult
 from jobs.data import Data
+from jobs.environments.choice import Uncovered
 from jobs.environments.recipe import Recipe
 from jobs.execution.subjects import ScriptSubject
 
@@ -35,6 +36,8 @@ class CatalogueWork(Data):
     hardware: str | None = None
     confirm: int = 0
     """How many more times to run what differs between the recipes."""
+    uncovered: Uncovered = Uncovered()
+    """The native changes that the wheel under an overlay lacks."""
 
 
 class CheckWork(Data):
@@ -44,6 +47,8 @@ class CheckWork(Data):
     source: str | None = None
     target: str | None = None
     in_checkout: bool = False
+    uncovered: Uncovered = Uncovered()
+    """The native changes that the wheel under an overlay lacks."""
 
 
 class CatalogueRun(Data):
