@@ -30,6 +30,7 @@ from jobs.history.repository import Repository
 from jobs.projects import Project
 
 DEFAULT_LIMIT_SECONDS = 6 * 3600.0
+LARGE_DOWNLOAD_BYTES = 500 * 10**6
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Job:
 
     def _compile(self, folder: Path) -> None:
         started = time.monotonic()
-        self._tools.doing(f"Building {self.label} (its log is {self.log})")
+        self._announce()
         if self._project.build is not None:
             with self._workshop(folder) as workshop:
                 workshop.run(
@@ -136,6 +137,9 @@ class Job:
             remove_tree(workshop.checkout)
         remove_tree(workshop.scratch)
         self._record(seconds=time.monotonic() - started).save(folder)
+
+    def _announce(self) -> None:
+        self._tools.doing(f"Building {self.label} (its log is {self.log})")
 
     @contextmanager
     def _workshop(self, folder: Path) -> Iterator[Workshop]:
@@ -176,7 +180,18 @@ class Job:
 
     def _layer_with(self, requirements: Sequence[str]) -> Path:
         def make(folder: Path) -> None:
-            self._tools.installer.install(self._base.python, requirements, folder)
+            installer, doing = self._tools.installer, self._tools.doing
+            # Said first, since on an index with no hashes or metadata files even the sizes take a download.
+            doing(f"Installing the build requirements of {self.label}: {', '.join(requirements)}")
+            sizes = installer.download_sizes(self._base.python, requirements)
+            if (total := sum(sizes.values())) >= LARGE_DOWNLOAD_BYTES:
+                largest = ", ".join(sorted(sizes, key=lambda name: -sizes[name])[:3])
+                doing(
+                    f"Downloading up to {total / 10**9:.1f} GB of build requirements for {self.label} "
+                    f"(the largest: {largest}). A --build command can use what you have installed instead"
+                )
+            installer.install(self._base.python, requirements, folder)
+            self._announce()
 
         # The scripts in it start with the path of this Python.
         key = digest("to build with", str(self._base.python), self._base.minor_version, *requirements)
