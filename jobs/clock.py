@@ -2,6 +2,7 @@
 
 import time
 
+HOUR = 3600
 # The clocks of a fleet's machines differ a little.
 SKEW_SECONDS = 60
 

@@ -61,7 +61,8 @@ def _status(posts: list[Post], is_comment: bool, *, troubled: bool) -> int:
     if is_comment:
         unable = any(isinstance(post, Comment) and post.marker.get("verdict") == "unable" for post in posts)
         return 3 if troubled or unable else 0
-    conclusions = {post.conclusion for post in posts if isinstance(post, Check)}
+    # As on GitHub, the last check of each name counts.
+    conclusions = {*{post.name: post.conclusion for post in posts if isinstance(post, Check)}.values()}
     if "failure" in conclusions:
         return 1
     return 3 if troubled or conclusions - {"success"} else 0

@@ -23,10 +23,19 @@ def checks(settings: Settings) -> Iterator[Check]:
     # In a fleet only the control workers have credentials.
     yield Check("github", partial(_credentials, variables), needed=bool(given) or not variables.broker_url)
     answering = {(table.repository or "").lower() for table in settings.file.projects.values()}
+    filing = _issue_homes(settings)
     for name in names if given else ():
-        yield Check("github", partial(_repository, variables, name, name.lower() in answering), True, name)
+        attempt = partial(_repository, variables, name, name.lower() in answering, name.lower() in filing)
+        yield Check("github", attempt, True, name)
     if any(answering):
         yield Check("webhook", partial(_webhook, settings), needed=False)
+
+
+def _issue_homes(settings: Settings) -> set[str]:
+    """The repository that is first in line for each project's issues, in lower case."""
+    shared, tables = settings.file.bot.findings_repository, settings.file.projects.values()
+    names = [shared, *(table.findings_repository or shared or table.repository for table in tables)]
+    return {name.lower() for name in names if name}
 
 
 def _credentials(variables: Variables) -> str:
@@ -36,13 +45,14 @@ def _credentials(variables: Variables) -> str:
     return wording.SIGNED_IN.format(github.login)
 
 
-def _repository(variables: Variables, name: str, answers_there: bool) -> str:
+def _repository(variables: Variables, name: str, answers_there: bool, files_there: bool) -> str:
     github = GitHub(variables)
     if github.is_app:
         _installation(github, name, answers_there)
     try:
         with github.repository(name) as remote:
             private, grants = remote.private, remote.raw_data.get("permissions", {})
+            has_issues, archived, current = remote.has_issues, remote.archived, remote.raw_data["full_name"]
             scopes = str(remote.raw_headers.get("x-oauth-scopes", ""))
     except GoneError:
         raise TroubleError(wording.NOT_VISIBLE.format(name), wording.LET_IT_SEE) from None
@@ -53,8 +63,13 @@ def _repository(variables: Variables, name: str, answers_there: bool) -> str:
     enough = {"repo"} if private else {"repo", "public_repo"}
     if is_person and scopes and not enough & set(scopes.replace(",", " ").split()):
         raise TroubleError(wording.SCOPES.format(scopes), wording.GIVE_SCOPE)
+    if archived:
+        raise TroubleError(wording.ARCHIVED.format(name), wording.UNARCHIVE)
+    if files_there and not has_issues:
+        raise TroubleError(wording.ISSUES_OFF.format(name), wording.TURN_ISSUES_ON)
     hidden = private and variables.pages_token is None
-    return wording.repository(private=private, hidden=hidden, proven=github.is_app or bool(scopes))
+    found = wording.repository(private=private, hidden=hidden, proven=github.is_app or bool(scopes))
+    return found if current.lower() == name.lower() else f"{found} {wording.RENAMED.format(current)}"
 
 
 def _installation(github: GitHub, name: str, answers_there: bool) -> None:

@@ -13,12 +13,12 @@ from bot.flows.bot import Bot
 from bot.flows.tasks import Plan
 from bot.flows.values import Answer
 from bot.github import inbox, outbox
-from bot.github.errors import HOUR, RefusedError
+from bot.github.errors import RefusedError
 from bot.github.events import Accepted, Commented
 from bot.github.posts import Comment, Reaction, ReactionName
 from bot.github.tables import mark, set_mark
 from bot.reports.comments import outcomes, refusals, replies
-from jobs.clock import is_pending
+from jobs.clock import HOUR, is_pending
 from jobs.errors import OddlaneError, UnableError
 from jobs.queue import jobs
 from jobs.queue.jobs import Job, Priority
@@ -94,6 +94,8 @@ def job_moved(bot: Bot, session: Session, job: Job, answer: Answer) -> None:
     outbox.put(session, answer.key, reply)
     if answer.head and answer.part:
         pull_requests.set_check(session, answer.repository, answer.head, answer.part, outcome)
+    if built := pull_requests.try_builds(session, job, answer, outcome):
+        job_moved(bot, session, built, answer)
 
 
 def _submit(bot: Bot, session: Session, comment: Commented, place: int, plan: Plan | OddlaneError) -> None:

@@ -1,5 +1,6 @@
 """Holds a catalogue job's second recipe against its first. A difference counts if it shows every time."""
 
+import re
 from itertools import product
 from typing import Literal
 
@@ -11,7 +12,8 @@ from jobs.queue.work import CatalogueResult, CatalogueRun
 SIDES: tuple[Literal["base", "head"], ...] = ("base", "head")
 
 
-def comparison_of(result: CatalogueResult) -> Comparison:
+def comparison_of(result: CatalogueResult, *, wheel_is_behind: bool = False) -> Comparison:
+    """On a wheel that lacks native changes of the base, a call that doesn't fit it is no answer."""
     differences: list[Difference] = []
     unsteady: list[Difference] = []
     untested, compared = [], 0
@@ -25,13 +27,18 @@ def comparison_of(result: CatalogueResult) -> Comparison:
         if first is None:
             continue
         at_base, at_head = map(_import_failures, first)
-        unloadable = {key: each for key, each in at_head.items() if key in at_base}
+        misfits = {each.key: each for side in first for each in side.results if wheel_is_behind and _misfits(each)}
+        untested += [
+            ("head", f"{each.case} may need native code that the wheel lacks: {each.detail}")
+            for each in misfits.values()
+        ][:1]
+        unloadable = {key: each for key, each in at_head.items() if key in at_base.keys() - misfits.keys()}
         untested += [
             ("head", f"{each.case} can't start on either side: {each.detail}") for each in unloadable.values()
         ][:1]
-        compared += len(answered(first[0]) & answered(first[1]) - unloadable.keys())
+        compared += len(answered(first[0]) & answered(first[1]) - unloadable.keys() - misfits.keys())
         again = [{_gist(each) for each in compare(*pair)} if pair else set() for pair in repeats]
-        for difference in compare(*first):
+        for difference in (each for each in compare(*first) if each.after.key not in misfits):
             steady = all(_gist(difference) in seen for seen in again)
             (differences if steady else unsteady).append(difference)
     reports = [run.report for run in result.runs if run.report]
@@ -80,6 +87,11 @@ def answered(report: Report) -> set[tuple[str, str]]:
 
 def _import_failures(report: Report) -> dict[tuple[str, str], CaseResult]:
     return {each.key: each for each in report.results if (each.outcome, each.failure) == ("fail", "import")}
+
+
+def _misfits(result: CaseResult) -> bool:
+    """What Python raises when a native module lacks a function or an argument."""
+    return result.failure == "import" or bool(re.search(r"\b(Attribute|Type)Error\b", result.detail))
 
 
 def _gist(difference: Difference) -> tuple[str, ...]:

@@ -6,7 +6,9 @@ from sqlalchemy.orm import Session
 from bot.flows import errands
 from bot.flows.bot import Bot
 from bot.flows.branches import Branches
+from bot.flows.sides import Sides, with_builds
 from bot.flows.suite import Suite
+from bot.flows.tables import ErrandRow
 from bot.flows.values import Answer, Part, Review
 from bot.github import inbox, outbox
 from bot.github.events import InThread, MergeGroupChanged, PullRequest, PullRequestChanged
@@ -18,8 +20,8 @@ from jobs.errors import UnableError, UsageError
 from jobs.queue import jobs
 from jobs.queue.jobs import Job, Priority
 from jobs.queue.tasks import ANSWER, Unusable
-from jobs.queue.work import CheckWork, Work
-from jobs.store.queue import StepRow
+from jobs.queue.work import BisectionWork, CheckWork, Work
+from jobs.store.queue import JobRow, StepRow
 
 
 def look_again(bot: Bot, event: PullRequestChanged) -> None:
@@ -67,9 +69,24 @@ def follow_merge_group(bot: Bot, group: MergeGroupChanged) -> None:
 
 
 def job_moved(bot: Bot, session: Session, job: Job, review: Review) -> None:
-    set_check(session, review.repository, review.head, review.part, outcome_of(bot, session, job))
+    outcome = outcome_of(bot, session, job)
+    set_check(session, review.repository, review.head, review.part, outcome)
+    if built := try_builds(session, job, review, outcome):
+        set_check(session, review.repository, review.head, review.part, outcome_of(bot, session, built))
     if mark(session, _look_mark(review), {}).get("push") == review.push:
         _set_comment(bot, session, review, review.head, review.push)
+
+
+def try_builds(session: Session, job: Job, errand: Answer | Review, outcome: Outcome) -> Job | None:
+    """Submits the work again with builds, if its overlays gave no answer on a wheel that is behind."""
+    work = job.work
+    if isinstance(work, BisectionWork) or not (work.uncovered and job.state == "done"):
+        return None
+    if outcome.verdict != "unable":
+        return None
+    scope, priority = session.get_one(ErrandRow, job.id).scope, session.get_one(JobRow, job.id).priority
+    key = f"{job.key}-built"
+    return errands.submit(session, with_builds(work), errand, key=key, scope=scope, priority=Priority(priority))
 
 
 def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:
@@ -103,7 +120,8 @@ def _works(bot: Bot, pull: PullRequest) -> dict[Part, Work | UsageError]:
         try:
             if not branches.touches(pull, suite.table.paths):
                 return {}
-            return {part: _work(suite, branches, pull, part) for part in parts}
+            sides = Sides.of(suite, branches, pull)
+            return {part: sides.check() if part == "check" else sides.run() for part in parts}
         except UsageError as error:
             return dict.fromkeys(parts, error)
         except UnableError as error:
@@ -112,12 +130,6 @@ def _works(bot: Bot, pull: PullRequest) -> dict[Part, Work | UsageError]:
                 for part in () if pull.fork else parts:
                     _notice(session, pull, part, reviews.not_started(pull, part, error))
             raise
-
-
-def _work(suite: Suite, branches: Branches, pull: PullRequest, part: Part) -> Work:
-    if part == "check":
-        return suite.check([branches.head_of(pull)])
-    return suite.run(*([side] for side in branches.sides_of(pull)))
 
 
 def _start(
@@ -153,11 +165,14 @@ def _notice(session: Session, pull: PullRequest, part: Part, check: Check) -> No
 
 
 def _set_comment(bot: Bot, session: Session, thread: InThread, head: str, push: str) -> None:
-    found = [
-        outcome_of(bot, session, errands.job_of(session, job_id))
-        for job_id, errand in errands.within(session, thread.thread, closed_too=True).items()
-        if isinstance(errand, Review) and errand.push == push
-    ]
+    by_part: dict[Part, list[Outcome]] = {}
+    for job_id, errand in errands.within(session, thread.thread, closed_too=True).items():
+        if isinstance(errand, Review) and errand.push == push:
+            outcome = outcome_of(bot, session, errands.job_of(session, job_id))
+            # Builds take the place of the overlays before them, unless they give no answer either.
+            earlier = by_part.get(errand.part, []) if outcome.verdict == "unable" else []
+            by_part[errand.part] = [*earlier, outcome]
+    found = [outcome for each in by_part.values() for outcome in each]
     comment = Comment(
         **thread.place,
         marker=reviews.marker(found),

@@ -7,12 +7,14 @@ from pathlib import Path
 from bot.commands.values import Bisect, Check, Run, Script, Task
 from bot.flows.bot import Bot
 from bot.flows.branches import Branches
+from bot.flows.sides import Sides, for_the_fleet
 from bot.flows.suite import Suite
 from bot.flows.values import Part
 from bot.github.events import PullRequest
 from bot.reports.comments import refusals
 from jobs.bisection.request import End
 from jobs.check.target import known_target
+from jobs.environments.choice import Choice
 from jobs.environments.recipe import Wheel
 from jobs.errors import UsageError
 from jobs.execution.subjects import CheckSubject, ScriptSubject, Subject
@@ -58,10 +60,11 @@ class _Asked:
         if self.pull is None or self._replace_the_project(wheels):
             # As on the command line, cases run on what is installed. The project's own scripts need its code.
             on_main = self._names_a_script(run) and not self._replace_the_project(wheels)
-            code = [self.branches.source(self.branches.main_head())] if on_main else []
-            return Plan(self.suite.run([*code, *wheels], names=run.select, targets=run.targets))
-        sides = [[side, *wheels] for side in self.branches.sides_of(self._approved(self.pull))]
-        work = self.suite.run(*sides, names=run.select, targets=run.targets)
+            code = [self._main()] if on_main else []
+            sources = [*(each.source for each in code), *wheels]
+            work = self.suite.run(sources, names=run.select, targets=run.targets)
+            return Plan(work.model_copy(update={"uncovered": code[0].uncovered}) if code else work)
+        work = self._sides(self.pull).run(wheels, names=run.select, targets=run.targets)
         return Plan(work, self.pull.head, "cases" if run == Run() else None)
 
     def check(self, check: Check) -> Plan:
@@ -71,11 +74,14 @@ class _Asked:
         if check.script is None and self._replace_the_project(wheels):
             raise UsageError(refusals.check_needs_its_commit(project.name))
         pull = None if self._replace_the_project(wheels) else self.pull
+        script = _subject(check.script) if check.script else None
         if pull:
-            code = [self.branches.head_of(self._approved(pull))]
+            work = self._sides(pull).check(wheels, script)
+        elif script:
+            work = self.suite.check(wheels, script)
         else:
-            code = [] if check.script else [self.branches.source(self.branches.main_head())]
-        work = self.suite.check([*code, *wheels], _subject(check.script) if check.script else None)
+            work = self.suite.check([(main := self._main()).source, *wheels])
+            work = work.model_copy(update={"uncovered": main.uncovered})
         work = work.model_copy(update={"target": check.target and known_target(check.target)})
         return Plan(work, pull.head if pull else None, "check" if check == Check() else None, check.strict)
 
@@ -94,6 +100,13 @@ class _Asked:
         )
         request.check_ends()
         return Plan(BisectionWork(request=request))
+
+    def _sides(self, pull: PullRequest) -> Sides:
+        return Sides.of(self.suite, self.branches, self._approved(pull))
+
+    def _main(self) -> Choice:
+        project = for_the_fleet(self.suite, self.branches.sources).project
+        return self.branches.sources.choose(project, self.branches.main_head())
 
     def _subject(self, bisect: Bisect) -> Subject:
         named = bisect.subject

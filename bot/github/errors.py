@@ -5,11 +5,11 @@ import time
 
 from github import GithubException, RateLimitExceededException
 
+from jobs.clock import HOUR
 from jobs.errors import UnableError
 
 # GitHub's advice for a secondary limit that names no time.
 UNSTATED_WAIT_SECONDS = 60
-HOUR = 3600
 
 
 class GitHubError(UnableError):

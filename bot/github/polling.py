@@ -18,9 +18,10 @@ from sqlalchemy.orm import Session
 
 from bot.github import inbox, rate
 from bot.github.client import GitHub, get_if_changed
-from bot.github.errors import HOUR, GitHubError, RateLimitError
+from bot.github.errors import GitHubError, RateLimitError
 from bot.github.events import Payload, polled_comment, polled_pull_request
 from bot.github.tables import mark, set_mark
+from jobs.clock import HOUR
 from jobs.store.database import Database
 
 # GitHub's lists lag a little. The inbox drops what it has seen.

@@ -5,9 +5,9 @@ import time
 
 from sqlalchemy.orm import Session
 
-from bot.github.errors import HOUR, RateLimitError
+from bot.github.errors import RateLimitError
 from bot.github.tables import mark, set_mark
-from jobs.clock import is_pending
+from jobs.clock import HOUR, is_pending
 from jobs.store.database import Database
 
 SILENT_UNTIL = "github silent until"

@@ -8,11 +8,10 @@ from typing import Generic, TypeVar
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
+from jobs.clock import HOUR
 from jobs.queue.failures import logged_failures
 from jobs.queue.threads import join_briefly
 from jobs.store.queue import DutyRow, JobRow
-
-HOUR = 3600
 
 Row = TypeVar("Row", JobRow, DutyRow)
 

@@ -11,6 +11,7 @@ from typing import get_args
 
 from sqlalchemy import exists, or_, select
 
+from jobs.clock import HOUR
 from jobs.errors import UnableError
 from jobs.execution.sandbox import Sandbox
 from jobs.queue import duties, hardware
@@ -51,7 +52,7 @@ class Service:
     def _is_busy(self) -> bool:
         prompt = [duty.name for duty in self.hooks.duties if not duty.on_beat]
         # Not news that the bot has failed on and that is put off: it may fail for ever.
-        untold = JobRow.news_at <= time.time() + PAUSE_SECONDS
+        untold = ~JobRow.news_at.between(time.time() + PAUSE_SECONDS, time.time() + HOUR)
         jobs = exists().where(or_(JobRow.state.in_(UNFINISHED_JOB), untold))
         called = exists().where(DutyRow.name.in_(prompt), DutyRow.calls > DutyRow.calls_served)
         with self.database.reading() as session:

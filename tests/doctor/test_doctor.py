@@ -173,3 +173,18 @@ def test_what_github_does_not_allow(github, tmp_path, monkeypatch, app, name, sa
 
     assert found.state == "broken"
     assert said in found.detail
+
+
+def test_issues_must_be_on_only_where_findings_are_filed_and_a_new_name_is_shown(github, monkeypatch):
+    github.repository("acme/fork", has_issues=False)
+    github.rename(github.repository("acme/notes"), "acme/findings")
+    for variable, value in github.variables().items():
+        monkeypatch.setenv(variable, value)
+    tables = {"projects": {"toy": {"repository": "acme/fork"}}}
+
+    alone = diagnosed(github_checks, tables)["github acme/fork"]
+    assert (alone.state, "Issues are off" in alone.detail) == ("broken", True)
+
+    found = diagnosed(github_checks, tables | {"bot": {"findings_repository": "acme/notes"}})
+    assert (found["github acme/fork"].state, found["github acme/notes"].state) == ("ok", "ok")
+    assert "It is now called acme/findings" in found["github acme/notes"].detail

@@ -16,8 +16,9 @@ from bot.reports.text import count
 from jobs.bisection.request import Request
 from jobs.bisection.result import Result
 from jobs.check.result import CheckResult
+from jobs.environments.recipe import Overlay
 from jobs.queue.jobs import Job
-from jobs.queue.work import BisectionWork, CatalogueResult, CatalogueRun, CatalogueWork
+from jobs.queue.work import BisectionWork, CatalogueResult, CatalogueRun, CatalogueWork, Work
 
 CHECK_VERDICTS = {0: "pass", 1: "fail", 3: "unable"}
 
@@ -52,7 +53,19 @@ def of_unbuilt_check(job: Job, reason: str, *, page: str | None) -> Outcome:
 
 
 def _labelled(outcome: Outcome, job: Job, page: str | None) -> Outcome:
-    return replace(outcome, job_id=job.id, page=page, text=with_page(outcome.text, page))
+    text = f"{outcome.text}{_not_covered(job.work) if job.state == 'done' else ''}"
+    return replace(outcome, job_id=job.id, page=page, text=with_page(text, page))
+
+
+def _not_covered(work: Work) -> str:
+    if isinstance(work, BisectionWork) or not work.uncovered:
+        return ""
+    left, source = work.uncovered, (work.recipes[0] if isinstance(work, CatalogueWork) else work.recipe).sources[0]
+    assert isinstance(source, Overlay)
+    parts = [f"the native changes of {count(len(left.commits), 'commit')}"] if left.commits else []
+    parts += [f"the new pin of {code(pin.project)}" for pin in left.pins]
+    lacking = " and ".join(parts) or "some native changes"
+    return f"\n\nThe Python ran on the wheel {code(source.wheel.version)}. Not covered: {lacking} on the branch."
 
 
 def with_page(text: str, page: str | None) -> str:
@@ -112,7 +125,7 @@ def _compared(work: CatalogueWork, result: CatalogueResult) -> Outcome:
     base, head = (revision(recipe.sources[0].revision) for recipe in work.recipes)
     if reason := broken_build(result):
         return _unbuilt(f"{head} can't be built, and its merge base {base} can.", reason)
-    seen = comparison_of(result)
+    seen = comparison_of(result, wheel_is_behind=bool(work.uncovered))
     sure = [each.direction for each in seen.differences if each.caveat is None]
     verdict = "unable" if seen.untested or "lost" in sure or not seen.compared else "pass"
     if "regressed" in sure:
