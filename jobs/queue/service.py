@@ -63,7 +63,7 @@ class Service:
 def in_process(setup: Setup, database: Database, hooks: Hooks, *, beat: bool) -> Iterator[Service]:
     """A control worker, a runner and perhaps a beat, as threads of this process."""
     post = _Tray()
-    runner = Runner(setup, get_args(QueueName), hardware.find_gpu(), post)
+    runner = Runner(setup, get_args(QueueName), setup.gpu or hardware.find_gpu(), post)
     control = Control(setup, database, hooks, post, own=runner.offer)
     # So that the very first plan knows what this machine has.
     control.receive(Presence(offer=runner.offer))
@@ -85,11 +85,14 @@ def as_client(broker: Broker, database: Database, hooks: Hooks) -> Iterator[Serv
 
 def work(setup: Setup, broker: Broker, queues: Collection[QueueName], control: Control | None) -> None:
     """Is a worker until it is told to stop."""
-    gpu = hardware.find_gpu() if "gpu" in queues else None
+    gpu = (setup.gpu or hardware.find_gpu()) if "gpu" in queues else None
     runner = Runner(setup, queues, gpu, broker)
     if "gpu" in queues and gpu is None:
         if not (control or runner.addresses):
-            raise UnableError("The gpu queue needs an NVIDIA GPU, and nvidia-smi shows none.")
+            raise UnableError(
+                "The gpu queue needs a GPU, and nvidia-smi shows none. "
+                "For another maker's, set `gpu_name` in [runner]."
+            )
         log.info("nvidia-smi shows no GPU, so the gpu queue is left to others.")
     if runner.addresses:
         with logged_failures():

@@ -57,7 +57,7 @@ def test_wrong_usage_is_named(quick_oddlane, arguments, broker, message):
 
 def test_a_gpu_worker_with_no_gpu_says_so(quick_oddlane, redis):
     ran = quick_oddlane("worker", "--queues", "gpu", ODDLANE_BROKER_URL=redis.url, CUDA_VISIBLE_DEVICES="")
-    assert (ran.status, "needs an NVIDIA GPU" in ran.err) == (3, True), ran.err
+    assert (ran.status, "needs a GPU" in ran.err) == (3, True), ran.err
 
 
 def test_two_workers_on_one_gpu_take_turns(tmp_path, monkeypatch):
