@@ -27,7 +27,9 @@ def comparison_of(result: CatalogueResult, *, wheel_is_behind: bool = False) -> 
         if first is None:
             continue
         at_base, at_head = map(_import_failures, first)
-        misfits = {each.key: each for side in first for each in side.results if wheel_is_behind and _misfits(each)}
+        misfits = {
+            each.key: each for side in first for each in side.results if wheel_is_behind and _misfits(each)
+        }
         untested += [
             ("head", f"{each.case} may need native code that the wheel lacks: {each.detail}")
             for each in misfits.values()

@@ -86,7 +86,9 @@ def try_builds(session: Session, job: Job, errand: Answer | Review, outcome: Out
         return None
     scope, priority = session.get_one(ErrandRow, job.id).scope, session.get_one(JobRow, job.id).priority
     key = f"{job.key}-built"
-    return errands.submit(session, with_builds(work), errand, key=key, scope=scope, priority=Priority(priority))
+    return errands.submit(
+        session, with_builds(work), errand, key=key, scope=scope, priority=Priority(priority)
+    )
 
 
 def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:

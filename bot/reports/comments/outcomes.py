@@ -60,12 +60,17 @@ def _labelled(outcome: Outcome, job: Job, page: str | None) -> Outcome:
 def _not_covered(work: Work) -> str:
     if isinstance(work, BisectionWork) or not work.uncovered:
         return ""
-    left, source = work.uncovered, (work.recipes[0] if isinstance(work, CatalogueWork) else work.recipe).sources[0]
-    assert isinstance(source, Overlay)
+    left, source = (
+        work.uncovered,
+        (work.recipes[0] if isinstance(work, CatalogueWork) else work.recipe).sources[0],
+    )
+    assert isinstance(source, Overlay) and source.wheel
     parts = [f"the native changes of {count(len(left.commits), 'commit')}"] if left.commits else []
     parts += [f"the new pin of {code(pin.project)}" for pin in left.pins]
     lacking = " and ".join(parts) or "some native changes"
-    return f"\n\nThe Python ran on the wheel {code(source.wheel.version)}. Not covered: {lacking} on the branch."
+    return (
+        f"\n\nThe Python ran on the wheel {code(source.wheel.version)}. Not covered: {lacking} on the branch."
+    )
 
 
 def with_page(text: str, page: str | None) -> str:
