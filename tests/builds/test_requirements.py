@@ -48,7 +48,7 @@ def events(bench, monkeypatch):
 @pytest.mark.parametrize(
     ("requirement", "last_said"),
     [
-        ("framework", "Downloading up to 2.9 GB of build requirements"),
+        ("framework", "Downloading build requirements listed at 2.9 GB"),
         ("helper", "Installing the build requirements"),
     ],
 )

@@ -187,7 +187,7 @@ class Job:
             if (total := sum(sizes.values())) >= LARGE_DOWNLOAD_BYTES:
                 largest = ", ".join(sorted(sizes, key=lambda name: -sizes[name])[:3])
                 doing(
-                    f"Downloading up to {total / 10**9:.1f} GB of build requirements for {self.label} "
+                    f"Downloading build requirements listed at {total / 10**9:.1f} GB for {self.label} "
                     f"(the largest: {largest}). A --build command can use what you have installed instead"
                 )
             installer.install(self._base.python, requirements, folder)
