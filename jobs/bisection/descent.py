@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from jobs.bisection import hybrids, patches, wheels
-from jobs.bisection.commits import Commits
+from jobs.bisection.commits import Commits, culprit
 from jobs.bisection.inquiry import Hunt, Line
 from jobs.bisection.result import Change, Note, Sample, Step
 from jobs.bisection.scope import Scope
@@ -24,6 +24,8 @@ def commit_of(scope: Scope, wheel: Wheel, sample: Sample | None = None) -> str:
         raise UnableError(
             f"The history of {project} has neither a tag nor a release branch for {wheel.version}."
         )
+    if commit := sources.prebuilt(project).commit_of(wheel.version):
+        return commit
     sample = sample or scope.inquiry.glance([scope.recipe(wheel)], 1)
     built_from = sample and sample.source and sources.commit(project, sample.source)
     if commit := built_from and sources.commit(project, nightlies.source_of(scope.repository, built_from)):
@@ -59,12 +61,27 @@ class Descent:
             # With no tags, two patch releases are both their branch's head.
             placed = scope.inquiry.sources.placed(scope.project, newer.version)
             before = placed.branch_point if placed else before
-        return self.by_commits(scope.between(older, newer), change, before, after)
+        return self.between_wheels(scope.between(older, newer), change, before, after)
 
-    def by_commits(self, scope: Scope, above: Change, before: str, after: str) -> Change:
+    def between_wheels(
+        self, scope: Scope, above: Change, before: str, after: str, built: str | None = None
+    ) -> Change:
+        """`built` is the commit of the older native code, where `before` ran as an overlay on it."""
+        repository, start = scope.repository, built or before
+        prebuilt = all(wheel.nightly for wheel in scope.wheels)
+        if prebuilt and repository.commit(after).parents == (start,) and not above.candidates:
+            # Each side is the project's own build of its commit.
+            step = Step(project=scope.project.name, level="commit", before=start, after=after)
+            blamed = {"path": (*above.path, step), "culprit": culprit(scope, after, "build")}
+            return self.through_pins(scope, above.model_copy(update=blamed))
+        return self.by_commits(scope, above, before, after, start)
+
+    def by_commits(
+        self, scope: Scope, above: Change, before: str, after: str, built: str | None = None
+    ) -> Change:
         """The cheap evidence first. A range that overlays leave is what the builds start from."""
         notes: list[Note] = []
-        best, whole = above, (before, after)
+        best, whole = above, (built or before, after)
         if scope.can_overlay:
             found = self._by_overlays(scope, before, after)
             if found is None:
@@ -81,6 +98,10 @@ class Descent:
                 if patched := patches.narrow(scope, before, after, above, self.hunt):
                     return above.refined(patched)
                 notes.append(Note(kind="no-patch"))
+        if best is above and scope.wheels and (left := scope.repository.between(*whole)):
+            step = Step(project=scope.project.name, level="commit", before=whole[0], after=whole[1])
+            known = above.model_copy(update={"path": (*above.path, step), "candidates": tuple(left)})
+            self.tell(known.noting(*notes))
         return self._by_builds(scope, above, best, whole, notes)
 
     def _by_builds(
@@ -169,10 +190,13 @@ class Descent:
     def _by_nightlies(self, scope: Scope, change: Change) -> Change:
         """The index keeps only some weeks, so this rung is often missing."""
         step = change.path[-1]
-        try:
-            versions = wheels.versions_between(scope, "nightly", step.before, step.after)[1:-1]
-        except UnableError:
+        project = scope.project
+        if not (project.nightly_index or project.wheel_url):
             return change
+        versions = scope.inquiry.sources.once(
+            ("within", project.name, step.before, step.after),
+            lambda: wheels.nightlies_within(scope, step.before, step.after),
+        )
         if len(versions) < 2:
             return change
         _, searched = wheels.search(scope, "nightly", versions, self.hunt)

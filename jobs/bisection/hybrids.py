@@ -8,8 +8,10 @@ import math
 import re
 
 from jobs.bisection.inquiry import Hunt
-from jobs.bisection.result import Change, Sample
+from jobs.bisection.result import Change, Note, Sample
 from jobs.bisection.scope import Scope
+from jobs.bisection.trials import as_trial
+from jobs.environments.choice import uncovered, uses_new_names
 from jobs.environments.recipe import Overlay, Recipe, Wheel
 
 MISSED = 0.01
@@ -63,6 +65,25 @@ def is_real(scope: Scope, change: Change, hunt: Hunt, oldest: str) -> bool:
     return False
 
 
+def apart_from_native_changes(scope: Scope, change: Change) -> Change | None:
+    """The change with a note, if the native commits that its prebuilt wheel lacks can be told from it.
+
+    Nearly every commit of a busy project has some since the last wheel. A mismatch with them shows as an
+    error rather than a wrong value, or in a commit that changes both sides or uses what they add.
+    """
+    wheel, repository, project = _wheel(change.after.recipe), scope.repository, scope.project
+    built = wheel and wheel.nightly and _commit_of(scope, wheel)
+    if not (built and change.culprit and as_trial(change.failing.example).own_assertion):
+        return None
+    parent, commit = change.path[-1].before, change.culprit.commit
+    if uncovered(repository, project, parent, commit) or uses_new_names(
+        repository, project, built, parent, commit
+    ):
+        return None
+    lacking = len(uncovered(repository, project, built, commit).commits)
+    return change.noting(Note(kind="uncovered", detail=f"{lacking} commit{'s' * (lacking != 1)}"))
+
+
 def _glance(scope: Scope, recipe: Recipe, change: Change, hunt: Hunt) -> Sample | None:
     return scope.inquiry.glance([recipe], runs_to_see(change.failing), hunt)
 
@@ -74,5 +95,7 @@ def _wheel(recipe: Recipe) -> Wheel | None:
 
 
 def _commit_of(scope: Scope, wheel: Wheel) -> str | None:
+    if wheel.nightly:
+        return scope.inquiry.sources.prebuilt(scope.project).commit_of(wheel.version)
     placed = scope.inquiry.sources.placed(scope.project, wheel.version)
     return placed.commit if placed else None

@@ -1,6 +1,6 @@
 """The top of the ladder: searches between the two ends, then takes each change down."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from jobs.bisection import hybrids, wheels
@@ -12,6 +12,7 @@ from jobs.bisection.request import End, Request
 from jobs.bisection.result import SHOWN_CANDIDATES, Change, Note, Result, Step
 from jobs.bisection.scope import Scope
 from jobs.bisection.sources import Sources
+from jobs.environments.choice import Choice
 from jobs.environments.recipe import Wheel
 from jobs.search import Flip
 
@@ -46,7 +47,46 @@ class _Ladder:
         before, after = self._commit(good), self._commit(bad)
         if self.scope.repository.is_ancestor(after, before):
             before, after = after, before
+        return self._from_prebuilt(before, after) or self._from_commits(before, after)
+
+    def _from_commits(self, before: str, after: str) -> Result:
         return self._from_overlays(before, after) or self._from_builds(before, after)
+
+    def _from_prebuilt(self, before: str, after: str) -> Result | None:
+        """None if the prebuilt wheels between two commits don't show the change."""
+        request, stops = self.request, wheels.between_commits(self.scope, before, after)
+        exact = {commit: each for commit, each in stops.items() if isinstance(each.source, Wheel)}
+        ends_are_exact = before in exact and after in exact
+        # An end may not run as an overlay at all.
+        for line in (stops, exact):
+            if len(line) < 2 or (request.find_all and not ends_are_exact):
+                return None
+            searched = wheels.search_choices(self.scope, line, find_all=request.find_all)
+            if searched.flips:
+                return self._below_prebuilt(line, searched)
+            if searched.conclusion.verdict != "unable":
+                settled = ends_are_exact or (request.seen_on_wheels and before in line and after in line)
+                return self._result(searched) if settled else None
+        return None
+
+    def _below_prebuilt(self, stops: Mapping[str, Choice], searched: Searched) -> Result:
+        scope, commits = self.scope, [*stops]
+        for number, flip in enumerate(searched.flips):
+            before, after = commits[flip.before], commits[flip.after]
+            older, newer = stops[before].beneath, stops[after].beneath
+            assert older and newer
+            if not isinstance(stops[after].source, Wheel):
+                return self._from_commits(before, after)
+            names = {"before": older.wheel.version, "after": newer.wheel.version}
+            step = Step(project=scope.project.name, level="nightly", **names)
+            between = [stops[each].source.revision for each in commits[flip.before + 1 : flip.after + 1]]
+            self._known[number] = change = scope.inquiry.change(searched, flip, step, between)
+            # An overlay says nothing of the native commits since its wheel, so they stay suspects.
+            built = scope.repository.merge_base(older.commit, before) if stops[before].uncovered else None
+            self._known[number] = self._descent(number, searched, flip).between_wheels(
+                scope.between(older.wheel, newer.wheel), change, before, after, built
+            )
+        return self._result(searched)
 
     def _from_wheels(self, good: End, bad: End) -> Result:
         versions = wheels.versions_between(self.scope, good.level, good.revision, bad.revision)
@@ -78,7 +118,8 @@ class _Ladder:
             return None
         for number, (flip, change) in enumerate(zip(searched.flips, filter(None, changes), strict=True)):
             if not hybrids.is_real(scope, change, searched.hunt(flip), before):
-                change = change.model_copy(update={"culprit": None}).stopped(Note(kind="only-overlaid"))
+                lead = change.model_copy(update={"culprit": None}).stopped(Note(kind="only-overlaid"))
+                change = hybrids.apart_from_native_changes(scope, change) or lead
             self._known[number] = change
             if change.candidates and not self._narrow_by_builds(number, searched, flip):
                 self._known.clear()
@@ -128,6 +169,9 @@ class _Ladder:
         notes = [Note(kind=conclusion.reason)] if conclusion.reason else []
         if conclusion.longest_gap is not None:
             notes.append(Note(kind="unseen", detail=str(conclusion.longest_gap)))
+        notes += [
+            Note(kind="index-down", detail=each) for each in self.scope.inquiry.sources.index.outages.values()
+        ]
         verdict = conclusion.verdict
         if self.changes:
             verdict = "range" if any(change.candidates for change in self.changes) else "found"

@@ -48,6 +48,8 @@ class Request(Data):
     """Names that the subject uses. Patches that mention them are tried first."""
     untrusted: tuple[str, ...] = ()
     """A pull request's commits, whose builds are never reused as trusted ones."""
+    seen_on_wheels: bool = False
+    """The ends were seen to differ on wheels and overlays. If they no longer do, no build is tried."""
     budget: Budget = Budget()
 
     @property

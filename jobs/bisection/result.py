@@ -24,6 +24,8 @@ NoteKind = Literal[
     "no-history",
     "shallow",
     "no-nightlies",
+    "index-down",
+    "uncovered",
     "overlays-differ",
     "doubted",
     "only-overlaid",

@@ -12,7 +12,6 @@ from jobs.environments.builds.sharing import native_changes
 from jobs.environments.recipe import Build, Overlay, Recipe, Source, Wheel
 from jobs.errors import UnableError
 from jobs.history.pins import pinned_at
-from jobs.history.releases import neighbours
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
@@ -33,13 +32,7 @@ class Scope:
 
     @property
     def can_overlay(self) -> bool:
-        project = self.project
-        return bool(
-            project.python_tree
-            and project.module
-            and not project.build
-            and not self.inquiry.request.in_checkout
-        )
+        return self.project.can_overlay and not self.inquiry.request.in_checkout
 
     def differs_natively(self, one: str, other: str) -> bool:
         key = ("native", self.project.name, one, other)
@@ -91,15 +84,18 @@ class Scope:
         ]
 
     def _wheels_near(self, commit: str) -> list[Wheel | None]:
-        """By the history. Where that has no releases: the base's own, then the version in the tree."""
+        """By the history. Where that has no wheels: the base's own, then the version in the tree."""
         sources, project = self.inquiry.sources, self.project
+        prebuilt = sources.prebuilt(project)
+        beneath = prebuilt.newest(commit) and sources.choose(project, commit).beneath
+        if beneath and beneath.wheel.nightly:
+            return [beneath.wheel]
+        if near := prebuilt.releases_near(commit):
+            return [each.wheel for each in near]
         try:
             versions = sources.releases(project)
         except UnableError:
             versions = []
-        placed = [each for version in versions if (each := sources.placed(project, version))]
-        if near := neighbours(self.repository, placed, commit):
-            return [Wheel(project=project, version=each.version) for each in near]
         text = self.repository.read(commit, f"{project.python_tree}/__init__.py") or ""
         claimed = map(Version, re.findall(r"^__version__ = ['\"]([0-9]+(?:\.[0-9]+)+)", text, re.MULTILINE))
         offered = {Version(version): version for version in versions}

@@ -1,15 +1,15 @@
 """Chooses how to test a commit with no build, and says what that leaves uncovered."""
 
-from contextlib import suppress
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jobs.data import Data
-from jobs.environments.builds.sharing import RECIPE_FILES
+from jobs.environments.builds.sharing import RECIPE_FILES, native_changes
 from jobs.environments.recipe import Build, Overlay, Wheel
-from jobs.errors import UnableError
+from jobs.history.git import GitError
 from jobs.history.pins import moves
 from jobs.history.prebuilt import Prebuilt, PrebuiltWheels
-from jobs.history.releases import neighbours, place, releases
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
@@ -46,11 +46,11 @@ def choose(wheels: PrebuiltWheels, commit: str, *, trusted: bool = True) -> Choi
     newest = wheels.newest(commit)
     if newest and newest.commit == commit:
         return Choice(newest.wheel, newest)
-    near = [*filter(None, [newest]), *_releases_near(wheels, commit)] if project.can_overlay else []
-    choices = [_overlay(wheels.repository, commit, each) for each in near]
-    if not choices:
+    near = [*filter(None, [newest]), *wheels.releases_near(commit)] if project.can_overlay else []
+    if not near:
         return Choice(Build(project=project, commit=commit, trusted=trusted))
-    return min(choices, key=lambda each: _distance(wheels.repository, commit, each))
+    nearest = min(near, key=lambda each: _distance(wheels.repository, commit, each))
+    return _overlay(wheels.repository, commit, nearest)
 
 
 def choose_pair(wheels: PrebuiltWheels, base: str, head: str) -> tuple[Choice, Choice]:
@@ -67,7 +67,6 @@ def choose_pair(wheels: PrebuiltWheels, base: str, head: str) -> tuple[Choice, C
 
 
 def uncovered(repository: Repository, project: Project, wheel_commit: str, commit: str) -> Uncovered:
-    native = project.native or (".", f":(exclude){project.python_tree}")
     recipe = [f"{root}/{name}" for root in project.package_roots for name in RECIPE_FILES]
     pins = tuple(
         MovedPin(project=move.pin.project, before=move.before, after=move.after)
@@ -75,7 +74,7 @@ def uncovered(repository: Repository, project: Project, wheel_commit: str, commi
     )
     pin_files = [file.path for pin in project.pins for file in pin.files]
     # Asked apart, so that an exclusion among the native paths can't hide the others.
-    groups = [native, [*recipe, *pin_files]]
+    groups = [_native(project), [*recipe, *pin_files]]
     paths = sorted({path for each in groups for path in repository.changed_paths(wheel_commit, commit, each)})
     if not paths:
         return Uncovered()
@@ -85,26 +84,41 @@ def uncovered(repository: Repository, project: Project, wheel_commit: str, commi
     return Uncovered(paths=tuple(paths), commits=commits, pins=pins)
 
 
+def uses_new_names(
+    repository: Repository, project: Project, wheel_commit: str, parent: str, commit: str
+) -> bool:
+    """Whether a commit's Python takes up a name that the native sources have gained since the wheel."""
+    native = _native(project)
+    shared = _added_names(repository, parent, commit, [project.python_tree or "."])
+    shared &= _added_names(repository, wheel_commit, commit, native)
+    if not shared:
+        return False
+    search = ("grep", "-I", "-h", "-o", "-w", "--fixed-strings", "-f", "-", wheel_commit, "--", *native)
+    try:
+        old = repository.raw(*search, feed="\n".join(shared).encode()).decode().split()
+    except GitError:  # It found none of them.
+        return True
+    return bool(shared - set(old))
+
+
+def _added_names(repository: Repository, before: str, after: str, pathspecs: Sequence[str]) -> set[str]:
+    diff = repository.text("diff-tree", "-p", "--unified=0", before, after, "--", *pathspecs)
+    added = (row for row in diff.split("\n") if row.startswith("+") and not row.startswith("+++"))
+    return {name for row in added for name in re.findall(r"\b[A-Za-z_]\w{2,}", row, re.ASCII)}
+
+
+def _native(project: Project) -> Sequence[str]:
+    return project.native or (".", f":(exclude){project.python_tree}")
+
+
 def _overlay(repository: Repository, commit: str, beneath: Prebuilt) -> Choice:
     project = beneath.wheel.project
     source = Overlay(project=project, commit=commit, wheel=beneath.wheel)
     return Choice(source, beneath, uncovered(repository, project, beneath.commit, commit))
 
 
-def _releases_near(wheels: PrebuiltWheels, commit: str) -> list[Prebuilt]:
-    repository, project, versions = wheels.repository, wheels.project, []
-    with suppress(UnableError):
-        versions = releases(wheels.index, project)
-    placed = [each for version in versions if (each := place(repository, project, version))]
-    return [
-        Prebuilt(Wheel(project=project, version=each.version), each.commit)
-        for each in neighbours(repository, placed, commit)
-    ]
-
-
-def _distance(repository: Repository, commit: str, choice: Choice) -> tuple[bool, bool, int]:
-    """A later wheel comes last: it would show faults that the commit does not have yet."""
-    assert choice.beneath
-    wheel_commit = choice.beneath.commit
-    apart = int(repository.text("rev-list", "--count", f"{wheel_commit}...{commit}", "--"))
-    return bool(choice.uncovered), repository.is_ancestor(commit, wheel_commit), apart
+def _distance(repository: Repository, commit: str, wheel: Prebuilt) -> tuple[bool, bool, int]:
+    """The same native sources come first. A later wheel comes last, since it has later commits' faults."""
+    differs = native_changes(repository, wheel.wheel.project, wheel.commit, commit)
+    apart = int(repository.text("rev-list", "--count", f"{wheel.commit}...{commit}", "--"))
+    return differs, repository.is_ancestor(commit, wheel.commit), apart

@@ -12,6 +12,7 @@ from jobs.errors import UnableError
 from jobs.history import downloads
 from jobs.history.index import Index
 from jobs.history.nightlies import commit_in, commit_inside, feed_wheels, source_named_by
+from jobs.history.releases import Placed, neighbours, place, releases
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
@@ -55,7 +56,24 @@ class PrebuiltWheels:
         return next(iter(self._among(ancestors[listed : listed + 1])), None)
 
     def commit_of(self, version: str) -> str | None:
-        return self._commits.get(version)
+        """Even of a wheel that the feed has dropped, if its name says."""
+        named = commit_in(version)
+        return self._commits.get(version) or (named and self.repository.resolve(named))
+
+    def releases_near(self, commit: str) -> list[Prebuilt]:
+        """The release cut next after a commit, then the last one cut before it."""
+        return [
+            Prebuilt(Wheel(project=self.project, version=each.version), each.commit)
+            for each in neighbours(self.repository, self._releases, commit)
+        ]
+
+    @cached_property
+    def _releases(self) -> list[Placed]:
+        try:
+            versions = releases(self.index, self.project)
+        except UnableError:
+            return []
+        return [each for version in versions if (each := place(self.repository, self.project, version))]
 
     @cached_property
     def listed(self) -> dict[str, str]:

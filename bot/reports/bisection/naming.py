@@ -30,13 +30,13 @@ def subject_name(subject: Subject) -> str:
 def how_it_ran(recipe: Recipe) -> str:
     match source := recipe.sources[0]:
         case Overlay():
-            beneath = f"{source.wheel.version} wheel" if source.wheel else "installed package"
+            beneath = f"{short(source.wheel.version)} wheel" if source.wheel else "installed package"
             return f"its Python over the {beneath}"
         case Patch():
             done = "taken out of" if source.reverse else "applied to"
-            return f"its diff {done} the {source.wheel.version} wheel"
+            return f"its diff {done} the {short(source.wheel.version)} wheel"
         case _:
-            return "built" if source.kind == "build" else f"the {source.revision} wheel"
+            return "built" if source.kind == "build" else f"the {short(source.revision)} wheel"
 
 
 def tally(sample: Sample) -> str:

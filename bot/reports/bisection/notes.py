@@ -17,6 +17,9 @@ SENTENCES: dict[NoteKind, str] = {
     "shallow": "The clone is shallow, so the culprit may be a commit that it lacks and that is not listed. "
     "Run git fetch --unshallow.",
     "no-nightlies": "No nightlies that show the change are on the index.",
+    "index-down": "{} The search went on with the wheels that were known before, if any.",
+    "uncovered": "The wheel beneath lacks the native changes of {}. The culprit changes only Python, and "
+    "uses no name that they add.",
     "overlays-differ": "Laying each commit's Python over a wheel did not reproduce the change.",
     "doubted": "Laid over a wheel, {} shows a change too, but with other values or only on that wheel. "
     "That may be no more than a mismatch with the wheel's native code.",
