@@ -60,6 +60,8 @@ class Pin(Data):
     """Every spelling that the pin has had, the newest first."""
     beside: bool = False
     """The pinned project is a package that is installed beside this one, and not built into it."""
+    version_file: str | None = None
+    """A file with the pinned package's version, for nightlies that require none."""
 
 
 class Project(Data):
@@ -93,7 +95,7 @@ class Project(Data):
     python_tree: Word | None = None
     """The folder of the repository that becomes `module`. Without it there is no overlay and no patch."""
     wheel_parts: tuple[str, ...] = ()
-    """Paths or globs inside `module` that an overlay takes from the wheel, not from the commit."""
+    """Paths or globs inside `module` that an overlay takes from the wheel, even if the commit has them."""
     native: tuple[str, ...] = ()
     """git pathspecs for all that only a build can test. Empty means every path."""
     package_roots: tuple[str, ...] = (".",)
@@ -179,17 +181,21 @@ TORCH = Project(
     ),
     module="torch",
     python_tree="torch",
-    wheel_parts=(
-        *("_C", "_C.*.so", "bin", "csrc", "include", "lib", "share", "version.py"),
-        *("_inductor/kernel/vendored_templates", "testing/_internal/generated", "utils/model_dump"),
-    ),
+    wheel_parts=("_C", "_C.*.so", "bin", "csrc", "include", "lib", "share", "version.py"),
     native=(
         *("CMakeLists.txt", "setup.py", "pyproject.toml", "aten", "c10", "caffe2", "cmake", "third_party"),
         *("tools", "torchgen", "functorch", "torch/csrc", "torch/headeronly", "torch/lib", "torch/nativert"),
         *("torch/CMakeLists.txt", ".ci/docker/ci_commit_pins/triton.txt"),
     ),
     build_minutes=90,
-    pins=(Pin(project="triton", files=(PinFile(path=".ci/docker/ci_commit_pins/triton.txt"),), beside=True),),
+    pins=(
+        Pin(
+            project="triton",
+            files=(PinFile(path=".ci/docker/ci_commit_pins/triton.txt"),),
+            beside=True,
+            version_file=".ci/docker/triton_version.txt",
+        ),
+    ),
     kernels=True,
 )
 

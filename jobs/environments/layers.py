@@ -14,6 +14,9 @@ from jobs.environments.recipe import Build, Overlay, Patch, Source, Wheel
 from jobs.environments.wheel_files import requirement_for
 from jobs.errors import UnusableRevisionError
 from jobs.history.index import Index
+from jobs.history.nightlies import built_from, source_of
+from jobs.history.releases import place
+from jobs.projects import Project
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Layers:
     builder: Builder
     base: Base
 
+    @property
+    def index(self) -> Index:
+        return Index(self.builder.cache.root, self.base.minor_version)
+
     def lay(self, source: Source, *, checkout: bool = False) -> Laid:
         match source:
             case Wheel():
@@ -81,13 +88,25 @@ class Layers:
             digest(self.base.minor_version, *requirements), ", ".join(requirements), install
         )
 
+    def commit_of(self, project: Project, wheel: Wheel | None, folder: Path) -> str | None:
+        """What an installed wheel was built from, if the history has it. None is the base's own package."""
+        repositories = self.builder.repositories
+        named = built_from(folder, project, wheel.version if wheel else "")
+        repository = repositories.open(project)
+        if named and wheel and wheel.nightly and not repository.resolve(named):
+            repository = repositories.fresh(project)
+        if commit := named and repository.resolve(named):
+            return source_of(repository, commit)
+        placed = place(repository, project, wheel.version) if wheel and not wheel.nightly else None
+        return placed.commit if placed else None
+
     def _wheel(self, wheel: Wheel) -> Path:
         project = wheel.project
         if project.package is None and wheel.url is None:
             raise UnusableRevisionError(f"{project} has no wheels: its table names no `package`.")
 
         def install(folder: Path) -> None:
-            with requirement_for(wheel, Index(self.builder.cache.root, self.base.minor_version)) as required:
+            with requirement_for(wheel, self.index) as required:
                 self.builder.installer.install(
                     self.base.python,
                     [required],
@@ -127,7 +146,8 @@ class Layers:
             if isinstance(source, Patch):
                 lay_patch(repository, source.project, source.commit, beneath, folder, reverse=source.reverse)
             else:
-                lay_overlay(repository, source.project, source.commit, beneath, folder)
+                built = self.commit_of(source.project, source.wheel, beneath)
+                lay_overlay(repository, source.project, source.commit, beneath, folder, wheel_commit=built)
 
         label = (
             f"{source.project} {source.commit[:10]} on {source.wheel.version if source.wheel else beneath}"

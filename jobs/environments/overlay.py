@@ -26,7 +26,15 @@ def python_pathspecs(project: Project) -> list[str]:
     return [tree, *(f":(exclude){tree}/{part}" for part in project.wheel_parts)]
 
 
-def lay_overlay(repository: Repository, project: Project, commit: str, wheel: Path, layer: Path) -> None:
+def lay_overlay(
+    repository: Repository,
+    project: Project,
+    commit: str,
+    wheel: Path,
+    layer: Path,
+    *,
+    wheel_commit: str | None = None,
+) -> None:
     tree, module = _layout(project)
     if repository.object_ids([commit], tree) == [None]:
         raise UnusableRevisionError(f"This commit has no {tree}.")
@@ -45,6 +53,33 @@ def lay_overlay(repository: Repository, project: Project, commit: str, wheel: Pa
         if member.issym() and packaged.exists() and not place.exists():
             place.parent.mkdir(parents=True, exist_ok=True)
             place.symlink_to(packaged)
+    (layer / module).mkdir(exist_ok=True)
+    _link_generated(wheel / module, layer / module, _sources(repository, tree, commit, wheel_commit))
+
+
+def _sources(repository: Repository, tree: str, commit: str, wheel_commit: str | None) -> set[str]:
+    """The files and folders that a wheel has from the Python tree. Its build made all the others."""
+    if wheel_commit:
+        rows = repository.raw("ls-tree", "-r", "-z", wheel_commit, "--", f"{tree}/").split(b"\0")
+        # A submodule is no blob: the build fills it in.
+        paths = [row.partition(b"\t")[2] for row in rows if row.split()[1:2] == [b"blob"]]
+    else:
+        # Whatever the wheel's commit is, a file that the history has deleted was once a source.
+        deleted = ("log", "--format=", "-z", "--name-only", "--no-renames", "--diff-filter=D")
+        paths = repository.raw(*deleted, commit, "--", tree).split(b"\0")
+    inside = [PurePosixPath(os.fsdecode(path)).relative_to(tree) for path in paths if path]
+    return {str(each) for path in inside for each in (path, *path.parents)}
+
+
+def _link_generated(packaged: Path, module: Path, sources: set[str], inside: Path = Path()) -> None:
+    for name in {each.name for each in (packaged / inside).glob("*")} - {"__pycache__"}:
+        path = inside / name
+        if (module / path).is_symlink():
+            continue
+        if (module / path).is_dir():
+            _link_generated(packaged, module, sources, path)
+        elif not (module / path).exists() and str(path) not in sources:
+            (module / path).symlink_to(packaged / path)
 
 
 def lay_patch(

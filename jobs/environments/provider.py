@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from jobs.data import digest
 from jobs.environments import base as bases
-from jobs.environments import companions
+from jobs.environments import companions, pinned
 from jobs.environments.base import Base
 from jobs.environments.builds import Builder
 from jobs.environments.builds.job import DEFAULT_LIMIT_SECONDS
@@ -24,7 +24,7 @@ from jobs.errors import OddlaneError
 from jobs.execution.process import Launcher
 from jobs.history.clones import Repositories
 from jobs.home import Home
-from jobs.projects import TORCH, TRITON
+from jobs.projects import TORCH, TRITON, Project
 
 
 class Provider:
@@ -70,9 +70,9 @@ class Provider:
     def provide(self, recipe: Recipe, target: str | None = None, *, checkout: bool = False) -> Environment:
         """Raises UnusableRevisionError if a source can't be had, UnableError if the machine fails."""
         layers = self._layers(recipe)
-        pinned = {pin.project for source in recipe.sources for pin in source.project.pins}
+        pins = {pin.project for source in recipe.sources for pin in source.project.pins}
         asked = [
-            layers.lay(each, checkout=checkout and each.project.name not in pinned) for each in recipe.sources
+            layers.lay(each, checkout=checkout and each.project.name not in pins) for each in recipe.sources
         ]
         defaults = _lay_what_kernels_need(layers, asked) if recipe.kernels else []
         laid = [*asked, *defaults]
@@ -140,16 +140,29 @@ class Provider:
 
 
 def _lay_what_kernels_need(layers: Layers, asked: Sequence[Laid]) -> list[Laid]:
-    defaults: list[Laid] = []
+    added: list[Laid] = []
     for project in (TORCH, TRITON):
-        assert project.module and project.default_release
+        laid = (*asked, *added)
         # By the module, since Triton is also published as pytorch-triton, triton-xpu and the like.
-        laid = any(
-            (folder / project.module).is_dir() for each in (*asked, *defaults) for folder in each.folders
-        )
-        if not laid and not bases.folder_holding(layers.base.python, project.module):
-            defaults.append(layers.lay(Wheel(project=project, version=project.default_release)))
-    return defaults
+        if any((folder / (project.module or "")).is_dir() for each in laid for folder in each.folders):
+            continue
+        if version := _release_to_add(layers, laid, project):
+            added.append(layers.lay(Wheel(project=project, version=version)))
+    return added
+
+
+def _release_to_add(layers: Layers, laid: Sequence[Laid], project: Project) -> str | None:
+    """None if the base's own will do."""
+    assert project.module and project.package and TORCH.module and TORCH.package
+    base = layers.base
+    wanted = next(filter(None, (pinned.wanted_by(layers, each, project) for each in laid)), None)
+    if bases.folder_holding(base.python, project.module):
+        own = base.packages.get(project.package)
+        if wanted is None or (own and wanted.contains(own, prereleases=True)):
+            return None
+    elif wanted is None and (torch := bases.folder_holding(base.python, TORCH.module)):
+        wanted = pinned.required_in(torch, TORCH.package, project)
+    return pinned.release_for(layers, project, wanted) if wanted else project.default_release
 
 
 def _packages(base: Base, laid: Sequence[Laid]) -> dict[str, str]:

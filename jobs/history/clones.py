@@ -13,6 +13,8 @@ from jobs.history.git import GitError, git
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
+MOST_PACKS, MOST_LOOSE_OBJECTS = 50, 6700
+
 
 def is_url(location: str) -> bool:
     """git's own rule: a scheme, or a colon before any slash, as in `git@host:path`."""
@@ -39,6 +41,7 @@ class Clone(Repository):
         # The source's HEAD may name a branch that it doesn't have.
         with suppress(GitError):
             self._fetch(refspecs=["+HEAD:refs/default"])
+        self._repack()
 
     def fetch(self, name: str) -> str | None:
         if re.fullmatch(r"[0-9a-f]{40,64}", name) and self.resolve(name):
@@ -50,9 +53,21 @@ class Clone(Repository):
             return None
         return self.resolve(kept)
 
+    def _repack(self) -> None:
+        """Each fetch adds a pack or loose objects. git does nothing until there are many."""
+        settings = {"auto": MOST_LOOSE_OBJECTS, "autoPackLimit": MOST_PACKS, "autoDetach": "false"}
+        # A baseline may still name a commit that a force push dropped.
+        settings |= {"pruneExpire": "90.days.ago", "cruftPacks": "true"}
+        options = [word for name, value in settings.items() for word in ("-c", f"gc.{name}={value}")]
+        with self._entry.lock:
+            try:
+                self.raw(*options, "gc", "--auto", "--quiet")
+            except GitError as error:
+                self._doing(f"The clone of {self._project} can't be repacked: {error}")
+
     def _fetch(self, *options: str, refspecs: list[str]) -> None:
         with self._entry.lock:
-            for stale in self.path.glob("refs/**/*.lock"):
+            for stale in [*self.path.glob("refs/**/*.lock"), *self.path.glob("packed-refs.lock")]:
                 stale.unlink()
             try:
                 self.raw("fetch", "--quiet", "--no-tags", *options, "--end-of-options", self._url, *refspecs)

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from datetime import date, timedelta
 
 from jobs.errors import UnableError
 from jobs.history.clones import without_credentials
@@ -10,6 +11,8 @@ from jobs.history.nightlies import date_of
 from jobs.projects import Project
 
 PLACEHOLDER = "{cuda}"
+# One failed night must not change the folder, and with it every baseline.
+RETIRED_AFTER = timedelta(days=7)
 
 
 def driver_cuda() -> str | None:
@@ -35,20 +38,19 @@ def on_a_gpu(index: Index, project: Project, driver: str | None) -> Project:
 
 
 def _folder(index: Index, package: str, parent: str, driver: str | None) -> str:
-    """Of the folders that the driver can run, the one with the latest wheel. The parent lists them all."""
+    """Of the folders that are still filled, the best for the driver. The parent lists all their wheels."""
     limit = tuple(map(int, driver.split("."))) if driver else None
-    usable = []
-    for version in index.wheels(package, parent):
-        if found := re.fullmatch(r"cu([0-9]+)([0-9])", version.local or ""):
-            cuda = (int(found[1]), int(found[2]))
-            # A later minor version runs too, but not its PTX, so it comes second.
-            if limit is None or cuda[0] <= limit[0]:
-                fits = limit is not None and cuda <= limit
-                nearest = cuda if fits else (-cuda[0], -cuda[1])
-                usable.append((date_of(str(version)) or "", fits, nearest, found[0]))
-    if not usable:
+    filled: dict[tuple[int, int], date] = {}
+    for version in sorted(index.wheels(package, parent), key=lambda each: each.dev or 0):
+        found, day = re.fullmatch(r"cu([0-9]+)([0-9])", version.local or ""), date_of(str(version))
+        if found and day and (limit is None or int(found[1]) <= limit[0]):
+            filled[int(found[1]), int(found[2])] = date.fromisoformat(day)
+    if not filled:
         where = without_credentials(parent)
         raise UnableError(
             f"{where} has no wheel of {package} for a driver of CUDA {driver or 'any version'}."
         )
-    return max(usable)[-1]
+    live = [cuda for cuda, day in filled.items() if max(filled.values()) - day < RETIRED_AFTER]
+    # A later minor version than the driver's runs too, all but its PTX.
+    major, minor = max((cuda for cuda in live if limit and cuda <= limit), default=min(live))
+    return f"cu{major}{minor}"

@@ -6,9 +6,10 @@ A wheel is named by date (2.9.0.dev20250701), by commit (3.8.0+gitf6ef5434), or 
 import math
 import re
 import zipfile
+from datetime import date
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from jobs.data import digest
 from jobs.errors import UnableError
@@ -24,10 +25,9 @@ VERSION_FILE_BYTES = 64 * 1024
 
 def date_of(version: str) -> str | None:
     try:
-        digits = str(Version(version).dev)
-    except InvalidVersion:
+        return date.fromisoformat(str(Version(version).dev)[:8]).isoformat()
+    except ValueError:
         return None
-    return f"{digits[:4]}-{digits[4:6]}-{digits[6:8]}" if len(digits) >= 8 else None
 
 
 def commit_in(version: str) -> str | None:

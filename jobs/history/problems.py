@@ -27,10 +27,7 @@ def lag(wheels: PrebuiltWheels, head: str) -> Problem | None:
     built, latest = (repository.committed(each).date().isoformat() for each in (newest.commit, head))
     # A wheel that is newer than its commit shows a quiet branch, not a feed that has stopped.
     built = min(max(built, date_of(newest.wheel.version) or ""), latest)
-    try:
-        behind = date.fromisoformat(latest) - date.fromisoformat(built)
-    except ValueError:
-        return None
+    behind = date.fromisoformat(latest) - date.fromisoformat(built)
     if behind < LONGEST_LAG:
         return None
     detail = (

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,8 @@ from jobs.environments.overlay import lay_overlay
 from jobs.environments.recipe import Recipe, Wheel
 from jobs.errors import UnusableRevisionError
 from jobs.history.repository import Repository
-from jobs.projects import TRITON
+from jobs.projects import TORCH, TRITON
+from tests.support.toy import Toy, serving
 
 
 def snapshot(folder):
@@ -53,3 +55,38 @@ def test_a_link_in_a_commit_leads_an_overlay_nowhere(history, tmp_path):
 
     assert list(outside.iterdir()) == []
     assert sorted(path.name for path in (layer / "triton").iterdir()) == ["__init__.py", "language"]
+
+
+@pytest.mark.parametrize("known", [True, False], ids=["the wheel's commit is known", "it is not"])
+def test_an_overlay_has_what_the_wheels_build_made_and_not_what_the_commit_deleted(history, tmp_path, known):
+    sources = ["__init__.py", "tools/compile.py", "tools/old.py", "gone/__init__.py"]
+    generated = ["profiler/__init__.py", "tools/extra/cuda/compile.c", "tools/table.py"]
+    wheel, layer = tmp_path / "wheel", tmp_path / "layer"
+    for name in (*sources, *generated, "tools/__pycache__/compile.pyc"):
+        (wheel / "triton" / name).parent.mkdir(parents=True, exist_ok=True)
+        (wheel / "triton" / name).write_text("wheel")
+    built = history.commit("Build this", {f"python/triton/{name}": "commit" for name in sources})
+    commit = history.commit("Delete", {f"python/triton/{name}": None for name in sources[2:]})
+
+    lay_overlay(Repository(history.path), TRITON, commit, wheel, layer, wheel_commit=built if known else None)
+
+    found = {
+        os.path.relpath(Path(folder, name), layer / "triton"): Path(folder, name).read_text()
+        for folder, _, names in os.walk(layer, followlinks=True)
+        for name in names
+    }
+    assert found == dict.fromkeys(sources[:2], "commit") | dict.fromkeys(generated, "wheel")
+
+
+@pytest.mark.parametrize(
+    ("requires", "triton"), [([], "3.4.0"), (["triton~=3.3.0; sys_platform == 'other'"], "3.3.1")]
+)
+def test_a_torch_nightly_runs_with_its_own_triton(provider, tmp_path, requires, triton):
+    with serving(tmp_path / "index") as url:
+        torch = Toy(tmp_path, url, "torch")
+        commit = torch.commit("Pin", {".ci/docker/triton_version.txt": "3.4.0\n"})
+        torch.publish("2.99.0.dev20260701", index="nightly", commit=commit, requires=requires)
+        project = TORCH.model_copy(update={"clone": str(torch.path), "nightly_index": torch.feed})
+        nightly = Wheel(project=project, version="2.99.0.dev20260701", nightly=True)
+
+        assert provider.provide(Recipe(sources=(nightly,))).packages["triton"] == triton

@@ -141,7 +141,7 @@ def test_a_dead_feed_a_failed_fetch_and_a_lag_are_told_while_the_old_wheel_serve
 def test_the_cuda_folder_is_one_that_is_still_filled_and_that_the_driver_can_run(
     toy, sources, driver, folder
 ):
-    for version in ("20260702+cu126", "20260702+cu130", "20260702+cpu", "20260601+cu128", "20260601+cu132"):
+    for version in ("20260702+cu126", "20260701+cu130", "20260702+cpu", "20260601+cu128", "20260601+cu132"):
         toy.publish(f"1.0.dev{version}", index="nightly")
     project = project_of(toy, cuda_nightly_index=f"{toy.feed}/{{cuda}}")
 

@@ -1,0 +1,49 @@
+"""Which release of a pinned package goes with a wheel: for PyTorch, which Triton."""
+
+from contextlib import suppress
+from importlib.metadata import distributions
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from jobs.environments.layers import Laid, Layers
+from jobs.environments.recipe import Build, Wheel
+from jobs.errors import UnableError
+from jobs.history.releases import releases
+from jobs.projects import Project
+
+
+def required_in(folder: Path, package: str, pinned: Project) -> SpecifierSet | None:
+    """What an installed package's metadata asks of the pinned one, on any platform."""
+    for distribution in distributions(name=package, path=[str(folder)]):
+        for requirement in map(Requirement, distribution.requires or ()):
+            if canonicalize_name(requirement.name) == pinned.package and requirement.specifier:
+                return requirement.specifier
+    return None
+
+
+def wanted_by(layers: Layers, laid: Laid, pinned: Project) -> SpecifierSet | None:
+    """What its metadata requires. A CPU nightly requires no Triton, so there its commit says."""
+    project = laid.source.project
+    pin = next((each for each in project.pins if each.beside and each.project == pinned.name), None)
+    if pin is None or isinstance(laid.source, Build):
+        return None
+    if required := required_in(laid.folders[-1], project.package or "", pinned):
+        return required
+    wheel = laid.source if isinstance(laid.source, Wheel) else laid.source.wheel
+    if pin.version_file and wheel and wheel.nightly:
+        with suppress(UnableError, InvalidVersion):
+            repository = layers.builder.repositories.open(project)
+            commit = layers.commit_of(project, wheel, laid.folders[-1])
+            version = Version((commit and repository.read(commit, pin.version_file)) or "")
+            return SpecifierSet(f"=={version.major}.{version.minor}.*")
+    return None
+
+
+def release_for(layers: Layers, pinned: Project, wanted: SpecifierSet) -> str | None:
+    """The newest that fits. A main branch may pin a version that is not out yet, and then gets the latest."""
+    offered = releases(layers.index, pinned)
+    return next(reversed([*wanted.filter(offered)] or offered), None)
