@@ -99,7 +99,7 @@ class Project(Data):
     native: tuple[str, ...] = ()
     """git pathspecs for all that only a build can test. Empty means every path."""
     package_roots: tuple[str, ...] = (".",)
-    """Where the PEP 517 project may be: the first with a setup.py or a pyproject.toml is built."""
+    """Where the PEP 517 project may be: the first that describes a package is built."""
     build: Word | None = None
     """A shell command that installs into $ODDLANE_PREFIX, instead of the PEP 517 wheel."""
     build_minutes: float | None = None

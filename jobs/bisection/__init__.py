@@ -4,7 +4,7 @@
 lack, `inquiry` stops it and says which probes are wanted. So the rungs read as plain code, and the search
 goes on alike after a crash, in one process (`local`) or across a fleet.
 
-    wheels    releases and nightlies, and which of two upgraded packages did it
+    wheels    releases and prebuilt wheels, and which of two upgraded packages did it
     commits   overlays or builds along a git history, with its branches, merges and reverts
     patches   one commit's diff on a wheel, where overlays can't import
     pins      on into the project that the culprit pinned
