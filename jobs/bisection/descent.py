@@ -24,8 +24,8 @@ def commit_of(scope: Scope, wheel: Wheel, sample: Sample | None = None) -> str:
         raise UnableError(
             f"The history of {project} has neither a tag nor a release branch for {wheel.version}."
         )
-    if commit := sources.prebuilt(project).commit_of(wheel.version):
-        return commit
+    if listed := sources.prebuilt(project).commit_of(wheel.version):
+        return listed
     sample = sample or scope.inquiry.glance([scope.recipe(wheel)], 1)
     built_from = sample and sample.source and sources.commit(project, sample.source)
     if commit := built_from and sources.commit(project, nightlies.source_of(scope.repository, built_from)):

@@ -114,7 +114,8 @@ class _Ladder:
         changes = [
             overlays.settle(searched, flip, until=None if find_all else after) for flip in searched.flips
         ]
-        if searched.conclusion.verdict == "unable" or not (all(changes) and (changes or only_python)):
+        conclusive = bool(changes) or only_python or self._were_seen_on_wheels(before, after)
+        if searched.conclusion.verdict == "unable" or not (all(changes) and conclusive):
             return None
         for number, (flip, change) in enumerate(zip(searched.flips, filter(None, changes), strict=True)):
             if not hybrids.is_real(scope, change, searched.hunt(flip), before):
@@ -125,6 +126,10 @@ class _Ladder:
                 self._known.clear()
                 return None
         return self._result(searched)
+
+    def _were_seen_on_wheels(self, *ends: str) -> bool:
+        sources, project = self.scope.inquiry.sources, self.scope.project
+        return self.request.seen_on_wheels and all(sources.choose(project, end).beneath for end in ends)
 
     def _narrow_by_builds(self, number: int, searched: Searched, flip: Flip) -> bool:
         """False if builds show that the change is not where overlays put it."""

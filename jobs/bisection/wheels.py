@@ -60,12 +60,12 @@ def _by_version(offered: Sequence[str], one: str, other: str) -> list[str]:
 
 
 def between_commits(scope: Scope, before: str, after: str) -> dict[str, Choice]:
-    """What runs with no build from one commit to another: each prebuilt wheel, and the ends as overlays."""
+    """Each prebuilt wheel from one commit to another, and the ends as overlays. Empty if no wheel is new."""
     sources, project = scope.inquiry.sources, scope.project
     if scope.inquiry.request.in_checkout or not scope.repository.is_ancestor(before, after):
         return {}
     found = sources.once(("between", before, after), lambda: sources.prebuilt(project).between(before, after))
-    if not (found or scope.inquiry.request.seen_on_wheels):
+    if all(each.commit == before for each in found):
         return {}
     stops = {before: sources.choose(project, before)}
     stops |= {each.commit: Choice(each.wheel, each) for each in found}
