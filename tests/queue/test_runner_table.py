@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from bot.service import service
+from jobs.queue.fleet import has_gpu
 from jobs.queue.hooks import Hooks
 from tests.support.quick_jobs import Toy, find, script_work, submit
 
@@ -48,3 +49,11 @@ def test_another_makers_gpu_and_its_devices_can_be_named(setup_with, monkeypatch
 def test_a_device_must_lie_in_dev(setup_with, typed):
     with pytest.raises(ValidationError, match="inside /dev"):
         setup_with(devices=[typed])
+
+
+def test_a_named_gpu_opens_the_gpu_queue(database, settings_with):
+    with (
+        service(settings_with(gpu_name="MI300X"), database, Hooks(), beat=False),
+        database.reading() as session,
+    ):
+        assert has_gpu(session)
