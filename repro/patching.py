@@ -21,31 +21,41 @@ def wrap(owner: Any, name: str, wrapper: Callable[..., Any], *, optional: bool =
     setattr(owner, name, wrapped)
 
 
-class AfterImport:
-    """A finder for `sys.meta_path` that finds nothing itself, but acts once a module has been imported.
+def after_import(module: str, action: Callable[[], None]) -> None:
+    """Acts once the module has been imported, or now if it has been. Actions run in the order given.
 
     The program imports torch and Triton when it likes, after setting whatever variables it likes.
     """
+    if module in sys.modules:
+        action()
+        return
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    _FINDER.actions.setdefault(module, []).append(action)
 
-    def __init__(self, actions: dict[str, Callable[[], None]]) -> None:
-        self._actions = actions
+
+class _AfterImport:
+    """A finder for `sys.meta_path` that finds nothing itself."""
+
+    def __init__(self) -> None:
+        self.actions: dict[str, list[Callable[[], None]]] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in self._actions:
+        if name not in self.actions:
             return None
         others = (finder for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec and spec.loader:
-            spec.loader = _ActingLoader(spec.loader, self._actions[name])  # type: ignore[assignment]
+            spec.loader = _ActingLoader(spec.loader, self.actions[name])  # type: ignore[assignment]
         return spec
 
 
 class _ActingLoader:
-    def __init__(self, loader: Any, action: Callable[[], None]) -> None:
+    def __init__(self, loader: Any, actions: list[Callable[[], None]]) -> None:
         self._loader = loader
-        self._action = action
+        self._actions = actions
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
@@ -53,4 +63,8 @@ class _ActingLoader:
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        self._action()
+        while self._actions:
+            self._actions.pop(0)()
+
+
+_FINDER = _AfterImport()

@@ -121,7 +121,7 @@ class CheckResult(Data):
     not_looked_for: tuple[str, ...] = ()
     """What the target can't see of those kinds."""
     emulated: tuple[str, ...] = ()
-    """What stood in for a GPU: see `repro.emulation.Notify`."""
+    """What stood in for a GPU: see `repro.emulation.Observer`."""
     interrupted: bool = False
     program_status: int = 0
     """Its exit status, or minus the signal that killed it."""

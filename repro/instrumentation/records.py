@@ -1,5 +1,6 @@
 """How each process of a checked program tells oddlane what it saw: by appending to files, at once."""
 
+import functools
 import json
 import os
 import re
@@ -33,7 +34,7 @@ class Records:
         self._append(LAUNCHES, ".")
 
     def count_skipped(self) -> None:
-        self._append(SKIPPED, ".")
+        os.write(_kept_open(self.folder, SKIPPED), b".")
 
     def write(self, record: str, **fields: Any) -> None:
         self._append(RECORDS, json.dumps({"record": record, **fields}) + "\n")
@@ -60,6 +61,12 @@ class Records:
         # One unbuffered write, so that processes don't interleave.
         with Path(self.folder, name).open("ab", buffering=0) as file:
             file.write(text.encode())
+
+
+@functools.cache
+def _kept_open(folder: str, name: str) -> int:
+    """Opening a file takes longer than a skipped launch does."""
+    return os.open(Path(folder, name), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 
 
 def current_tests() -> list[str]:

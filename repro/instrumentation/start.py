@@ -3,9 +3,9 @@
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
 
-from ..patching import AfterImport, wrap
+from .. import emulation
+from ..patching import after_import
 from .cpp_callers import hook_aot_inductor, hook_cpp_wrapper
 from .records import Records
 
@@ -16,14 +16,30 @@ def start() -> None:
         return
     steps = {"triton": _hook_compiled, "triton.runtime.interpreter": _hook_interpreter}
     if records.interpreted:
-        steps["torch._inductor.compile_fx"] = _interpret_inductor
-        steps["torch._dynamo"] = _hide_interpreter_from_dynamo
+        emulation.install(_Recorder(records))
     else:
         steps["torch._inductor.runtime.triton_heuristics"] = _hook_inductor
         steps["torch._inductor.codecache"] = hook_cpp_wrapper
         steps["torch.export.pt2_archive._package"] = hook_aot_inductor
-    actions = {module: functools.partial(_attempt, step, records) for module, step in steps.items()}
-    sys.meta_path.insert(0, AfterImport(actions))  # type: ignore[arg-type]
+    for module, step in steps.items():
+        after_import(module, functools.partial(_attempt, step, records))
+
+
+class _Recorder(emulation.Observer):
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._told: set[str] = set()
+
+    def emulated(self, part: str) -> None:
+        if part not in self._told:
+            self._told.add(part)
+            self._records.write("emulated", what=part)
+
+    def doing(self, work: str) -> None:
+        self._records.write("doing", what=work)
+
+    def attempt(self, step: Callable[[], None]) -> None:
+        _attempt(lambda _: step(), self._records)
 
 
 def _attempt(step: Callable[[Records], None], records: Records) -> None:
@@ -34,16 +50,12 @@ def _attempt(step: Callable[[Records], None], records: Records) -> None:
 
 
 def _hook_compiled(records: Records) -> None:
-    from triton.runtime.autotuner import Autotuner
-
     from .gpu import launches
     from .launch import handlers
     from .session import Session
 
     launches.install()
     handlers.append(Session(records).check)
-    if records.interpreted:
-        wrap(Autotuner, "__init__", _tune_without_a_clock)
 
 
 def _hook_interpreter(records: Records) -> None:
@@ -63,34 +75,3 @@ def _hook_inductor(records: Records) -> None:
         records.problem(f"a hook did not take: Inductor launched {kernel} unseen. {advice}")
 
     inductor.install(unseen)
-
-
-def _interpret_inductor(records: Records) -> None:
-    from torch._inductor import config
-
-    from ..targets.inductor.interpreted import install
-
-    install()
-    config.cpu_backend = "triton"
-
-
-def _hide_interpreter_from_dynamo(records: Records) -> None:
-    """It can't put an interpreted kernel in a graph, and would trace into the probes instead."""
-    from torch._dynamo import disable
-    from triton.runtime.interpreter import GridExecutor, InterpretedFunction
-
-    GridExecutor.__call__ = disable(GridExecutor.__call__)
-    InterpretedFunction.run = disable(InterpretedFunction.run)
-
-
-def _tune_without_a_clock(construct: Callable[..., None], tuner: Any, *args: Any, **kwargs: Any) -> None:
-    """Triton's timer needs a GPU. Without one, each configuration runs once and the first wins."""
-
-    def run_once(launch: Callable[[], None], quantiles: Any = ()) -> list[float]:
-        launch()
-        return [1.0] * len(quantiles)
-
-    if kwargs.get("do_bench") is not None:
-        return construct(tuner, *args, **kwargs)
-    timing = {"do_bench": run_once, "warmup": None, "rep": None, "use_cuda_graph": False}
-    return construct(tuner, *args, **kwargs | timing)

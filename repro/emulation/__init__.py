@@ -1,0 +1,53 @@
+"""Runs a program that was written for an NVIDIA GPU, unchanged, on the CPU and in Triton's interpreter.
+
+    tensors     `device="cuda"` and `.cuda()` make CPU tensors, which tell the program that they are on CUDA
+    queries     `torch.cuda.*` describes one A100
+    driver      Triton's driver, timer and autotuner
+    language    what the interpreter does otherwise than the compiler, with `syntax`
+    floats      bfloat16 and float8, which numpy lacks
+    libdevice   its functions, computed by torch
+
+Only the program is told of a GPU. torch's and Triton's own code get the true answers, so they never reach
+for a driver. TRITON_INTERPRET must be set. Nothing heavy is imported until the program imports it.
+"""
+
+import functools
+import importlib
+from collections.abc import Callable
+
+from ..patching import after_import
+
+VARIABLE = "ODDLANE_EMULATE_CUDA"
+
+
+class Observer:
+    """Subclassed by whoever wants to know what the emulation does."""
+
+    def emulated(self, part: str) -> None:
+        """`cuda`: the program has put a tensor there. `inductor`: its Triton code ran, and not its C++."""
+
+    def doing(self, work: str) -> None:
+        """Slow work that is under way. Empty when it is over."""
+
+    def attempt(self, step: Callable[[], None]) -> None:
+        step()
+
+
+def install(observer: Observer) -> None:
+    """Where there is a GPU, its tensors and queries stay real."""
+    steps = {
+        "torch": ("queries", "tensors"),
+        "triton.runtime.interpreter": ("floats", "language"),
+        "triton": ("driver", "libdevice"),
+        "torch._dynamo": ("dynamo",),
+        "torch._inductor.compile_fx": ("inductor",),
+    }
+    for module, parts in steps.items():
+        for part in parts:
+            after_import(
+                module, functools.partial(observer.attempt, functools.partial(_install, part, observer))
+            )
+
+
+def _install(part: str, observer: Observer) -> None:
+    importlib.import_module(f"{__name__}.{part}").install(observer)
