@@ -20,4 +20,6 @@ if "ODDLANE_LAYERS" in os.environ:
     importlib.import_module("_oddlane.harness.layers").insist_as_told()
 if "ODDLANE_CHECK_SESSION" in os.environ:
     importlib.import_module("_oddlane.instrumentation.start").start()
+elif "ODDLANE_EMULATE_CUDA" in os.environ:
+    importlib.import_module("_oddlane.emulation").install_if_asked()
 _run_the_one_that_this_hides()

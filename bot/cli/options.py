@@ -24,6 +24,10 @@ Only = Annotated[
 Large = Annotated[
     bool, typer.Option("--large", help="Also find 32-bit offsets that would overflow on a large tensor.")
 ]
+Aim = Annotated[
+    str | None,
+    typer.Option("--finding", metavar="ID", help="Check for one finding: its fingerprint, or its kernel."),
+]
 
 
 def subcommand() -> typer.Typer:

@@ -1,4 +1,4 @@
-"""The catalogue under plain pytest: `pytest --oddlane`, or `pytest` on a case's file or folder.
+"""oddlane under plain pytest: the catalogue with `--oddlane`, and the check with `--oddlane-check`.
 
 pytest loads this in every session where oddlane is installed, so it imports the rest only when it is needed.
 """
@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-import repro
-
-BUILT_IN_CASES = Path(repro.__file__).with_name("cases")
+BUILT_IN_CASES = (Path(__file__).parents[2] / "repro" / "cases").resolve()
+CHECK_OPTIONS = ("check", "baseline", "only", "large", "sarif")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,6 +19,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--oddlane-python", metavar="PATH", type=Path, help="the environment to run them in")
     group.addoption("--oddlane-target", metavar="T", action="append", default=[], help="only on this target")
+    group.addoption(
+        "--oddlane-check", action="store_true", help="fail each test whose Triton kernels have a finding"
+    )
+    group.addoption("--oddlane-baseline", metavar="FILE", type=Path, help="check, but for new findings only")
+    group.addoption("--oddlane-only", metavar="KIND", action="append", default=[], help="check for this kind")
+    group.addoption("--oddlane-large", action="store_true", help="check for 32-bit overflow too")
+    group.addoption("--oddlane-sarif", metavar="FILE", type=Path, help="check, and write SARIF")
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    options = early_config.known_args_namespace
+    if any(getattr(options, f"oddlane_{name}") for name in CHECK_OPTIONS):
+        from bot.cli.pytest_check import CheckPlugin
+
+        early_config.pluginmanager.register(CheckPlugin(early_config, options))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jobs.catalogue.catalogue import Catalogue
+from jobs.check.kinds import ONLY_WHEN_LARGE, aim_named, kinds_named
 from jobs.check.subject import python_arguments
 from jobs.errors import UsageError
 from jobs.execution.subjects import (
@@ -34,16 +35,21 @@ def subject_named(
     return subject
 
 
-def checked(subject: Subject) -> CheckSubject:
+def checked(
+    subject: Subject, only: Sequence[str] = (), large: bool = False, finding: str | None = None
+) -> CheckSubject:
     match subject:
         case ScriptSubject():
-            return CheckSubject(argv=(str(subject.path), *subject.arguments))
+            argv: tuple[str, ...] = (str(subject.path), *subject.arguments)
         case PytestSubject():
-            return CheckSubject(argv=("-m", "pytest", subject.node))
+            argv = ("-m", "pytest", subject.node)
         case CommandSubject():
-            return CheckSubject(argv=python_arguments(subject.argv))
+            argv = python_arguments(subject.argv)
         case _:
             raise UsageError("--check takes a script or a pytest node id, not a case.")
+    aim = None if finding is None else aim_named(finding)
+    large = large or bool(aim and aim.startswith(f"{ONLY_WHEN_LARGE}:"))
+    return CheckSubject(argv=argv, only=kinds_named(only), large=large, finding=aim)
 
 
 def _named(typed: str, catalogue: Catalogue, in_checkout: bool) -> Subject:

@@ -1,5 +1,6 @@
-"""Which kinds of finding a check looks for."""
+"""Which findings a check looks for."""
 
+import re
 from collections.abc import Sequence
 
 from jobs.check.result import KINDS
@@ -19,6 +20,17 @@ def kinds_named(typed: Sequence[str]) -> tuple[str, ...]:
                 f"The kinds are {', '.join(KINDS)}."
             )
     return tuple(kind for kind in KINDS if kind in names)
+
+
+def aim_named(typed: str) -> str:
+    """What was given to `--finding`: a fingerprint, `KIND:KERNEL` or a kernel's name."""
+    parts = re.fullmatch(r"(?:([\w-]+):)?([^\W\d]\w*)(:[0-9a-fA-F]{12})?", typed.strip())
+    if not parts or (parts[3] and not parts[1]):
+        raise UsageError(
+            f"--finding takes a fingerprint that `oddlane check` printed, or a kernel's name, not {typed!r}."
+        )
+    kind = f"{kinds_named([parts[1]])[0]}:" if parts[1] else ""
+    return f"{kind}{parts[2]}{(parts[3] or '').lower()}"
 
 
 def kinds_looked_for(only: Sequence[str], large: bool) -> tuple[str, ...]:

@@ -4,6 +4,7 @@
     queries     `torch.cuda.*` describes one A100
     driver      Triton's driver, timer and autotuner
     language    what the interpreter does otherwise than the compiler, with `syntax`
+    kernels     what a library may ask of a kernel, or of the result of a launch
     floats      bfloat16 and float8, which numpy lacks
     libdevice   its functions, computed by torch
 
@@ -13,11 +14,14 @@ for a driver. TRITON_INTERPRET must be set. Nothing heavy is imported until the 
 
 import functools
 import importlib
+import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from ..patching import after_import
 
 VARIABLE = "ODDLANE_EMULATE_CUDA"
+"""Set for a script that is not under a check."""
 
 
 class Observer:
@@ -30,14 +34,21 @@ class Observer:
         """Slow work that is under way. Empty when it is over."""
 
     def attempt(self, step: Callable[[], None]) -> None:
-        step()
+        with suppress(ImportError, AttributeError):  # There is no Triton, or one too old for this part.
+            step()
+
+
+@functools.cache
+def install_if_asked() -> None:
+    if VARIABLE in os.environ:
+        install(Observer())
 
 
 def install(observer: Observer) -> None:
     """Where there is a GPU, its tensors and queries stay real."""
     steps = {
         "torch": ("queries", "tensors"),
-        "triton.runtime.interpreter": ("floats", "language"),
+        "triton.runtime.interpreter": ("floats", "language", "kernels"),
         "triton": ("driver", "libdevice"),
         "torch._dynamo": ("dynamo",),
         "torch._inductor.compile_fx": ("inductor",),

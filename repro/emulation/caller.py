@@ -12,10 +12,18 @@ NOT_THE_PROGRAM = frozenset({"torch", "triton", __name__.partition(".")[0]})
 
 def is_the_program() -> bool:
     """Whether the function that calls this was itself called by the program."""
-    frame = sys._getframe(2)
+    return _package() not in NOT_THE_PROGRAM
+
+
+def is_torch() -> bool:
+    return _package() == "torch"
+
+
+def _package() -> str:
+    frame = sys._getframe(3)
     while frame.f_code.co_name == "__torch_function__" and frame.f_back:  # Another mode passed the call on.
         frame = frame.f_back
-    return str(frame.f_globals.get("__name__")).partition(".")[0] not in NOT_THE_PROGRAM
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 @functools.cache

@@ -32,18 +32,13 @@ def _flags(value: Any) -> Any:
     return value if value.dtype == tl.int1 else value != 0
 
 
-def lane_min(*values: Any, **options: Any) -> Any:
-    return _extreme(min, tl.minimum, values, options)
-
-
-def lane_max(*values: Any, **options: Any) -> Any:
-    return _extreme(max, tl.maximum, values, options)
-
-
-def _extreme(of_numbers: Any, of_lanes: Any, values: Any, options: dict[str, Any]) -> Any:
-    if any(isinstance(value, tl.tensor) for value in values):
-        return functools.reduce(functools.partial(of_lanes, **options), values)
-    return of_numbers(*values)
+def lane_extreme(function: Any, *values: Any, **options: Any) -> Any:
+    """A call of `min` or `max`, which may be Python's or Triton's own."""
+    if (function is min or function is max) and any(isinstance(value, tl.tensor) for value in values):
+        return functools.reduce(
+            functools.partial(tl.minimum if function is min else tl.maximum, **options), values
+        )
+    return function(*values, **options)
 
 
 def loop_values(*bounds: Any, **options: Any) -> Iterator[Any]:
@@ -56,7 +51,7 @@ def loop_values(*bounds: Any, **options: Any) -> Iterator[Any]:
         yield tl.tensor(interpreter.TensorHandle(np.array([number], dtype.name), dtype), dtype)
 
 
-HELPERS = {each.__name__: each for each in (lane_not, lane_and, lane_or, lane_min, lane_max, loop_values)}
+HELPERS = {each.__name__: each for each in (lane_not, lane_and, lane_or, lane_extreme, loop_values)}
 
 
 class AsCompiled(ast.NodeTransformer):
@@ -83,7 +78,7 @@ class AsCompiled(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
         if isinstance(node.func, ast.Name) and node.func.id in ("min", "max") and len(node.args) > 1:
-            node.func.id = f"lane_{node.func.id}"
+            node.func, node.args = ast.Name(lane_extreme.__name__, ast.Load()), [node.func, *node.args]
         return node
 
     def visit_For(self, node: ast.For) -> ast.stmt:

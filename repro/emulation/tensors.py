@@ -14,7 +14,7 @@ from torch.utils import _device
 
 from ..patching import wrap
 from . import Observer
-from .caller import has_gpu, is_the_program, show_the_program
+from .caller import has_gpu, is_the_program, is_torch, show_the_program
 from .queries import DEVICE
 
 Tensor = torch.Tensor
@@ -46,7 +46,7 @@ class CudaOnCpu(TorchFunctionMode):
             self.use()
             return result.clone() if isinstance(result, Tensor) and _on_host(result) else result
         # torch's own code passes on the true device of a tensor, which is no wish to leave CUDA.
-        if destination == "cpu" and (func is Tensor.cpu or is_the_program()):
+        if destination == "cpu" and (is_the_program() or (func is Tensor.cpu and is_torch())):
             if self.used and any(result is each and not _on_host(each) for each in inputs):
                 result = result.clone()
         elif not (all(map(_on_host, inputs)) if inputs else destination is None):

@@ -9,6 +9,7 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
+from .. import emulation
 from . import layers
 
 
@@ -21,6 +22,7 @@ def run(arguments: list[str], paths: list[str]) -> NoReturn:
     if any(Path(path).resolve() in own.parents for path in paths):
         paths = [str(own), *paths]
     layers.put_first(paths)
+    emulation.install_if_asked()
     try:
         if is_module:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

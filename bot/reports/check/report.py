@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rich.text import Text
@@ -18,9 +18,11 @@ MOST_OF_A_KIND, SHOWN_OF_MANY = 20, 3
 LINES_IN_A_LIST = 15
 
 
-def terminal(result: CheckResult) -> Text:
+def terminal(result: CheckResult, in_full: Callable[[Finding], bool] = lambda _: True) -> Text:
     shown, rest = _shown_and_rest(result.findings)
-    parts = list(map(terminal_finding, shown))
+    parts = list(map(terminal_finding, filter(in_full, shown)))
+    if brief := [_heading(finding) for finding in shown if not in_full(finding)]:
+        parts.append(Text(printable("\n".join(brief))))
     for title, lines in (_by_file(rest) | _lists(result)).items():
         parts.append(Text.assemble((f"{title}\n", "bold"), _indented("\n".join(_capped(lines)))))
     if rest:

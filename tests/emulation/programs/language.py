@@ -105,3 +105,19 @@ def test_an_autotuner_tries_each_block_size_once():
     assert out.item() == 3
     if os.environ.get("TRITON_INTERPRET"):
         assert tried == [2, 4, 8, 4]
+
+
+@triton.jit
+def fill(out_ptr, value, BLOCK: tl.constexpr):
+    tl.store(out_ptr + tl.arange(0, BLOCK), value)
+
+
+def test_a_library_can_inspect_a_kernel_and_launch_what_a_warm_up_gave():
+    assert isinstance(fill, triton.runtime.JITFunction)
+    assert [each.is_constexpr for each in fill.params] == [False, False, True]
+    out = torch.zeros(4, device="cuda")
+    kernel = fill.warmup(out, 1.0, BLOCK=4, grid=(1,))
+    kernel._init_handles()
+    assert kernel.n_regs > 0 and not out.any()
+    kernel[1, 1, 1](out, 2.0, *[4] * (triton.__version__ >= "3.3"))
+    assert out.tolist() == [2] * 4
