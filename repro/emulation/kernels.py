@@ -1,5 +1,6 @@
 """Gives interpreted kernels the interface of compiled ones, for libraries that launch them themselves."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -8,7 +9,6 @@ from typing import Any
 from triton.runtime import interpreter
 from triton.runtime.jit import JITFunction
 
-from ..patching import wrap
 from . import Observer
 from .caller import is_the_program
 
@@ -20,11 +20,11 @@ class Specialized:
 
     def __init__(self, kernel: Any, args: Any, kwargs: dict[str, Any]) -> None:
         self._kernel = kernel
-        self._given = dict(zip(kernel.arg_names, args, strict=False)) | kwargs
+        given = dict(zip(kernel.arg_names, args, strict=False)) | kwargs
         self.name = kernel.fn.__name__
         self.metadata = SimpleNamespace(name=self.name, shared=1024, num_warps=kwargs.get("num_warps", 4))
         # Tensors are given again at each launch, and must not be kept alive.
-        self._given = {name: value for name, value in self._given.items() if not hasattr(value, "data_ptr")}
+        self._given = {name: value for name, value in given.items() if not hasattr(value, "data_ptr")}
 
     def __getitem__(self, grid: Any) -> Callable[..., None]:
         def launch(*args: Any, stream: object = None) -> None:
@@ -40,30 +40,34 @@ class Specialized:
         pass
 
 
-def _run(run: Any, kernel: Any, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Specialized:
-    if not warmup:
-        run(kernel, *args, grid=grid, warmup=False, **kwargs)
-    return Specialized(kernel, args, kwargs)
+class InterpretedFunction(interpreter.InterpretedFunction):
+    def __init__(self, function: Any, **options: Any) -> None:
+        super().__init__(function, **options)
+        self._launch = vars(self).pop("run", None) or super().run  # Triton 3.2 has it on the instance.
+        self._compiled = functools.cache(lambda: JITFunction(function, **options))
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """For `isinstance`."""
+        return JITFunction if is_the_program() else type(self)
 
-def _class(kernel: Any) -> type:
-    return JITFunction if is_the_program() else type(kernel)  # type: ignore[no-any-return]
+    def __getattr__(self, name: str) -> Any:
+        """Such as `params` or `cache_key`."""
+        if name.startswith("_") or not is_the_program():
+            raise AttributeError(name)
+        return getattr(self._compiled(), name)
 
+    def __getitem__(self, grid: Any) -> Callable[..., Specialized]:
+        return functools.partial(self.run, grid=grid)
 
-def _attribute(kernel: Any, name: str) -> Any:
-    """Such as `params` or `cache_key`."""
-    if name.startswith("_") or not is_the_program():
-        raise AttributeError(name)
-    if "_compiled" not in vars(kernel):
-        kernel._compiled = JITFunction(kernel.fn, **kernel.rewriter.kwargs)
-    return getattr(kernel._compiled, name)
+    def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> Specialized:
+        return Specialized(self, args, kwargs)
+
+    def run(self, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Specialized:
+        if not warmup:
+            self._launch(*args, grid=grid, warmup=False, **kwargs)
+        return Specialized(self, args, kwargs)
 
 
 def install(observer: Observer) -> None:
-    kernel = interpreter.InterpretedFunction
-    wrap(kernel, "run", _run)
-    kernel.__getitem__ = lambda self, grid: lambda *args, **kwargs: self.run(*args, grid=grid, **kwargs)
-    kernel.warmup = lambda self, *args, grid, **kwargs: Specialized(self, args, kwargs)
-    # `isinstance` asks for `__class__`, which can be replaced only as a class is made.
-    members = {"__class__": property(_class), "__getattr__": _attribute, "__module__": kernel.__module__}
-    interpreter.InterpretedFunction = type(kernel.__name__, (kernel,), members)
+    interpreter.InterpretedFunction = InterpretedFunction
