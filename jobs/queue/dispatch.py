@@ -9,7 +9,9 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager
 
+from jobs.clock import is_pending
 from jobs.queue.fleet import Need, Offer
+from jobs.queue.leases import MOST_ERRORS
 from jobs.queue.messages import Lease, Order, Presence, address_of
 from jobs.queue.tasks import TASK, Built
 from jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, QueueName, StepRow
@@ -30,7 +32,7 @@ def dispatch(session: Session, runners: Sequence[Offer], lease_seconds: float) -
         need = need_of(step)
         able = [runner for runner in runners if free[runner.name, step.queue] > 0 and runner.meets(need)]
         able = [one for one in able if step.job.priority <= kept.get((one.name, step.queue), math.inf)]
-        if able and step.lease_until <= time.time():
+        if able and not is_pending(step.lease_until, lease_seconds * MOST_ERRORS):
             runner = _best(session, step, able)
             free[runner.name, step.queue] -= 1
             orders.append((address_of(runner.name, step.queue), _lease(session, step, runner, lease_seconds)))

@@ -28,7 +28,7 @@ def heard_for_a_whole_lease(session: Session, lease_seconds: float) -> bool:
     heard, and an hour's build should not be thrown away because Redis or the database was restarted.
     """
     now, clock = time.time(), session.scalars(select(ClockRow)).one()
-    if now - clock.last_sweep > lease_seconds / 2:
+    if abs(now - clock.last_sweep) > lease_seconds / 2:
         clock.hearing_since = now
     clock.last_sweep = now
     return now - clock.hearing_since >= lease_seconds

@@ -254,6 +254,17 @@ def test_a_machines_failure_is_tried_again_and_then_said(world):
     assert (world.told[-1].state, world.told[-1].problem) == ("failed", "The disk is full.")
 
 
+def test_retries_and_lapsed_leases_do_not_wait_for_a_clock_that_was_a_day_ahead(world, monkeypatch):
+    now = time.time
+    with monkeypatch.context() as ahead:
+        ahead.setattr(time, "time", lambda: now() + 24 * 3600)
+        world.start(CPU, lease_seconds=1)
+        world.submit(script_work())
+        world.report(world.next_order().lease, Failure(problem="No network."))
+    retried, after_its_lease_lapsed = world.next_order(), world.next_order()
+    assert (retried.lease.attempt, after_its_lease_lapsed.lease.attempt) == (2, 3)
+
+
 def test_a_wrong_request_is_refused_at_once(world):
     world.start(CPU)
     world.submit(CatalogueWork(recipes=(BARE,), select=("nan/sort-keeps-value",)))
