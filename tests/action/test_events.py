@@ -88,7 +88,7 @@ def test_a_pull_request_fails_its_job_and_the_next_push_corrects_the_same_commen
 
 def test_a_merge_group_gets_its_status_and_a_draft_none(actions, github):
     actions.settings(scripts="a")
-    pull = actions.pull_request(lambda: actions.sums.set("Speed up a", a=2), draft=True)
+    pull = actions.pull_request(lambda: actions.sums.tidy("broken"), draft=True)
     assert (actions.run().status, actions.repository.statuses) == (0, [])
 
     github.announce_merge_group(pull, pull.pull.head, pull.pull.base)
@@ -135,6 +135,7 @@ def test_a_fork_runs_only_when_asked_and_sees_neither_the_token_nor_the_state(ac
 
     pull = actions.pull_request(lambda: actions.sums.set("Speed up a", a=2), fork=True)
     settings.write_text("The fork's own settings are not even read.")
+    github.requests.clear()
     unasked = actions.run()
     assert (unasked.status, github.requests) == (0, [])
     assert "Not tested" in unasked.summary

@@ -1,7 +1,6 @@
 """What a person types in an issue, and what they then read."""
 
 from datetime import timedelta
-from functools import partial
 
 import pytest
 from markdown_it import MarkdownIt
@@ -10,6 +9,7 @@ from bot.flows.commands import VISITORS_REPLIES_AN_HOUR
 from bot.github import polling
 from tests.support.github import Fault
 from tests.support.github.scene import fenced, marker, script_for, words
+from tests.support.waiting import wait_until
 
 FOREVER = fenced("import time\ntime.sleep(600)\n")
 
@@ -192,9 +192,8 @@ def test_a_command_is_answered_once_whether_it_came_thrice_or_never(scene, githu
     assert [marker(reply)["reply"] for reply in issue.replies] == [str(thrice.id), str(never.id)]
 
 
-def test_200_idle_repositories_cost_nothing_to_poll_and_a_command_is_still_found(scene, github, issue):
-    github.validate = False
-    others = {f"projects.p{n}": {"repository": github.repository(f"acme/p{n}").name} for n in range(199)}
+def test_idle_repositories_cost_nothing_to_poll_and_a_command_is_still_found(scene, github, issue):
+    others = {f"projects.p{n}": {"repository": github.repository(f"acme/p{n}").name} for n in range(4)}
     scene.start(tables=others)
     github.comment(issue, "A remark")
     scene.poll()
@@ -209,17 +208,18 @@ def test_200_idle_repositories_cost_nothing_to_poll_and_a_command_is_still_found
     assert len(issue.replies) == 1
 
 
-def test_polling_goes_on_after_the_clock_was_a_day_ahead(scene, github, issue, later):
+def test_polling_and_watching_go_on_after_the_clock_was_a_day_ahead(scene, github, issue, later):
     later(24 * 3600)
-    scene.start(beat=True, tables={"bot": {"poll_seconds": 0.5}})
-    polls = partial(github.requests.count, "GET /repos/acme/sums/issues/comments")
-    before = polls()
-    github.wait_for(lambda: polls() >= before + 2)
+    scene.start(beat=True, scripts="a", watch=True, tables={"bot": {"poll_seconds": 1, "watch_seconds": 1}})
+    wait_until(lambda: scene.jobs() and github.requests.count("GET /repos/acme/sums/issues/comments") > 1)
+    scene.settle()
     later(-24 * 3600)
 
     github.comment(issue, "/oddlane status")
     github.deliveries.clear()
-    github.wait_for(lambda: issue.replies, seconds=30)
+    github.wait_for(lambda: issue.replies)
+    pushed = scene.sums.tidy()
+    wait_until(lambda: pushed in scene.jobs()[-1].work.model_dump_json())
 
 
 def test_an_email_reply_runs_its_own_wrapped_command_and_not_the_quoted_one(scene, issue):

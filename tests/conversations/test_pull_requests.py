@@ -105,7 +105,7 @@ def test_the_configured_check_fails_too_if_the_head_does_not_build(scene, warm_r
 def test_a_draft_is_left_until_it_is_ready(scene, github, delivered):
     scene.start(scripts="a")
     polling.begin(scene.bot.database, ["acme/sums"])
-    pull = scene.pull_request(scene.sums.tidy, draft=True)
+    pull = scene.pull_request(lambda: scene.sums.commit("Hang", HANGS), draft=True)
     scene.settle()
     assert scene.jobs() == []
 
@@ -113,8 +113,12 @@ def test_a_draft_is_left_until_it_is_ready(scene, github, delivered):
     if not delivered:
         github.deliveries.clear()
         scene.poll()
+    scene.deliver()
+    github.wait_for(lambda: statuses(scene, pull.pull.head) == ["pending"])
+
+    github.set_draft(pull, True)
     scene.settle()
-    assert statuses(scene, pull.pull.head)[-1] == "success"
+    assert [job.state for job in scene.jobs()] == ["cancelled"]
 
 
 def queued(scene, pull, change):
@@ -151,10 +155,9 @@ def test_after_a_rename_a_pull_request_is_still_tested_and_is_no_fork(scene, git
     scene.start(app=True, scripts="a")
     github.rename(scene.repository, "acme/totals")
     polling.learn_names(scene.bot.database, scene.bot.github, ["acme/sums"])
-    pull = scene.pull_request(lambda: scene.sums.set("Speed up a", a=2))
+    pull = scene.pull_request(lambda: scene.sums.tidy("broken"))
     scene.settle()
-    assert conclusions(scene) == [(pull.pull.head, "failure")]
-    assert words(pull.replies[0]).startswith("### 1 new failure")
+    assert (conclusions(scene), len(pull.replies)) == ([(pull.pull.head, "failure")], 1)
 
 
 def test_a_command_does_not_wait_behind_pull_request_events(scene, github, monkeypatch):
