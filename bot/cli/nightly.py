@@ -48,9 +48,9 @@ def nightly(
             service(settings, database, flows, beat=False) as running,
         ):
             rounds, problems = by_hand.nightly_run(bot, running, display.doing, dry_run=dry_run)
-            if settings.variables.broker_url is None:
-                for problem in by_hand.finish(bot, running):
-                    display.say(report.unsent(problem))
+            unsent = by_hand.finish(bot, running) if settings.variables.broker_url is None else []
+            for problem in unsent:
+                display.say(report.unsent(problem))
     if as_json:
         print_json(report.document(rounds, problems))
     else:

@@ -2,7 +2,8 @@
 
     a comment        -> commands -> tasks -> a job, and one reply that follows it
     a push           -> pull_requests -> a job for the head and the merge base -> a check, perhaps a comment
-    watching, nightly -> rounds -> baselines -> searches -> findings -> a comment on the culprit, or an issue
+    watching, nightly -> starting -> rounds -> searches -> findings -> a comment on the culprit, or an issue
+    whatever stops those -> outages -> one issue for the project
 
 A *track* is one project as watching or the nightly run follows it, and a *round* is one revision on a track.
 An *errand* records why a job was submitted, so that its news reaches the right flow. `hooks` is the table of

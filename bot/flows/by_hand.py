@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sqlalchemy import exists, select
 
-from bot.flows import errands, nightly, rounds, visibility
+from bot.flows import errands, nightly, visibility
 from bot.flows.bot import Bot
 from bot.flows.records import Record
 from bot.flows.values import Round, track_of
+from bot.github import outbox
 from bot.github.tables import EventRow, PostRow
 from bot.reports import nightly as report
 from jobs.errors import UnableError
@@ -25,18 +26,20 @@ def nightly_run(
     begun, problems = {}, {}
     if bot.settings.file.bot.findings_repository:
         visibility.ask_github(bot)
+    if not dry_run:
+        outbox.retry_refused(bot.database)
     for project in nightly.projects(bot):
         track = track_of("nightly", project.name)
         doing(report.choosing(project.name))
         try:
-            round_, work = nightly.prepare(bot, project, dry_run=dry_run)
+            start = nightly.prepare(bot, project, dry_run=dry_run)
         except UnableError as error:
             problems[project.name] = str(error)
             continue
         # A round that the schedule began, or that was interrupted, goes first.
         _wait_for(bot, track, doing)
         with bot.database.transaction() as session:
-            begun[track] = rounds.begin(session, round_, work).id
+            begun[track] = start.begin(bot, session).id
         service.wake()
     for track in begun:
         _wait_for(bot, track, doing)

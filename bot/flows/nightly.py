@@ -1,29 +1,21 @@
 """The whole suite on each project's newest nightly or head, on each kind of runner."""
 
-import logging
 import time
 from datetime import UTC, datetime
 
-from bot.flows import rounds
+from bot.flows import findings, outages, rounds
 from bot.flows.bot import Bot
-from bot.flows.branches import Branches
+from bot.flows.starting import Candidate, Start, Upstream, upstream_of
 from bot.flows.suite import Suite
-from bot.flows.values import Round, track_of
+from bot.flows.values import Tested, track_of
 from bot.github.tables import mark, set_mark
-from jobs.bisection.asking import on_a_gpu
-from jobs.bisection.request import End
-from jobs.bisection.sources import Sources
-from jobs.environments.recipe import Source, Wheel
+from jobs.clock import is_pending
+from jobs.environments.recipe import Wheel
 from jobs.errors import OddlaneError, UnableError
-from jobs.history.nightlies import nightlies
 from jobs.history.releases import releases
 from jobs.projects import TORCH, TRITON, Project
-from jobs.queue.fleet import has_gpu
-from jobs.queue.work import CatalogueWork
 
 RETRY_SECONDS = 600
-
-log = logging.getLogger(__name__)
 
 
 def projects(bot: Bot) -> list[Project]:
@@ -32,13 +24,21 @@ def projects(bot: Bot) -> list[Project]:
     return [project for project in map(bot.settings.project, names) if not Suite(bot, project).is_empty]
 
 
-def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> tuple[Round, CatalogueWork]:
-    with bot.database.reading() as session:
-        project = on_a_gpu(project) if has_gpu(session) else project
-    with bot.sources(project) as sources:
-        at, source = _newest(project, sources)
-    work = Suite(bot, project).run([source]).model_copy(update={"every_kind": True})
-    return Round(flow="nightly", project=project.name, at=at, dry_run=dry_run), work
+def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> Start:
+    """Unless it is a dry run, whatever is wrong is told in the project's outage issue."""
+    problems: tuple[str, ...] = ()
+    try:
+        with upstream_of(bot, project) as upstream:
+            candidate, problems = _newest(upstream)
+            return upstream.start("nightly", candidate, dry_run=dry_run, warnings=problems)
+    except OddlaneError as error:
+        problems = (str(error),)
+        raise
+    finally:
+        if not dry_run:
+            outages.forget_others(bot, ["nightly"], [each.name for each in projects(bot)])
+            outages.at_start(bot, project.name, "nightly", problems)
+            findings.post_what_had_no_place(bot, project.name)
 
 
 def keep_the_schedule(bot: Bot) -> None:
@@ -52,11 +52,12 @@ def keep_the_schedule(bot: Bot) -> None:
 
 def _is_due(bot: Bot, project: Project, slot: float) -> bool:
     with bot.database.transaction() as session:
-        if (served := mark(session, _slot_mark(project))) is None:
-            # A night from before there was a schedule was not missed.
+        served = mark(session, _slot_mark(project))
+        if served is None or served > time.time():
+            # A night from before there was a schedule was not missed. One in the future is a wrong clock's.
             set_mark(session, _slot_mark(project), slot)
             return False
-        resting = mark(session, _retry_mark(project), 0) > time.time()
+        resting = is_pending(mark(session, _retry_mark(project), 0), RETRY_SECONDS)
         return served < slot and not (
             resting or rounds.is_under_way(session, track_of("nightly", project.name))
         )
@@ -64,28 +65,37 @@ def _is_due(bot: Bot, project: Project, slot: float) -> bool:
 
 def _start(bot: Bot, project: Project, slot: float) -> None:
     try:
-        round_, work = prepare(bot, project)
-    except OddlaneError as error:
-        log.warning("The nightly run of %s can't start yet: %s", project, error)
+        start = prepare(bot, project)
+    except OddlaneError:
         with bot.database.transaction() as session:
             set_mark(session, _retry_mark(project), time.time() + RETRY_SECONDS)
         return
     with bot.database.transaction() as session:
         if mark(session, _slot_mark(project)) < slot:
             set_mark(session, _slot_mark(project), slot)
-            rounds.begin(session, round_, work)
+            start.begin(bot, session)
 
 
-def _newest(project: Project, sources: Sources) -> tuple[End, Source]:
-    if project.clone and not project.nightly_index:
-        branches = Branches(project, sources)
-        head = branches.main_head()
-        return End(level="commit", revision=head), branches.source(head)
-    nightly = project.nightly_index is not None
-    if not (versions := (nightlies if nightly else releases)(sources.index, project, refresh=True)):
+def _newest(upstream: Upstream) -> tuple[Candidate, tuple[str, ...]]:
+    """The newest prebuilt wheel, else the branch's head, else the last release; and what is wrong."""
+    project = upstream.project
+    try:
+        head = upstream.head if project.clone else None
+    except UnableError as error:
+        # A dated wheel can be tested without the history.
+        if (wheel := upstream.newest_wheel(None)) is None:
+            raise
+        return wheel, tuple(dict.fromkeys([str(error), *upstream.warnings(None)]))
+    if wheel := upstream.newest_wheel(head):
+        return wheel, upstream.warnings(head if wheel.at.commit else None)
+    if head:
+        return upstream.commit(head), upstream.warnings(head)
+    if not (versions := releases(upstream.sources.index, project, refresh=True)):
         raise UnableError(f"{project} has neither a wheel on its index nor a `clone` to build one from.")
-    end = End(level="nightly" if nightly else "release", revision=versions[-1])
-    return end, Wheel(project=project, version=end.revision, nightly=nightly)
+    release = Candidate(
+        Tested(level="release", revision=versions[-1]), Wheel(project=project, version=versions[-1])
+    )
+    return release, upstream.warnings(None)
 
 
 def _slot_mark(project: Project) -> str:

@@ -3,6 +3,7 @@
 import time
 from typing import Any, Self
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from bot.flows import errands
@@ -26,11 +27,20 @@ class Record:
         session.flush()
         return cls(session, row.id)
 
+    @classmethod
+    def latest(cls, session: Session, track: str) -> Self | None:
+        round_id = session.scalar(select(func.max(RoundRow.id)).filter_by(track=track))
+        return None if round_id is None else cls(session, round_id)
+
+    @property
+    def started(self) -> float:
+        return self._row.started
+
     def update(self, **fields: Any) -> None:
         self.round = self.round.model_copy(update=fields)
         self._row.round = self.round.model_dump(mode="json")
 
     def submit(self, work: Work, errand: Errand) -> None:
-        priority = Priority.WATCH if self.round.flow == "watch" else Priority.NIGHTLY
+        priority = Priority.NIGHTLY if self.round.flow == "nightly" else Priority.WATCH
         key = f"round-{self.id}-{errand.digest()}"
         errands.submit(self.session, work, errand, key=key, scope=self.round.track, priority=priority)

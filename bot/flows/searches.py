@@ -2,25 +2,28 @@
 
 Cases that changed in the same range share one bisection. That they appeared together doesn't prove one cause,
 so the others are then run on both sides of what it found: those that flip there join its report, and the rest
-get the next search.
+get the next search. A search that needs builds has its range posted before it ends.
 """
 
 import logging
 from collections.abc import Sequence
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from bot.flows import baselines, errands, findings
+from bot.flows import baselines, errands, findings, outages, reverts
 from bot.flows.bot import Bot
 from bot.flows.comparison import comparison_of
 from bot.flows.records import Record
 from bot.flows.suite import Suite
-from bot.flows.values import Confirmation, Ending, Search, Searched
+from bot.flows.values import Confirmation, Ending, NotCovered, Round, Search, Searched
+from jobs.bisection.request import Budget
 from jobs.bisection.result import Note, Result
 from jobs.catalogue.compare import Difference
 from jobs.errors import UsageError
 from jobs.queue.jobs import Job
 from jobs.queue.work import BisectionWork, CatalogueResult
+from jobs.store.queue import StepRow
 
 log = logging.getLogger(__name__)
 
@@ -33,24 +36,35 @@ def start(bot: Bot, record: Record, search: Search) -> None:
     search, first = _for(search, ordered), ordered[0].after
     try:
         suite = _suite(bot, record)
-        request = suite.request(suite.subject(first.case), search.since, record.round.at, first.target)
+        request = suite.request(suite.subject(first.case), search.since, record.round.at.end, first.target)
     except UsageError as error:
         log.warning("%s is not bisected: %s", first.case, error)
         start(bot, record, _for(search, ordered[1:]))
     else:
+        request = request.model_copy(update={"seen_on_wheels": True})
+        if record.round.not_covered:
+            # Builds would hold up the next commits for hours, for what the next wheel will cover anyway.
+            request = request.model_copy(update={"budget": Budget(builds=0)})
         record.submit(BisectionWork(request=request, hardware=search.hardware or None), search)
 
 
 def searched(bot: Bot, session: Session, job: Job, search: Search) -> None:
-    if not job.finished:
-        return
     record = Record(session, search.round_id)
     first, *others = search.differences
-    if job.state != "done" and not job.refused:
-        # The baseline has not moved, so the next round tries again.
-        log.warning("%s was not bisected: %s", first.after.case, job.problem or job.state)
+    if not job.finished:
+        if is_building(session, job) and first.direction != "fixed":
+            findings.report(bot, record, _outcome(record, job, search, search.differences), provisional=True)
+    elif job.state != "done":
+        _conclude(bot, record, job, search, search.differences)
     elif not (others and _result(job).changes and _ask_the_others(bot, record, job, search)):
         _conclude(bot, record, job, search, [first])
+
+
+def is_building(session: Session, job: Job) -> bool:
+    """The search has a range, and has gone on to builds, which may take hours."""
+    if not (isinstance(job.result, Result) and job.result.changes):
+        return False
+    return session.scalar(select(StepRow.id).filter_by(job_id=job.id, queue="build").limit(1)) is not None
 
 
 def confirmed(bot: Bot, session: Session, job: Job, confirmation: Confirmation) -> None:
@@ -76,42 +90,79 @@ def _ask_the_others(bot: Bot, record: Record, job: Job, search: Search) -> bool:
     return True
 
 
-def _conclude(bot: Bot, record: Record, job: Job, search: Search, together: Sequence[Difference]) -> None:
+def _outcome(record: Record, job: Job, search: Search, together: Sequence[Difference]) -> Searched:
     assert isinstance(job.work, BisectionWork)
-    request = job.work.request.model_copy(update={"target": together[0].after.target or None})
-    done = Searched(
+    result, left = reverts.past(_result(job), record.round.reverts), record.round.not_covered
+    return Searched(
         job_id=job.id,
         hardware=search.hardware,
         differences=tuple(together),
-        request=request,
-        result=_result(job),
+        request=job.work.request.model_copy(update={"target": together[0].after.target or None}),
+        result=result,
+        awaits_a_wheel=left is not None
+        and together[0].direction != "fixed"
+        and _may_be_a_mismatch(result, left),
     )
+
+
+def _conclude(bot: Bot, record: Record, job: Job, search: Search, together: Sequence[Difference]) -> None:
+    done, results = _outcome(record, job, search, together), [each.after for each in together]
     record.update(searches=(*record.round.searches, done))
-    if done.stands:
-        baselines.adopt(record.session, record.round, search.hardware, (each.after for each in together))
-        if together[0].direction == "fixed":
-            keys = {(*each.after.key, search.hardware) for each in together}
-            findings.end(bot, record, _ending(done, search), keys)
-        elif done.result.verdict != "no-change":
-            findings.report(bot, record, done)
+    session, round_, hardware = record.session, record.round, search.hardware
+    keys, interrupted = {(*each.key, hardware) for each in results}, done.interruption is not None
+    if together[0].direction == "fixed":
+        if done.stands or interrupted:
+            baselines.adopt(session, round_, hardware, results)
+            findings.end(bot, record, _ending(done, search, round_), lambda _, each: each.key in keys)
+    elif done.awaits_a_wheel:
+        pass  # The baseline stays as it is, and the outage issue lists the cases.
+    elif (done.stands or interrupted) and _shows_a_change(done, search):
+        baselines.adopt(session, round_, hardware, results)
+        findings.report(bot, record, done, provisional=interrupted)
+    else:
+        if done.stands:
+            baselines.adopt(session, round_, hardware, results, never_passed=True)
+        ending = Ending(how="not confirmed", project=round_.project, revision=round_.at.revision)
+        findings.end(bot, record, ending, lambda finding, each: finding.provisional and each.key in keys)
     start(bot, record, _for(search, [each for each in search.differences if each not in together]))
+    outages.after_news(bot, record)
+
+
+def _may_be_a_mismatch(result: Result, left: NotCovered) -> bool:
+    if not result.changes:
+        return result.verdict == "unable"
+    change = result.changes[0]
+    is_a_lead = any(note.kind == "only-overlaid" for note in change.notes)
+    return change.culprit is None and (is_a_lead or not set(change.candidates).isdisjoint(left.commits))
+
+
+def _shows_a_change(done: Searched, search: Search) -> bool:
+    """Even a search that can't tell where leaves the range between a pass and a failure."""
+    if done.result.changes:
+        return True
+    return done.result.verdict != "no-change" and search.ever_passed and not done.is_the_tests_doing
 
 
 def _result(job: Job) -> Result:
-    """A search that can never run, as when a nightly has left the index, still has a change to report."""
-    if job.state == "done" and isinstance(job.result, Result):
-        return job.result
-    return Result(verdict="unable", notes=(Note(kind="untestable", detail=job.problem),))
+    """A search that has failed still has a range to report: what it had found, or else its two ends."""
+    result = job.result if isinstance(job.result, Result) else Result(verdict="unable")
+    if job.state == "done":
+        return result
+    # A refusal, as when a nightly has left the index, would only come again.
+    why = Note(kind="untestable" if job.refused else "machine", detail=job.problem or "It was cancelled.")
+    changes = tuple(each if each.culprit else each.stopped() for each in result.changes)
+    return result.model_copy(update={"changes": changes, "notes": (why,) if job.finished else ()})
 
 
-def _ending(done: Searched, search: Search) -> Ending:
-    result, project = done.result, done.request.project.name
+def _ending(done: Searched, search: Search, round_: Round) -> Ending:
+    result, project, commit = done.result, round_.project, round_.at.commit
     if result.verdict == "no-change":
         # It passes now at the very revision where it was seen to fail.
         return Ending(how="not reproduced", project=project, revision=search.since.revision)
     if culprit := result.changes[0].culprit if result.changes else None:
-        return Ending(how="fixed", project=culprit.project, revision=culprit.commit)
-    return Ending(how="passes", project=project, revision=done.request.bad.revision)
+        commit = culprit.commit if culprit.project == project else commit
+        return Ending(how="fixed", project=culprit.project, revision=culprit.commit, commit=commit)
+    return Ending(how="passes", project=project, revision=round_.at.revision, commit=commit)
 
 
 def _is_subtle(difference: Difference) -> bool:

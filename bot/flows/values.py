@@ -12,11 +12,28 @@ from jobs.catalogue.compare import Difference
 from jobs.catalogue.report import CaseResult, Report
 from jobs.data import Data
 
-Flow = Literal["watch", "nightly"]
+Flow = Literal["watch", "wheels", "nightly"]
+"""Watching is two monitors: `watch` follows the branch's commits, and `wheels` its prebuilt wheels."""
 Part = Literal["cases", "check"]
 """What a pull request can be tested for. Each has a check of its own."""
 CaseOnHardware = tuple[str, str, str]
 """A case, its target and a kind of runner."""
+
+
+class Tested(End):
+    """A revision at which the cases were run."""
+
+    built_from: str | None = None
+    """For a wheel, its commit in the history."""
+
+    @property
+    def commit(self) -> str | None:
+        return self.revision if self.level == "commit" else self.built_from
+
+    @property
+    def end(self) -> End:
+        """A search from a commit uses its wheel if there still is one."""
+        return End(level="commit" if self.commit else self.level, revision=self.commit or self.revision)
 
 
 class Answer(InThread):
@@ -58,6 +75,8 @@ class Search(Data):
     hardware: str
     since: End
     differences: tuple[Difference, ...]
+    ever_passed: bool = True
+    """False for a new case: `since` is then only the revision that was tested before this one."""
 
 
 class Confirmation(Data):
@@ -86,7 +105,14 @@ class Comparison(Data):
 
 class Known(Data):
     result: CaseResult
-    at: End
+    at: Tested | None
+    """None once a force push has dropped it."""
+    passed: tuple[Tested, ...] = ()
+    """Where it passed, oldest first. Emptied only when the test as it is now is seen to fail there too."""
+
+    @property
+    def good(self) -> tuple[Tested, ...]:
+        return self.passed or ((self.at,) if self.at and self.result.outcome == "pass" else ())
 
 
 class Baseline(Data):
@@ -95,6 +121,8 @@ class Baseline(Data):
 
     environment: dict[str, str]
     known: tuple[Known, ...] = ()
+    at: Tested | None = None
+    """The revision that was tested last."""
 
     @property
     def report(self) -> Report:
@@ -110,6 +138,8 @@ class Surveyed(Data):
     first: bool = False
     """There was nothing to compare it with."""
     differences: tuple[Difference, ...] = ()
+    unanswered: dict[str, str] = Field(default_factory=dict)
+    """The cases that ran into the machine's trouble, or had an answer before and have none now, with why."""
 
 
 class Searched(Data):
@@ -119,6 +149,8 @@ class Searched(Data):
     """Those that the result speaks for."""
     request: Request
     result: Result
+    awaits_a_wheel: bool = False
+    """It may be no more than new Python on an old wheel, so only the next wheel can tell."""
 
     @property
     def stands(self) -> bool:
@@ -127,23 +159,65 @@ class Searched(Data):
         if result.verdict == "no-change":
             failing = any(end.example.outcome == "fail" for end in result.ends)
             return failing == (self.differences[0].after.outcome == "fail")
-        return result.verdict != "flaky" and all(note.kind != "machine" for note in result.notes)
+        return result.verdict != "flaky" and self.interruption is None
+
+    @property
+    def interruption(self) -> str | None:
+        """Why the search did not get to its end."""
+        return next((note.detail for note in self.result.notes if note.kind == "machine"), None)
+
+    @property
+    def is_the_tests_doing(self) -> bool:
+        """The test or the hardware is new, and it fails at the good end too."""
+        result = self.result
+        fails_there = any(end.example.outcome == "fail" for end in result.ends[:1])
+        return fails_there and not result.changes and self.differences[0].caveat is not None
+
+
+class Revert(Data):
+    """A commit that has been reverted, and who else may be to blame if its failure is still there."""
+
+    commit: str
+    by: str
+    suspects: tuple[str, ...]
+    """The commits since, less those that an exact revert cancels."""
+    subjects: dict[str, str] = Field(default_factory=dict)
+    """Of the suspects, where they are few."""
+    pull_request: int | None = None
+    """Of the suspect, where there is only one."""
+
+
+class NotCovered(Data):
+    """What a commit's Python on a wheel leaves untested."""
+
+    wheel: str
+    commits: tuple[str, ...] = ()
+    """Those that change native sources between the wheel and the commit."""
+    pins: tuple[str, ...] = ()
+    """The projects whose pin has moved since the wheel."""
 
 
 class Round(Data):
-    """One revision of a project, tested and held against what was known before."""
+    """One revision of a project, tested and compared with what was known before."""
 
     flow: Flow
     project: str
-    at: End
+    at: Tested
     dry_run: bool = False
-    rewound: bool = False
-    """The branch was forced back to this commit or past it: what differs here is not its doing."""
-    reverted: tuple[str, ...] = ()
-    """Culprits that this very commit reverts."""
+    inputs: str = ""
+    """A digest of what was run, apart from the commit: the tests, the settings and the wheel."""
+    ahead: tuple[str, ...] = ()
+    """The branch's commits that this revision lacks."""
+    not_covered: NotCovered | None = None
+    reverts: tuple[Revert, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Why this revision may not be the one that should have been tested."""
     surveys: tuple[Surveyed, ...] = ()
     searches: tuple[Searched, ...] = ()
     posts: dict[str, Post] = Field(default_factory=dict)
+    rewound: bool = Field(default=False, exclude=True)
+    reverted: tuple[str, ...] = Field(default=(), exclude=True)
+    """These two are only in records that the first release stored."""
 
     @property
     def track(self) -> str:
@@ -151,39 +225,54 @@ class Round(Data):
 
     @property
     def new_failures(self) -> list[Difference]:
-        """Less those that a search showed to be flakes."""
-        flakes = {
+        """Less those that a search showed to be flakes, or the doing of a changed test."""
+        excused = {
             (*each.after.key, search.hardware)
             for search in self.searches
             for each in search.differences
-            if search.result.verdict != "unable" and not search.stands
+            if search.is_the_tests_doing or not (search.stands or search.interruption is not None)
         }
         return [
             each
             for survey in self.surveys
             for each in survey.differences
-            if each.direction == "regressed" and (*each.after.key, survey.hardware) not in flakes
+            if each.direction == "regressed" and (*each.after.key, survey.hardware) not in excused
         ]
 
     @property
     def is_incomplete(self) -> bool:
-        return any(
-            survey.problem or (survey.report and survey.report.could_not_run(())) for survey in self.surveys
+        return bool(self.warnings) or self.is_worth_repeating
+
+    @property
+    def is_worth_repeating(self) -> bool:
+        return any(survey.problem or survey.unanswered for survey in self.surveys) or any(
+            search.interruption is not None for search in self.searches
         )
 
 
 def track_of(flow: Flow, project: str) -> str:
-    """Watching and nightly runs each keep their own baselines of a project, and share its findings."""
+    """Each monitor keeps its own baselines of a project, and all share its regressions."""
     return f"{flow} {project}"
 
 
-How = Literal["fixed", "passes", "reverted", "dropped", "outlived its revert", "not reproduced"]
+How = Literal[
+    "fixed",
+    "passes",
+    "reverted",
+    "dropped",
+    "outlived its revert",
+    "not reproduced",
+    "not confirmed",
+    "duplicate",
+]
 
 
 class Ending(Data):
     how: How
     revision: str
     project: str
+    commit: str | None = None
+    """In the monitored project: the failure is to be expected at revisions that lack it."""
 
 
 class Affected(Data):
@@ -204,6 +293,19 @@ class Finding(Data):
     request: Request
     result: Result
     affected: tuple[Affected, ...]
+    seen_at: str | None = None
+    """The commit at which it was first seen."""
+    not_covered: NotCovered | None = None
+    provisional: bool = False
+    """Its search is still running, or was interrupted and will be made again."""
+
+    @property
+    def commit(self) -> str | None:
+        """The oldest commit of the monitored project that is known to have it."""
+        project = self.request.project.name
+        steps = [step for change in self.result.changes[:1] for step in change.path]
+        ours = [step.after for step in steps if (step.project, step.level) == (project, "commit")]
+        return ours[-1] if ours else self.seen_at
 
     @property
     def culprit(self) -> Culprit | None:
@@ -212,3 +314,8 @@ class Finding(Data):
     @property
     def open(self) -> bool:
         return any(each.ending is None for each in self.affected)
+
+    @property
+    def may_be_blamed_again(self) -> bool:
+        """Its failure has not been seen to go, so a search may come upon its culprit."""
+        return any(each.ending is None or each.ending.how == "outlived its revert" for each in self.affected)

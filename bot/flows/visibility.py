@@ -14,6 +14,7 @@ from bot.github.errors import GitHubError, RateLimitError, RefusedError
 from bot.github.events import InThread
 from bot.github.tables import mark, set_mark
 from bot.settings.model import Settings
+from jobs.clock import is_pending
 from jobs.data import digest
 from jobs.projects import BUILT_IN, Project
 from jobs.queue.work import BisectionWork, CatalogueWork, Work
@@ -32,8 +33,7 @@ def ask_github(bot: Bot) -> None:
             return
     for name in repositories(bot.settings):
         try:
-            with bot.github.repository(name) as remote:
-                private: bool | None = remote.private
+            private: bool | None = bot.github.describe(name).private
         except RateLimitError as error:
             rate.keep_silent(bot.database, error)
             return
@@ -110,7 +110,7 @@ class Public:
         names = {
             name.lower()
             for name in repositories(bot.settings)
-            if 0 < mark(session, _public_until(name), 0) - time.time() <= TRUSTED_SECONDS
+            if is_pending(mark(session, _public_until(name), 0), TRUSTED_SECONDS)
         }
         origins = {origin(project) for project in BUILT_IN.values()}
         for project in bot.settings.projects.values():

@@ -8,6 +8,7 @@ from bot.reports import bisection
 from bot.reports.bisection.naming import replay, short
 from bot.reports.catalogue.wording import HEADINGS, summary, what_changed
 from bot.reports.comments.dry_run import as_text
+from bot.reports.monitoring import not_covered, problems_of
 from bot.reports.text import count, printable, shorten
 from jobs.catalogue.compare import Difference
 from jobs.queue.jobs import Job
@@ -54,6 +55,8 @@ def document(rounds: Sequence[Round], problems: Problems) -> dict[str, Any]:
                 "project": round_.project,
                 "revision": round_.at.revision,
                 "new_failures": len(round_.new_failures),
+                "problems": [*round_.warnings, *problems_of(round_)],
+                "not_covered": round_.not_covered and round_.not_covered.model_dump(),
                 "runs": [_json_survey(survey) for survey in round_.surveys],
                 "searches": [_json_search(search) for search in round_.searches],
                 "posts": [
@@ -72,13 +75,14 @@ def _round(round_: Round) -> Iterator[str]:
         where = f"{round_.project} {short(round_.at.revision)}" + (
             f" on {survey.hardware}" if survey.hardware else ""
         )
-        if survey.problem or survey.report is None:
-            yield f"{where} was not tested: {survey.problem}"
-        else:
+        if survey.report and not survey.problem:
             baseline = FIRST_RUN[round_.dry_run] if survey.first else ""
             yield "\n".join(
                 [f"{where}: {summary(survey.report)}{baseline}", *_differences(survey.differences)]
             )
+    yield from (f"{round_.project}: {problem}" for problem in (*round_.warnings, *problems_of(round_)))
+    if round_.not_covered:
+        yield not_covered(round_.not_covered)
     yield from (bisection.terminal(search.request, search.result) for search in round_.searches)
     yield from (as_text(post) for post in round_.posts.values() if round_.dry_run)
 

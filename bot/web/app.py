@@ -2,22 +2,24 @@
 
 import logging
 import socket
+import time
 from collections.abc import Callable
 
 from fastapi import FastAPI, Request
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from fastapi.staticfiles import StaticFiles
-from sqlalchemy import select
 
+from bot.flows import outages
 from bot.flows.bot import Bot
 from bot.flows.hooks import take
+from bot.github import outbox
+from bot.github.tables import set_mark
 from bot.reports.web import DATABASE_AWAY, STATIC
 from bot.web import metrics
 from bot.web.pages import page_routes
 from bot.web.webhook import webhook_routes
 from jobs.errors import UnableError
-from jobs.store.queue import ClockRow
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +37,14 @@ def create_app(bot: Bot, wake: Callable[[], None]) -> FastAPI:
 
     @app.api_route("/healthz", methods=["GET", "HEAD"])
     def healthz() -> Response:
-        """Not the broker: without it deliveries are still stored, and a restart would only lose some."""
-        with bot.database.reading() as session:
-            session.execute(select(ClockRow.id))
-        return JSONResponse({"status": "ok"})
+        """503 is for the database alone. Anyone may ask, so the answer names no project."""
+        with bot.database.transaction() as session:
+            set_mark(session, "last health check", time.time())
+            trouble = {
+                "projects_untested": len(outages.current(session)),
+                "posts_refused": len(outbox.refused(session)),
+            }
+        return JSONResponse({"status": "degraded", **trouble} if any(trouble.values()) else {"status": "ok"})
 
     @app.get("/metrics")
     def prometheus() -> Response:

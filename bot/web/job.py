@@ -13,6 +13,8 @@ from bot.reports.bisection.naming import replay
 from bot.reports.bisection.report import ir_difference
 from bot.reports.catalogue.markdown import differences_markdown
 from bot.reports.comments import outcomes
+from bot.reports.markdown import prose
+from bot.reports.monitoring import not_covered
 from bot.web.access import Viewer
 from bot.web.front import Listed, listed
 from bot.web.probes import Stage, stages_of
@@ -84,6 +86,8 @@ def read(viewer: Viewer, job_id: int) -> JobPage | None:
 def _round(viewer: Viewer, survey: Survey) -> tuple[str, list[Listed]]:
     round_ = Record(viewer.session, survey.round_id).round
     news = differences_markdown([each for seen in round_.surveys for each in seen.differences])
+    if round_.not_covered:
+        news += f"\n\n{prose(not_covered(round_.not_covered))}"
     return news, listed(viewer, JobRow.id.in_([search.job_id for search in round_.searches]))
 
 

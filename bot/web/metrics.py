@@ -14,9 +14,10 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from bot.flows import outages
 from bot.flows.ledger import OutcomeRow
 from bot.flows.tables import FindingRow
-from bot.github import rate
+from bot.github import outbox, rate
 from bot.github.tables import EventRow, PostRow, mark
 from jobs.queue.fleet import live_runners
 from jobs.store.database import Database
@@ -73,11 +74,17 @@ def _work(session: Session) -> Iterator[Metric]:
         verdicts.add_metric([kind, verdict], number)
     yield verdicts
     yield GaugeMetricFamily("oddlane_findings_open", "Findings that stand.", _count(session, FindingRow.open))
+    yield GaugeMetricFamily(
+        "oddlane_projects_untested", "Projects that can't be fully tested.", len(outages.current(session))
+    )
 
 
 def _github(session: Session) -> Iterator[Metric]:
     waiting = {"inbox": _count(session, EventRow.waiting), "outbox": _count(session, PostRow.waiting)}
     yield _gauge("github_waiting", "Events not yet handled, and posts not yet written.", "box", waiting)
+    yield GaugeMetricFamily(
+        "oddlane_github_refused", "Posts that GitHub refused, and that wait.", len(outbox.refused(session))
+    )
     remaining = mark(session, rate.REMAINING)
     yield GaugeMetricFamily("oddlane_github_rate_remaining", "Requests left in GitHub's hour.", remaining)
     yield GaugeMetricFamily(

@@ -14,6 +14,7 @@ from typing import Self
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from jobs.clock import SKEW_SECONDS
 from jobs.queue import duties, leases, sweep
 from jobs.queue.chores import Chores
 from jobs.queue.dispatch import dispatch, unreceived
@@ -136,7 +137,10 @@ class Control:
             runners = [self._own] if self._own else live_runners(session)
             orders = dispatch(session, runners, self._setup.lease_seconds)
             chores = self._claim_chores(session)
-            untold = select(JobRow.id).where(JobRow.news_at <= time.time()).order_by(JobRow.news_at)
+            # No news is put off for longer than a lease, so a later time was set by a wrong clock.
+            now, longest = time.time(), self._setup.lease_seconds + SKEW_SECONDS
+            due = (JobRow.news_at <= now) | (JobRow.news_at > now + longest)
+            untold = select(JobRow.id).where(due).order_by(JobRow.news_at)
             news = session.scalars(untold.limit(NEWS_A_TURN)).all()
         for address, order in orders:
             self._post.send(address, order)

@@ -1,3 +1,4 @@
 from tests.support.github.fixtures import github, later, scene
+from tests.support.monitoring import watch
 
-__all__ = ["github", "later", "scene"]
+__all__ = ["github", "later", "scene", "watch"]

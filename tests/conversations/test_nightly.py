@@ -8,6 +8,7 @@ import pytest
 from bot.flows import nightly
 from bot.settings.github import NightlyTable
 from tests.support.github.scene import Stage
+from tests.support.monitoring import outage
 from tests.support.toy import Toy, serving
 
 DAY = 24 * 3600
@@ -31,11 +32,23 @@ def test_the_first_run_sets_the_baseline_and_the_next_bisects_what_is_new(github
     assert f"Would file an issue in acme/sums: a.py broke in sums commit {culprit[:10]}" in rehearsal.out
     assert github.requests == []
 
+    stage.repository.has_issues = False
     real = night("--json")
+    assert "Not posted: GitHub answered 410" in real.err
     (project,) = real.json["projects"]
     assert (real.status, project["new_failures"]) == (1, 1)
     assert project["searches"][0]["changes"][0]["culprit"]["commit"] == culprit
+
+    stage.repository.has_issues = True
+    assert night().status == 0
     assert [issue.title for issue in stage.repository.filed] == [project["posts"][0]["title"]]
+
+    stage.sums.path.rename(tmp_path / "away")
+    unfetched = night()
+    assert unfetched.status == 3
+    assert "git can't fetch" in unfetched.out
+    assert "git can't fetch" in outage(stage.repository).body
+    (tmp_path / "away").rename(stage.sums.path)
 
     stage.sums.tidy("broken")
     unbuilt = night()
@@ -76,6 +89,24 @@ def test_missed_nights_run_once_however_many_beats_there_are(scene, later):
 
     (job,) = scene.jobs()
     assert (job.state, job.work.every_kind) == ("done", True)
+
+
+def test_a_clock_that_jumps_a_day_ahead_for_a_moment_costs_no_night_and_no_watching(scene, later):
+    scene.start(scripts="a", watch=True, tables={"nightly": {"cron": "0 3 * * *"}})
+    nightly.keep_the_schedule(scene.bot)
+    later(DAY)
+    nightly.keep_the_schedule(scene.bot)
+    scene.watch()
+    later(-DAY)
+    nightly.keep_the_schedule(scene.bot)
+
+    culprit = scene.sums.set("Speed up a", a=2)
+    scene.watch()
+    assert [issue.title for issue in scene.repository.filed] == [f"a.py broke in sums commit {culprit[:10]}"]
+
+    later(DAY)
+    nightly.keep_the_schedule(scene.bot)
+    assert sum(job.work.kind == "catalogue" and job.work.every_kind for job in scene.jobs()) == 2
 
 
 @pytest.mark.parametrize(

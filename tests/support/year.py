@@ -9,7 +9,7 @@ from bot.flows import errands, ledger
 from bot.flows.bot import Bot
 from bot.flows.records import Record
 from bot.flows.tables import FindingRow
-from bot.flows.values import Affected, Finding, Round, Search, Survey, Surveyed
+from bot.flows.values import Affected, Finding, Round, Search, Survey, Surveyed, Tested
 from bot.settings.model import Settings, SettingsFile, Variables
 from jobs.bisection.records import Order
 from jobs.bisection.request import End, Request
@@ -56,7 +56,7 @@ def store_run(bot, session, results, *, when, release=None):
     reports = {
         name: Report(environment={"device": name}, results=tuple(rows)) for name, rows in results.items()
     }
-    at = End(level="release" if release else "commit", revision=revision)
+    at = Tested(level="release" if release else "commit", revision=revision)
     surveys = tuple(Surveyed(hardware=name, report=report) for name, report in reports.items())
     survey = Survey(
         round_id=Record.begin(session, Round(flow="nightly", project="triton", at=at, surveys=surveys)).id

@@ -8,6 +8,7 @@ from bot.reports.catalogue.wording import what_changed
 from bot.reports.comments.outcomes import bisected, with_page
 from bot.reports.comments.work import revision
 from bot.reports.markdown import cell, folded, prose
+from bot.reports.monitoring import not_covered
 
 # The word for the marker and the title, and the sentence.
 ENDINGS = {
@@ -21,11 +22,15 @@ ENDINGS = {
         "This commit is not the cause, or not the only one.",
     ),
     "not reproduced": ("withdrawn", "Blame withdrawn: it no longer fails at {}, where it was seen to."),
+    "not confirmed": ("withdrawn", "Withdrawn: a closer look at {} showed no change."),
+    "duplicate": ("duplicate", "Narrowed to {}, which has a report already."),
 }
 FOUND_BY = {
     "watch": "oddlane found this by watching the branch.",
+    "wheels": "oddlane found this in a new prebuilt wheel.",
     "nightly": "oddlane found this in a nightly run.",
 }
+PROVISIONAL = "The search is not over: this post is edited if it narrows the range."
 
 
 def marker(finding: Finding) -> dict[str, str | int]:
@@ -45,10 +50,13 @@ def title(finding: Finding) -> str:
 
 def body(finding: Finding, *, page: str | None) -> str:
     report = bisected(finding.request, finding.result)
+    if finding.not_covered:
+        report += f"\n\n{prose(not_covered(finding.not_covered))}"
     several = len(finding.affected) > 1 or not finding.result.changes
     cases = [_table(finding.affected)] if several else []
     if finding.open:
         why = f"{FOUND_BY[finding.flow]} It will say here if this is fixed or reverted, or if it was wrong."
+        why = f"{PROVISIONAL} {why}" if finding.provisional else why
         return with_page(
             "\n\n".join([report, *(f"**What changed**\n\n{table}" for table in cases), why]), page
         )

@@ -1,0 +1,140 @@
+"""Prepares a monitor run: asks git and the indexes, outside any transaction, all that it will need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy.orm import Session
+
+from bot.flows import baselines, findings, reverts, rounds
+from bot.flows.bot import Bot
+from bot.flows.branches import Branches
+from bot.flows.records import Record
+from bot.flows.suite import Suite
+from bot.flows.values import Ending, Flow, NotCovered, Round, Tested, track_of
+from jobs.bisection.sources import Sources
+from jobs.data import digest
+from jobs.environments.choice import Choice
+from jobs.environments.recipe import Overlay, Source, Wheel
+from jobs.errors import UnableError
+from jobs.history.nightlies import date_of
+from jobs.projects import Project
+from jobs.queue.fleet import fleet_driver, has_gpu
+from jobs.queue.work import CatalogueWork
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A revision that could be tested."""
+
+    at: Tested
+    source: Source
+    not_covered: NotCovered | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    round: Round
+    work: CatalogueWork
+    dropped: frozenset[str] = frozenset()
+    """The commits that the bot knows of and that a force push has taken off the branch."""
+    head: str = ""
+
+    def begin(self, bot: Bot, session: Session) -> Record:
+        record, project = rounds.begin(session, self.round, self.work), self.round.project
+        if self.dropped and not self.round.dry_run:
+            baselines.forget(session, project, self.dropped)
+            ending = Ending(how="dropped", project=project, revision=self.head)
+            findings.end(bot, record, ending, lambda finding, _: finding.commit in self.dropped)
+        return record
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """A project's branch and wheels, as they are now."""
+
+    bot: Bot
+    project: Project
+    sources: Sources
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.project, self.sources)
+
+    @cached_property
+    def head(self) -> str:
+        """Raises UnableError if the fetch failed: an old copy's head is not the branch's."""
+        head = self.branches.main_head()
+        for problem in self.sources.problems(self.project):
+            if problem.kind == "fetch":
+                raise UnableError(problem.detail)
+        return head
+
+    def newest_wheel(self, head: str | None) -> Candidate | None:
+        """By the history. A wheel that it can't place goes by its date."""
+        if newest := head and self.sources.prebuilt(self.project).newest(head):
+            at = Tested(level="nightly", revision=newest.wheel.version, built_from=newest.commit)
+            return Candidate(at, newest.wheel)
+        listed = self.sources.prebuilt(self.project).listed if head else self.sources.nightlies(self.project)
+        if not (dated := [version for version in listed if date_of(version)]):
+            return None
+        wheel = Wheel(project=self.project, version=dated[-1], nightly=True)
+        return Candidate(Tested(level="nightly", revision=wheel.version), wheel)
+
+    def commit(self, commit: str) -> Candidate:
+        choice = self.sources.choose(self.project, commit)
+        return Candidate(Tested(level="commit", revision=commit), choice.source, _not_covered(choice))
+
+    def warnings(self, head: str | None) -> tuple[str, ...]:
+        """With a head, also that the wheels lag behind it."""
+        return tuple(dict.fromkeys(each.detail for each in self.sources.problems(self.project, head)))
+
+    def inputs(self, candidate: Candidate) -> str:
+        """Changes when the tests do, or the wheel beneath the commit."""
+        wheel = candidate.source.wheel if isinstance(candidate.source, Overlay) else None
+        tests = Suite(self.bot, self.project).run([])
+        return digest(tests.digest(), self.bot.catalogue.digest(), wheel.version if wheel else "")
+
+    def start(self, flow: Flow, candidate: Candidate, **fields: object) -> Start:
+        name, at = self.project.name, candidate.at
+        work = Suite(self.bot, self.project).run([candidate.source])
+        work = work.model_copy(update={"every_kind": flow == "nightly"})
+        round_ = Round(
+            flow=flow, project=name, at=at, inputs=self.inputs(candidate), not_covered=candidate.not_covered
+        ).model_copy(update=fields)
+        if at.commit is None:
+            return Start(round_, work)
+        with self.bot.database.reading() as session:
+            since = baselines.last_tested(session, track_of(flow, name))
+            recent = findings.recent_in(session, name)
+            known = baselines.commits(session, name) | {each.commit for each in recent if each.open}
+        history, uncovered = (
+            self.branches.history,
+            candidate.not_covered.commits if candidate.not_covered else (),
+        )
+        culprits = [each.culprit.commit for each in recent if each.culprit and each.may_be_blamed_again]
+        reverted = reverts.find(history, self.project, at.commit, since=since, culprits=culprits)
+        facts = {
+            "ahead": tuple(history.between(at.commit, self.head)),
+            # A native revert says nothing until a wheel has it.
+            "reverts": tuple(each for each in reverted if each.by not in uncovered),
+        }
+        dropped = frozenset(each for each in known if each and not history.is_ancestor(each, self.head))
+        return Start(round_.model_copy(update=facts), work, dropped, self.head)
+
+
+@contextmanager
+def upstream_of(bot: Bot, project: Project) -> Iterator[Upstream]:
+    """With a GPU in the fleet, the wheels are those for its driver."""
+    with bot.database.reading() as session:
+        gpu, driver = has_gpu(session), fleet_driver(session)
+    with bot.sources(project) as sources:
+        yield Upstream(bot, sources.on_a_gpu(project, driver) if gpu else project, sources)
+
+
+def _not_covered(choice: Choice) -> NotCovered | None:
+    if not (choice.uncovered and choice.beneath):
+        return None
+    pins = tuple(pin.project for pin in choice.uncovered.pins)
+    return NotCovered(wheel=choice.beneath.wheel.version, commits=choice.uncovered.commits, pins=pins)
