@@ -25,9 +25,8 @@ def checks(settings: Settings) -> Iterator[Check]:
             yield Check("index", partial(_index, settings, project, project.index), True, project.name)
         if project.package and project.nightly_index:
             nightlies = partial(_index, settings, project, project.nightly_index, feed=True)
-            needed = bool(file.nightly.cron) or (
-                project.name in file.projects and file.projects[project.name].nightly_index is not None
-            )
+            table = file.projects.get(project.name)
+            needed = bool(file.nightly.cron or (table and (table.watch or table.nightly_index)))
             yield Check("index", nightlies, needed, f"{project.name} nightlies")
     if TRITON.name not in names:
         yield Check("index", partial(_index, settings, TRITON, None), needed=False, about=TRITON.name)

@@ -22,6 +22,11 @@ class ProjectTable(RepositoryKeys, Project):
     def _fold(cls, like: object) -> object:
         return like.strip().lower() if isinstance(like, str) else like
 
+    @field_validator("nightly_index", mode="before")
+    @classmethod
+    def _blank_means_no_feed(cls, url: object) -> object:
+        return url.strip() or None if isinstance(url, str) else url
+
     @field_validator("clone")
     @classmethod
     def _locate(cls, clone: str, info: ValidationInfo) -> str:
@@ -34,7 +39,8 @@ class ProjectTable(RepositoryKeys, Project):
             implied["module"] = inherited.module or (self.python_tree and Path(self.python_tree).name)
         if self.like:
             implied |= {"nightly_index": None, "cuda_nightly_index": None, "default_release": None}
-        if self.nightly_index or self.wheel_url:
+        renamed = self.package not in (None, inherited.package)
+        if renamed or self.model_fields_set & {"nightly_index", "wheel_url"}:
             # Its own wheels replace the built-in feeds.
             implied |= {"nightly_index": None, "cuda_nightly_index": None}
         if self.repository:

@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import IO
@@ -16,14 +16,23 @@ from jobs.errors import UnableError
 from jobs.history.clones import without_credentials
 from jobs.history.pip_settings import pip_settings
 
-CONNECT_SECONDS, READ_SECONDS = 5, 15
+CONNECT_SECONDS, READ_SECONDS = 5, 10
 CHUNK_BYTES = 256 * 1024
-# S3 answers 403 for a missing file, unless the caller may list the bucket.
-MISSING = (403, 404, 410)
 
 
 class MissingFileError(UnableError):
     """The host answers, and has no such file."""
+
+
+class UnsupportedMethodError(UnableError):
+    pass
+
+
+# S3 answers 403 for a missing file, unless the caller may list the bucket.
+ERRORS: dict[int, type[UnableError]] = {
+    **dict.fromkeys((403, 404, 410), MissingFileError),
+    **dict.fromkeys((405, 501), UnsupportedMethodError),
+}
 
 
 def links(url: str) -> list[str]:
@@ -57,7 +66,9 @@ def exists(url: str) -> bool:
     if path := _path(url):
         return path.is_file()
     try:
-        with _request("HEAD", url):
+        with suppress(UnsupportedMethodError), _request("HEAD", url):
+            return True
+        with _request("GET", url, {"Range": "bytes=0-0"}):
             return True
     except MissingFileError:
         return False
@@ -108,8 +119,9 @@ def _request(method: str, url: str, headers: dict[str, str] | None = None) -> It
             method, url, headers=headers, stream=True, timeout=timeout, verify=_certificates(url)
         ) as response:
             if not response.ok:
-                kind = MissingFileError if response.status_code in MISSING else UnableError
-                raise kind(f"{where} answers {response.status_code}.")
+                raise ERRORS.get(response.status_code, UnableError)(
+                    f"{where} answers {response.status_code}."
+                )
             yield response
     except requests.RequestException as error:
         raise UnableError(f"{where} can't be reached ({type(error).__name__}).") from None

@@ -44,8 +44,14 @@ class Index:
         return sorted(map(Version, listed))
 
     def wheels(self, package: str, url: str) -> dict[Version, str]:
-        """Where a feed has each version for this Python and machine. It is asked every time."""
-        listed = self._listing(url, (package, "wheels"), lambda: self._ask_feed(package, url), refresh=True)
+        """Where a feed has each version for this Python and machine. A dead feed is waited for only once."""
+
+        def ask() -> dict[str, str]:
+            if url in self.outages:
+                raise UnableError(self.outages[url])
+            return self._ask_feed(package, url)
+
+        listed = self._listing(url, (package, "wheels"), ask, refresh=True)
         return {
             Version(version): downloads.with_credentials_of(url, link) for version, link in listed.items()
         }

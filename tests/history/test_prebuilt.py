@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from bot.settings.projects import ProjectTable
 from jobs.bisection.sources import Sources
 from jobs.environments.provider import Provider
 from jobs.environments.recipe import Recipe
@@ -150,3 +151,14 @@ def test_the_cuda_folder_is_one_that_is_still_filled_and_that_the_driver_can_run
     else:
         with pytest.raises(UnableError, match=r"for a driver of CUDA 11\.8"):
             sources().on_a_gpu(project, driver)
+
+
+def test_a_table_can_replace_or_drop_the_built_in_feeds():
+    def feeds(**keys):
+        project = ProjectTable(**keys).project("torch")
+        return project.nightly_index, project.cuda_nightly_index
+
+    assert all(feeds(watch=True))
+    assert feeds(nightly_index=" https://example.org/simple ") == ("https://example.org/simple", None)
+    for keys in ({"nightly_index": " "}, {"wheel_url": "https://example.org/{commit}"}, {"package": "ours"}):
+        assert feeds(**keys) == (None, None)
