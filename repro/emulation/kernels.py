@@ -1,6 +1,7 @@
 """Gives interpreted kernels the interface of compiled ones, for libraries that launch them themselves."""
 
 import functools
+import hashlib
 import inspect
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -52,10 +53,15 @@ class InterpretedFunction(interpreter.InterpretedFunction):
         return JITFunction if is_the_program() else type(self)
 
     def __getattr__(self, name: str) -> Any:
-        """Such as `params` or `cache_key`."""
+        """Such as `params` or `signature`."""
         if name.startswith("_") or not is_the_program():
             raise AttributeError(name)
         return getattr(self._compiled(), name)
+
+    @property
+    def cache_key(self) -> str:
+        """Triton's own would refuse the interpreted helpers that the kernel calls."""
+        return hashlib.sha256(self._compiled().src.encode()).hexdigest()
 
     def __getitem__(self, grid: Any) -> Callable[..., Specialized]:
         return functools.partial(self.run, grid=grid)

@@ -122,5 +122,6 @@ def install(observer: Observer) -> None:
     )
     show_the_program(torch.version, {"cuda": torch.version.cuda or "12.8"})
     show_the_program(torch, {"Generator": Generator})
+    vars(torch.cpu).setdefault("device", Scope)  # For a library that takes its device from Triton's target.
     if hasattr(torch, "accelerator"):
         show_the_program(torch.accelerator, CUDA)
