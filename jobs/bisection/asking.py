@@ -28,11 +28,6 @@ def completed(
     )
 
 
-def on_a_gpu(project: Project) -> Project:
-    feed = project.cuda_nightly_index and project.cuda_nightly_index.replace("{cuda}", "cu130")
-    return project.model_copy(update={"nightly_index": feed or project.nightly_index})
-
-
 def _pinned(project: Project, projects: Mapping[str, Project]) -> dict[str, Project]:
     found: dict[str, Project] = {}
     waiting = [project]

@@ -63,11 +63,31 @@ class _Ladder:
                 return None
             searched = wheels.search_choices(self.scope, line, find_all=request.find_all)
             if searched.flips:
-                return self._below_prebuilt(line, searched)
+                result = self._below_prebuilt(line, searched)
+                return self._past_a_revert(result, [*exact], after) or result
             if searched.conclusion.verdict != "unable":
                 settled = ends_are_exact or (request.seen_on_wheels and before in line and after in line)
                 return self._result(searched) if settled else None
         return None
+
+    def _past_a_revert(self, result: Result, wheel_commits: Sequence[str], until: str) -> Result | None:
+        """None unless the culprit was reverted before `until`, where the failure then has another cause."""
+        repository = self.scope.repository
+        culprit = result.changes[0].culprit if result.changes and not self.request.find_all else None
+        if culprit is None or culprit.project != self.scope.project.name:
+            return None
+        if (revert := repository.reverts(culprit.commit, until).get(culprit.commit)) is None:
+            return None
+        # A native revert shows only in the next wheel.
+        later = [each for each in wheel_commits if repository.is_ancestor(revert, each)][:1]
+        for start in (each for each in dict.fromkeys([*later, revert]) if each != until):
+            self._known.clear()
+            again = self._from_prebuilt(start, until) or self._from_overlays(start, until)
+            if again and again.changes:
+                return again
+        left = {"culprit": None, "candidates": (culprit.commit, *repository.between(revert, until))}
+        change = result.changes[0].model_copy(update=left).noting(Note(kind="reverted"))
+        return Result(verdict="range", changes=(change,), ends=result.ends, notes=result.notes)
 
     def _below_prebuilt(self, stops: Mapping[str, Choice], searched: Searched) -> Result:
         scope, commits = self.scope, [*stops]

@@ -36,10 +36,6 @@ def commit_in(version: str) -> str | None:
     return found[1] if found else None
 
 
-def nightlies(index: Index, project: Project, *, refresh: bool = True) -> list[str]:
-    return [*feed_wheels(index, project)]
-
-
 def feed_wheels(index: Index, project: Project) -> dict[str, str]:
     """Each version with its URL, by date. A label such as +cpu is dropped, so feeds share their names."""
     if project.package is None or project.nightly_index is None:

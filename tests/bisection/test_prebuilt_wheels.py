@@ -92,6 +92,17 @@ def test_a_native_commit_that_an_overlay_hid_is_a_suspect_of_the_next_wheel(toy,
     assert blamed(bisect(passed_as_an_overlay, "main", settings=settings)) == (culprit, "build")
 
 
+def test_a_culprit_that_was_reverted_between_later_wheels_is_passed_over(toy, bisect):
+    toy.commit_wheel()
+    first = toy.break_python()
+    toy.commit_wheel()
+    toy.git("revert", "--no-edit", first)
+    second = toy.break_python("Double it again (#43)")
+    toy.commit_wheel()
+
+    assert blamed(bisect(toy.first, "main", settings=toy.table(nightly_index=toy.feed)))[0] == second
+
+
 def test_a_feed_that_is_down_is_skipped_with_a_note(toy, bisect, index_url):
     toy.release("1.0.0")
     culprit = toy.break_python()
