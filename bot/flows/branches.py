@@ -5,10 +5,8 @@ from functools import cached_property
 
 from bot.github.events import PullRequest
 from jobs.bisection.sources import Sources
-from jobs.environments.recipe import Build, Source
 from jobs.errors import UnableError, UsageError
 from jobs.history.repository import Repository
-from jobs.history.single import source_for
 from jobs.projects import Project
 
 
@@ -28,9 +26,6 @@ class Branches:
             raise UsageError(f"The history of {self.project} has no branch {self.project.main_branch}.")
         return head
 
-    def source(self, commit: str, *, trusted: bool = True) -> Source:
-        return source_for(self.history, self.sources.index, self.project, commit, trusted=trusted)
-
     def merge_base(self, pull: PullRequest) -> str:
         """Fetches the pull request too."""
         history = self.history
@@ -48,15 +43,3 @@ class Branches:
 
     def touches(self, pull: PullRequest, paths: tuple[str, ...]) -> bool:
         return bool(self.history.changed_paths(self.merge_base(pull), pull.head, paths))
-
-    def head_of(self, pull: PullRequest) -> Source:
-        self.merge_base(pull)
-        return self.source(pull.head, trusted=False)
-
-    def sides_of(self, pull: PullRequest) -> tuple[Source, Source]:
-        """The merge base and the head, made alike, so that only the pull request sets them apart."""
-        base, head = self.merge_base(pull), self.head_of(pull)
-        if isinstance(head, Build) or isinstance(overlay := self.source(base), Build):
-            built_head = Build(project=self.project, commit=pull.head, trusted=False)
-            return Build(project=self.project, commit=base), built_head
-        return overlay, head

@@ -11,7 +11,7 @@ from bot.flows.bot import Bot
 from bot.flows.records import Record
 from bot.flows.tables import FindingRow
 from bot.flows.values import Affected, Ending, Finding, Round, Searched
-from bot.flows.visibility import findings_home, is_public, places_for
+from bot.flows.visibility import findings_home, is_public, may_stay_in
 from bot.github import outbox
 from bot.github.posts import Comment, Issue
 from bot.reports.comments import findings as wording
@@ -178,7 +178,7 @@ def _post(bot: Bot, session: Session, key: str, finding: Finding) -> Comment | I
     project, earlier = finding.request.project.name, outbox.latest(session, key)
     filed = earlier.otherwise if isinstance(earlier, Comment) else earlier
     home = filed.repository if filed else findings_home(bot, session, project)
-    if home is None or home not in places_for(bot, project):
+    if home is None or not may_stay_in(bot, session, project, home):
         return None
     marker, body = wording.marker(finding), wording.body(finding, page=bot.page_of(finding.job_id))
     issue = Issue(

@@ -13,7 +13,7 @@ from bot.flows import errands
 from bot.flows.bot import Bot
 from bot.flows.records import Record
 from bot.flows.values import Flow
-from bot.flows.visibility import findings_home, places_for
+from bot.flows.visibility import findings_home, may_stay_in
 from bot.github import outbox
 from bot.github.posts import Issue
 from bot.github.tables import MarkRow, PostRow, mark, set_mark
@@ -78,7 +78,7 @@ def _tell(bot: Bot, session: Session, project: str, sources: dict[str, Sequence[
     key = f"outage-{digest(project)}"
     earlier = outbox.latest(session, key)
     home = earlier.repository if earlier else None
-    if home not in places_for(bot, project):
+    if not (home and may_stay_in(bot, session, project, home)):
         # An issue's number means nothing in another repository.
         home = findings_home(bot, session, project)
         session.execute(update(PostRow).filter_by(key=key).values(remote_id=None))

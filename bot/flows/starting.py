@@ -11,16 +11,16 @@ from bot.flows import baselines, findings, reverts, rounds
 from bot.flows.bot import Bot
 from bot.flows.branches import Branches
 from bot.flows.records import Record
+from bot.flows.sides import for_the_fleet
 from bot.flows.suite import Suite
 from bot.flows.values import Ending, Flow, NotCovered, Round, Tested, track_of
 from jobs.bisection.sources import Sources
 from jobs.data import digest
 from jobs.environments.choice import Choice
-from jobs.environments.recipe import Overlay, Source, Wheel
+from jobs.environments.recipe import Build, Overlay, Source, Wheel
 from jobs.errors import UnableError
 from jobs.history.nightlies import date_of
 from jobs.projects import Project
-from jobs.queue.fleet import fleet_driver, has_gpu
 from jobs.queue.work import CatalogueWork
 
 
@@ -83,7 +83,11 @@ class Upstream:
         return Candidate(Tested(level="nightly", revision=wheel.version), wheel)
 
     def commit(self, commit: str) -> Candidate:
-        choice = self.sources.choose(self.project, commit)
+        project = self.project
+        choice = self.sources.choose(project, commit)
+        if choice.uncovered and not (project.nightly_index or project.wheel_url):
+            # No wheel will come before the next release to cover the rest.
+            choice = Choice(Build(project=project, commit=commit))
         return Candidate(Tested(level="commit", revision=commit), choice.source, _not_covered(choice))
 
     def warnings(self, head: str | None) -> tuple[str, ...]:
@@ -126,11 +130,8 @@ class Upstream:
 
 @contextmanager
 def upstream_of(bot: Bot, project: Project) -> Iterator[Upstream]:
-    """With a GPU in the fleet, the wheels are those for its driver."""
-    with bot.database.reading() as session:
-        gpu, driver = has_gpu(session), fleet_driver(session)
     with bot.sources(project) as sources:
-        yield Upstream(bot, sources.on_a_gpu(project, driver) if gpu else project, sources)
+        yield Upstream(bot, for_the_fleet(Suite(bot, project), sources).project, sources)
 
 
 def _not_covered(choice: Choice) -> NotCovered | None:

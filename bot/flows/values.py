@@ -225,12 +225,14 @@ class Round(Data):
 
     @property
     def new_failures(self) -> list[Difference]:
-        """Less those that a search showed to be flakes, or the doing of a changed test."""
+        """Less those that a search showed to be flakes or the doing of a changed test, or left to a wheel."""
         excused = {
             (*each.after.key, search.hardware)
             for search in self.searches
             for each in search.differences
-            if search.is_the_tests_doing or not (search.stands or search.interruption is not None)
+            if search.is_the_tests_doing
+            or search.awaits_a_wheel
+            or not (search.stands or search.interruption is not None)
         }
         return [
             each
@@ -241,7 +243,8 @@ class Round(Data):
 
     @property
     def is_incomplete(self) -> bool:
-        return bool(self.warnings) or self.is_worth_repeating
+        undecided = any(search.awaits_a_wheel for search in self.searches)
+        return bool(self.warnings) or undecided or self.is_worth_repeating
 
     @property
     def is_worth_repeating(self) -> bool:

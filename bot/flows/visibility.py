@@ -94,6 +94,17 @@ def findings_home(bot: Bot, session: Session, project: str) -> str | None:
     return shared if is_safe else table.repository
 
 
+def may_stay_in(bot: Bot, session: Session, project: str, repository: str) -> bool:
+    """Whether a post that is there may still be edited: the settings or the project may have changed."""
+    table = bot.table(project)
+    if repository in (table.repository, table.findings_repository):
+        return True
+    is_private = table.repository is not None and mark(session, _private(table.repository))
+    return repository in places_for(bot, project) and not (
+        is_private and not mark(session, _private(repository))
+    )
+
+
 def is_public(bot: Bot, session: Session, project: str) -> bool:
     """By GitHub's last word on the project's repository."""
     repository = bot.table(project).repository

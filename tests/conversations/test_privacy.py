@@ -40,3 +40,20 @@ def test_paths_are_shortened_and_what_only_looks_like_one_is_not(github, tmp_pat
     assert hide("cc -I/srv/ann/include file:///srv/git/x") == "cc -I…/include …/x"
     kept = "/oddlane run nan/sum https://a.org:80/b/c </details> a/b/c ../d/e 2>/dev/null $HOME/f/g (x)/y/z"
     assert hide(kept) == kept
+
+
+def test_a_post_in_the_shared_place_is_left_alone_once_its_project_is_private(scene, github):
+    shared = github.repository("us/watchtower")
+    scene.start(scripts="a", watch=True, tables={"bot": {"findings_repository": "us/watchtower"}})
+    visibility.ask_github(scene.bot)
+    away = scene.sums.path.rename(scene.folder / "away")
+    scene.watch()
+    (issue,) = shared.filed
+
+    scene.repository.private = True
+    visibility.ask_github(scene.bot)
+    away.rename(scene.sums.path)
+    secret = scene.sums.tidy("broken")
+    scene.watch()
+    assert secret[:10] not in issue.body
+    assert secret[:10] in scene.repository.filed[0].body

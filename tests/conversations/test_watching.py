@@ -1,5 +1,6 @@
 """What happens on GitHub, with nobody asking, as commits land on a watched branch."""
 
+import pytest
 from sqlalchemy import select
 
 from bot.flows import findings
@@ -126,10 +127,11 @@ def test_new_hardware_neither_hides_a_break_nor_leaves_an_old_one_open(scene, wa
     assert regressions(scene.repository) == new.replies != []
 
 
-def test_a_force_push_that_drops_the_fix_does_not_make_the_break_the_baseline(scene, watch):
+@pytest.mark.parametrize("hiding", [lambda sums: sums.set("Fix a", a=1), lambda sums: sums.tidy("broken")])
+def test_a_force_push_that_drops_a_later_commit_does_not_make_the_break_the_baseline(scene, watch, hiding):
     watch()
     pull, culprit = land(scene, 41, a=2)
-    land(scene, 42, a=1)
+    hiding(scene.sums)
     scene.watch()
     assert pull.replies == []
 

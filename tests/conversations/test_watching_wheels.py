@@ -68,7 +68,7 @@ def test_a_native_change_is_posted_as_a_range_at_once_and_builds_narrow_the_same
     toy.commit_wheel()
     watching.look(scene.bot)
     scene.service.wake()
-    wait_until(lambda: scene.repository.filed, seconds=60)
+    wait_until(lambda: scene.repository.filed)
     (issue,) = scene.repository.filed
     assert issue.title.startswith("answer.py broke between oddtoy")
     assert "The search is not over" in issue.body

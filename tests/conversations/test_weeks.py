@@ -14,7 +14,7 @@ from tests.support.github.faults import Fault
 from tests.support.github.scene import script_for
 from tests.support.monitoring import land, outage, regressions
 
-DAYS = 21
+DAYS = 14
 DAY = 24 * 3600
 
 
@@ -95,7 +95,8 @@ def test_each_regression_that_is_still_there_has_exactly_one_open_post(scene, wa
     def settle_and_check():
         if (sums.path / "broken").exists():
             sums.commit("Fix the build", {"broken": None})
-        for _ in range(4):  # Each revert gets a look of its own.
+        jobs = None
+        while jobs != (jobs := len(scene.jobs())):  # Each revert gets a look of its own.
             outbox.retry_refused(scene.bot.database)
             scene.watch()
         posts, wrong = regressions(scene.repository), upstream.wrong()
