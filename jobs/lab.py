@@ -16,14 +16,13 @@ from jobs.environments.builds import FailedBuildError
 from jobs.environments.builds.job import DEFAULT_LIMIT_SECONDS
 from jobs.environments.environment import Environment
 from jobs.environments.provider import Provider
-from jobs.environments.recipe import Recipe, Wheel
+from jobs.environments.recipe import Recipe
 from jobs.errors import UnableError, UnusableRevisionError
 from jobs.execution.in_checkout import borrowed, brought_into, with_the_users_path
 from jobs.execution.observation import Observation
 from jobs.execution.process import Launcher, Limits
 from jobs.execution.runner import Runner
 from jobs.execution.subjects import Subject
-from jobs.history.nightlies import built_from, commit_in
 from jobs.home import Home
 
 
@@ -37,6 +36,10 @@ class Probe(Data):
     in_checkout: bool = False
     versions_of: tuple[str, ...] = ()
     """Packages whose versions the result should give."""
+    fresh: bool = False
+    """Its runs are for checking a suspect, and had no part in choosing it."""
+    place: tuple[int, int] | None = None
+    """For progress and pages: its position in the line that is searched, and that line's length."""
 
 
 class ProbeResult(Data):
@@ -49,8 +52,6 @@ class ProbeResult(Data):
     environment: dict[str, str] = Field(default_factory=dict)
     companions: tuple[str, ...] = ()
     versions: dict[str, str] = Field(default_factory=dict)
-    source: str | None = None
-    """The commit that a nightly says it was built from."""
 
 
 class Lab:
@@ -100,7 +101,6 @@ class Lab:
             environment=self.runner.describe(environment) if answered and environment.kernels else {},
             companions=environment.companions,
             versions={name: version for name, version in packages.items() if version},
-            source=_source(probe.recipe, environment),
             seconds=time.monotonic() - started,
         )
 
@@ -125,12 +125,3 @@ class Lab:
                 empty = tempfile.TemporaryDirectory(prefix="oddlane-", ignore_cleanup_errors=True)
                 folder = Path(stack.enter_context(empty))
             return self.runner.run(subject, environment, probe.target, folder=folder)
-
-
-def _source(recipe: Recipe, environment: Environment) -> str | None:
-    wheel = next(iter(recipe.sources), None)
-    if not isinstance(wheel, Wheel) or not wheel.nightly:
-        return None
-    version = environment.packages.get(canonicalize_name(wheel.project.package or ""), "")
-    layer = Path(environment.variables["ODDLANE_PREFIX"])
-    return commit_in(wheel.version) or built_from(layer, wheel.project, version)

@@ -113,6 +113,10 @@ class Project(Data):
     def can_overlay(self) -> bool:
         return bool(self.python_tree and self.module and not self.build)
 
+    def __hash__(self) -> int:
+        """Every variant holds a project, and a search looks variants up all the time."""
+        return hash(self.name)
+
     def __str__(self) -> str:
         return self.name
 

@@ -16,14 +16,14 @@ from bot.cli.watching import TerminalWatcher
 from bot.reports import bisection as report
 from bot.reports.bisection.naming import replay
 from bot.settings.model import Settings
-from jobs.bisection import asking
-from jobs.bisection.local import LocalSearch, Work, unable
-from jobs.bisection.request import Budget, End, Request
-from jobs.bisection.result import Result
-from jobs.bisection.setting import settle
-from jobs.bisection.sources import Sources
+from jobs.bisect import asking
+from jobs.bisect.local import LocalSearch, Work, unable
+from jobs.bisect.request import Budget, End, Request
+from jobs.bisect.result import Note, Result
+from jobs.bisect.setting import settle
+from jobs.bisect.sources import Sources
 from jobs.errors import UnableError, UnusableRevisionError, UsageError
-from jobs.execution.process import Launcher, Limits
+from jobs.execution.process import CancelledError, Launcher, Limits
 from jobs.history.clones import is_url, without_credentials
 from jobs.history.index import Index
 from jobs.history.releases import wheel_named
@@ -160,6 +160,7 @@ class _Call:
                     build_seconds=settings.file.cache.build_minutes * 60,
                 ) as lab,
                 launcher,
+                launcher.cancelling_after(self.request.budget.seconds),
             ):
                 base = lab.provider.base(self.request.python, self.request.project.kernels)
                 sources = Sources(lab.provider, Index(settings.home.cache, base.minor_version))
@@ -173,6 +174,8 @@ class _Call:
                 return search.run(f"{key}-{timeout:g}", fresh=fresh, jobs=jobs)
         except (UnableError, UnusableRevisionError, OSError) as error:
             return unable(error)
+        except CancelledError:
+            return Result(verdict="unable", notes=(Note(kind="budget", detail="time"),))
         except KeyboardInterrupt:
             typer.echo("Stopped. The same command goes on from here.", err=True)
             raise

@@ -1,14 +1,17 @@
 """Shows a search as it goes, and asks before long builds."""
 
 import sys
+from collections import defaultdict
 
 from bot.cli.progress import Display
 from bot.reports.bisection import headline
 from bot.reports.bisection import progress as words
 from bot.reports.text import count
-from jobs.bisection.records import Record, Wanted
-from jobs.bisection.request import Request
+from jobs.bisect.driver import Wanted
+from jobs.bisect.evidence import Probed
+from jobs.bisect.request import Request
 from jobs.environments.builds import Builder
+from jobs.lab import Probe
 
 ASK_FROM_SECONDS = 600
 
@@ -21,6 +24,8 @@ class TerminalWatcher:
         self._ask = ask and sys.stdin.isatty() and display.console.is_terminal
         self._said: set[str] = set()
         self._announced: set[str] = set()
+        self._probed: dict[int, set[int]] = defaultdict(set)
+        """The positions that have been probed, by the length of their line."""
 
     def resuming(self, probes: int) -> None:
         self._display.say(f"Going on with an unfinished search, after {count(probes, 'probe')}.")
@@ -35,19 +40,41 @@ class TerminalWatcher:
                 self._said.add(line)
                 self._display.say(f"So far: {line}", style="bold")
         if self._display.console.is_terminal:
-            self._display.doing(
-                "Running " + ", ".join(words.revision(each.probe.recipe) for each in step.orders)
-            )
+            self._display.doing("Running " + ", ".join(words.revision(each.recipe) for each in step.probes))
 
-    def may_build(self, step: Wanted) -> bool:
-        project = step.orders[0].probe.recipe.sources[0].project
+    def may_build(self, probe: Probe) -> bool:
+        project, size = probe.recipe.sources[0].project, probe.place[1] if probe.place else 2
+        if size == 2 and probe.recipe.sources[0].revision in (
+            self._request.good.revision,
+            self._request.bad.revision,
+        ):
+            size = self._commits_between_the_ends()
         if project.name in self._announced:
             return True
         self._announced.add(project.name)
         seconds = self._builder.estimate_seconds(project)
-        self._display.say(words.builds_ahead(step.size, seconds))
-        long = seconds is not None and seconds * words.builds_for(step.size) > ASK_FROM_SECONDS
+        self._display.say(words.builds_ahead(size, seconds))
+        long = seconds is not None and seconds * words.builds_for(size) > ASK_FROM_SECONDS
         return self._display.confirm("Build them?") if self._ask and long else True
 
-    def recorded(self, record: Record) -> None:
-        self._display.say(words.probed(record))
+    def recorded(self, probed: Probed) -> None:
+        """Moves the bar. Where there is none, as in a log, a line stands for each step of it."""
+        probe = probed[0]
+        if probe.place is None:
+            return
+        position, size = probe.place
+        is_new, steps = position not in self._probed[size], words.builds_for(size)
+        self._probed[size].add(position)
+        done = len(self._probed[size])
+        self._display.advance(min(done, steps - 1), steps)
+        if is_new and done < steps and not self._display.console.is_terminal:
+            self._display.say(f"[{done}/{steps}] {words.probed(*probed)}")
+
+    def _commits_between_the_ends(self) -> int:
+        request = self._request
+        if request.good.level != "commit" or request.bad.level != "commit":
+            return 2
+        ends = f"{request.good.revision}...{request.bad.revision}"
+        return 1 + int(
+            self._builder.repositories.open(request.project).text("rev-list", "--count", ends, "--")
+        )

@@ -73,10 +73,6 @@ def move(session: Session, round_: Round, old_hardware: str, hardware: str) -> N
     session.flush()
 
 
-def last_tested(session: Session, track: str) -> set[str]:
-    """The commit of the monitor's last answers, on each kind of runner."""
-    stored = session.scalars(select(BaselineRow.baseline).filter_by(track=track))
-    return {each.at.commit for each in map(Baseline.model_validate, stored) if each.at and each.at.commit}
 
 
 def commits(session: Session, project: str) -> set[str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from bot.github.client import GitHub
 from bot.settings.model import Settings
 from bot.settings.projects import ProjectTable
-from jobs.bisection.sources import Sources
+from jobs.bisect.sources import Sources
 from jobs.catalogue.catalogue import Catalogue
 from jobs.catalogue.run import plan
 from jobs.environments.provider import Provider

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.github.events import PullRequest
-from jobs.bisection.sources import Sources
+from jobs.bisect.sources import Sources
 from jobs.errors import UnableError, UsageError
 from jobs.history.repository import Repository
 from jobs.projects import Project

@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from bot.flows import baselines, errands, findings, outages, reverts
+from bot.flows import baselines, errands, findings, outages
 from bot.flows.bot import Bot
 from bot.flows.comparison import comparison_of
 from bot.flows.records import Record
 from bot.flows.suite import Suite
 from bot.flows.values import Confirmation, Ending, NotCovered, Round, Search, Searched
-from jobs.bisection.request import Budget
-from jobs.bisection.result import Note, Result
+from jobs.bisect.request import Budget
+from jobs.bisect.result import Note, Result
 from jobs.catalogue.compare import Difference
 from jobs.errors import UsageError
 from jobs.queue.jobs import Job
@@ -92,7 +92,7 @@ def _ask_the_others(bot: Bot, record: Record, job: Job, search: Search) -> bool:
 
 def _outcome(record: Record, job: Job, search: Search, together: Sequence[Difference]) -> Searched:
     assert isinstance(job.work, BisectionWork)
-    result, left = reverts.past(_result(job), record.round.reverts), record.round.not_covered
+    result, left = _result(job), record.round.not_covered
     return Searched(
         job_id=job.id,
         hardware=search.hardware,
@@ -132,7 +132,7 @@ def _may_be_a_mismatch(result: Result, left: NotCovered) -> bool:
     if not result.changes:
         return result.verdict == "unable"
     change = result.changes[0]
-    is_a_lead = any(note.kind == "only-overlaid" for note in change.notes)
+    is_a_lead = any(each.why == "lead" for each in change.suspects)
     return change.culprit is None and (is_a_lead or not set(change.candidates).isdisjoint(left.commits))
 
 

@@ -7,7 +7,7 @@ from typing import Self
 from bot.flows.branches import Branches
 from bot.flows.suite import Suite
 from bot.github.events import PullRequest
-from jobs.bisection.sources import Sources
+from jobs.bisect.sources import Sources
 from jobs.environments.choice import Choice, Uncovered
 from jobs.environments.recipe import Build, Overlay, Recipe, Wheel
 from jobs.execution.subjects import ScriptSubject

@@ -7,14 +7,14 @@ from functools import cached_property
 
 from sqlalchemy.orm import Session
 
-from bot.flows import baselines, findings, reverts, rounds
+from bot.flows import baselines, findings, rounds
 from bot.flows.bot import Bot
 from bot.flows.branches import Branches
 from bot.flows.records import Record
 from bot.flows.sides import for_the_fleet
 from bot.flows.suite import Suite
-from bot.flows.values import Ending, Flow, NotCovered, Round, Tested, track_of
-from jobs.bisection.sources import Sources
+from bot.flows.values import Ending, Flow, NotCovered, Revert, Round, Tested
+from jobs.bisect.sources import Sources
 from jobs.data import digest
 from jobs.environments.choice import Choice
 from jobs.environments.recipe import Build, Overlay, Source, Wheel
@@ -110,7 +110,6 @@ class Upstream:
         if at.commit is None:
             return Start(round_, work)
         with self.bot.database.reading() as session:
-            since = baselines.last_tested(session, track_of(flow, name))
             recent = findings.recent_in(session, name)
             known = baselines.commits(session, name) | {each.commit for each in recent if each.open}
         history, uncovered = (
@@ -118,11 +117,17 @@ class Upstream:
             candidate.not_covered.commits if candidate.not_covered else (),
         )
         culprits = [each.culprit.commit for each in recent if each.culprit and each.may_be_blamed_again]
-        reverted = reverts.find(history, self.project, at.commit, since=since, culprits=culprits)
+        reverts = {
+            culprit: history.reverts(culprit, at.commit).get(culprit)
+            for culprit in culprits
+            if history.is_ancestor(culprit, at.commit)
+        }
         facts = {
             "ahead": tuple(history.between(at.commit, self.head)),
             # A native revert says nothing until a wheel has it.
-            "reverts": tuple(each for each in reverted if each.by not in uncovered),
+            "reverts": tuple(
+                Revert(commit=each, by=by) for each, by in reverts.items() if by and by not in uncovered
+            ),
         }
         dropped = frozenset(each for each in known if each and not history.is_ancestor(each, self.head))
         return Start(round_.model_copy(update=facts), work, dropped, self.head)

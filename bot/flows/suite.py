@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bot.flows.bot import Bot
 from bot.settings.projects import ProjectTable
-from jobs.bisection import asking
-from jobs.bisection.request import End, Request
+from jobs.bisect import asking
+from jobs.bisect.request import End, Request
 from jobs.catalogue.report import CaseResult
 from jobs.catalogue.run import needs_kernels, plan
 from jobs.environments.recipe import Recipe, Source

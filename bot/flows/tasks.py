@@ -12,7 +12,7 @@ from bot.flows.suite import Suite
 from bot.flows.values import Part
 from bot.github.events import PullRequest
 from bot.reports.comments import refusals
-from jobs.bisection.request import End
+from jobs.bisect.request import End
 from jobs.check.target import known_target
 from jobs.environments.choice import Choice
 from jobs.environments.recipe import Wheel

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from bot.github.events import InThread
 from bot.github.posts import Post
-from jobs.bisection.request import End, Request
-from jobs.bisection.result import Culprit, Result
+from jobs.bisect.request import End, Request
+from jobs.bisect.result import Culprit, Result
 from jobs.catalogue.compare import Difference
 from jobs.catalogue.report import CaseResult, Report
 from jobs.data import Data
@@ -175,16 +175,10 @@ class Searched(Data):
 
 
 class Revert(Data):
-    """A commit that has been reverted, and who else may be to blame if its failure is still there."""
+    """A culprit, and the commit that reverts it."""
 
     commit: str
     by: str
-    suspects: tuple[str, ...]
-    """The commits since, less those that an exact revert cancels."""
-    subjects: dict[str, str] = Field(default_factory=dict)
-    """Of the suspects, where they are few."""
-    pull_request: int | None = None
-    """Of the suspect, where there is only one."""
 
 
 class NotCovered(Data):
@@ -215,9 +209,6 @@ class Round(Data):
     surveys: tuple[Surveyed, ...] = ()
     searches: tuple[Searched, ...] = ()
     posts: dict[str, Post] = Field(default_factory=dict)
-    rewound: bool = Field(default=False, exclude=True)
-    reverted: tuple[str, ...] = Field(default=(), exclude=True)
-    """These two are only in records that the first release stored."""
 
     @property
     def track(self) -> str:

@@ -18,7 +18,7 @@ from bot.reports.monitoring import not_covered
 from bot.web.access import Viewer
 from bot.web.front import Listed, listed
 from bot.web.probes import Stage, stages_of
-from jobs.bisection.result import Result
+from jobs.bisect.result import Result
 from jobs.catalogue.report import CaseResult
 from jobs.check.result import CheckResult
 from jobs.queue.jobs import Job

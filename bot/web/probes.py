@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from jobs.bisection.result import Change, Sample
-from jobs.bisection.trials import Yardstick
+from jobs.bisect.oracle import Oracle
+from jobs.bisect.result import Change, Sample
 from jobs.environments.recipe import Recipe, Wheel
 from jobs.execution.observation import Observation
 from jobs.queue.plans.bisection import record_of
@@ -56,26 +56,30 @@ class Stage:
 
 
 def stages_of(steps: Sequence[Step], changes: Sequence[Change]) -> list[Stage]:
-    lines: dict[str, dict[int, Visits]] = defaultdict(lambda: defaultdict(list))
+    lines: dict[object, dict[int, Visits]] = defaultdict(lambda: defaultdict(list))
     for number, step in enumerate(steps, 1):
         assert isinstance(step.task, ProbeTask)
-        lines[step.task.order.stage][step.task.order.position].append((number, step))
+        probe = step.task.probe
+        position, size = probe.place or (0, 1)
+        source = probe.recipe.sources[0]
+        line = (source.project.name, size, getattr(source, "how", None)) if probe.place else probe.recipe
+        lines[line][position].append((number, step))
     if not lines:
         return []
     # As in the search, the first two ends say what counts: a figure that rose may be the failure.
     top = next(iter(lines.values()))
-    yardstick = Yardstick.of(*(_observations(step for _, step in top.get(end, ())) for end in (0, max(top))))
+    oracle = Oracle.of_ends(*(_observations(step for _, step in top.get(end, ())) for end in (0, max(top))))
     culprits = {change.culprit.commit for change in changes if change.culprit}
     return [
-        Stage([_point(position, line[position], yardstick, culprits) for position in sorted(line)])
+        Stage([_point(position, line[position], oracle, culprits) for position in sorted(line)])
         for line in lines.values()
     ]
 
 
-def _point(position: int, visits: Visits, yardstick: Yardstick, culprits: set[str]) -> Point:
+def _point(position: int, visits: Visits, oracle: Oracle, culprits: set[str]) -> Point:
     recipe = _recipe(visits[-1][1])
     revision = recipe.sources[0].revision
-    seen = [*map(yardstick.judge, _observations(step for _, step in visits if _recipe(step) == recipe))]
+    seen = [*map(oracle.judge, _observations(step for _, step in visits if _recipe(step) == recipe))]
     sample = None
     if seen:
         passes, failures = (sum(each.outcome == outcome for each in seen) for outcome in ("pass", "fail"))
@@ -99,4 +103,4 @@ def _recipe(step: Step) -> Recipe:
 
 
 def _observations(steps: Iterable[Step]) -> list[Observation]:
-    return [seen for step in steps if step.answer for seen in record_of(step).result.observations]
+    return [seen for step in steps if step.answer for seen in record_of(step)[1].observations]

@@ -9,7 +9,7 @@ from jobs.data import digest
 from jobs.environments import base as bases
 from jobs.environments.base import Base
 from jobs.environments.builds import Builder
-from jobs.environments.overlay import lay_overlay, lay_patch
+from jobs.environments.overlay import apply_diffs, lay_overlay, lay_patch
 from jobs.environments.recipe import Build, Overlay, Patch, Source, Wheel
 from jobs.environments.wheel_files import requirement_for
 from jobs.errors import UnusableRevisionError
@@ -142,14 +142,15 @@ class Layers:
 
     def _python_tree(self, source: Overlay | Patch, beneath: Path) -> Path:
         def make(folder: Path) -> None:
-            repository = self.builder.repositories.holding(source.project, source.commit)
+            commit = source.commit if isinstance(source, Overlay) else source.diffs[0].start
+            repository = self.builder.repositories.holding(source.project, commit)
             if isinstance(source, Patch):
-                lay_patch(repository, source.project, source.commit, beneath, folder, reverse=source.reverse)
+                lay_patch(source.project, beneath, folder)
             else:
-                built = self.commit_of(source.project, source.wheel, beneath)
-                lay_overlay(repository, source.project, source.commit, beneath, folder, wheel_commit=built)
+                lay_overlay(repository, source.project, commit, beneath, folder)
+            apply_diffs(repository, source.project, source.diffs, folder)
 
         label = (
-            f"{source.project} {source.commit[:10]} on {source.wheel.version if source.wheel else beneath}"
+            f"{source.project} {source.revision[:10]} on {source.wheel.version if source.wheel else beneath}"
         )
         return self.builder.cache.get("overlays", digest(source.digest(), str(beneath)), label, make)

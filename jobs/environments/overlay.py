@@ -9,15 +9,15 @@ import os
 import posixpath
 import shutil
 import tarfile
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from jobs.errors import UnusableRevisionError, tells_of_a_full_disk
-from jobs.history.git import GitError, git
+from jobs.errors import UnusableRevisionError
+from jobs.history.diffs import Diff, apply, changed_files
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
 MOST_LINKS = 8
-DOES_NOT_APPLY = "The diff does not apply to the wheel"
 
 
 def python_pathspecs(project: Project) -> list[str]:
@@ -82,29 +82,22 @@ def _link_generated(packaged: Path, module: Path, sources: set[str], inside: Pat
             (module / path).symlink_to(packaged / path)
 
 
-def lay_patch(
-    repository: Repository, project: Project, commit: str, wheel: Path, layer: Path, *, reverse: bool
-) -> None:
-    tree, module = _layout(project)
-    pair = (f"{commit}^", commit)
-    diff = repository.raw(
-        "diff-tree", "-p", "--binary", f"--relative={tree}", *pair, "--", *python_pathspecs(project)
-    )
+def lay_patch(project: Project, wheel: Path, layer: Path) -> None:
+    """A copy of the wheel's Python, for `apply_diffs` to change."""
+    module = _layout(project)[1]
 
     def wheel_parts(folder: str, names: list[str]) -> list[str]:
         inside = Path(folder).relative_to(wheel / module)
         return [name for name in names if _is_wheel_part(project, inside / name)]
 
-    # git replaces a file that it patches, so the wheel's own copy stays as it is.
     shutil.copytree(wheel / module, layer / module, copy_function=os.link, ignore=wheel_parts)
-    try:
-        options = ["-C1", *(["--reverse"] if reverse else [])]
-        git(layer / module, "apply", *options, feed=diff, variables={"GIT_CEILING_DIRECTORIES": str(layer)})
-    except GitError as error:
-        if tells_of_a_full_disk(error):
-            raise
-        raise UnusableRevisionError(f"{DOES_NOT_APPLY}: {error}") from None
     _link_wheel_parts(project, wheel / module, layer / module)
+
+
+def apply_diffs(repository: Repository, project: Project, diffs: Sequence[Diff], layer: Path) -> None:
+    tree, module = _layout(project)
+    for diff in diffs:
+        apply(repository, changed_files(repository, diff, python_pathspecs(project)), layer / module, tree)
 
 
 def _layout(project: Project) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from jobs.data import Data
+from jobs.history.diffs import Diff
 from jobs.projects import Project
 
 
@@ -41,6 +42,7 @@ class Overlay(Data):
     commit: str
     wheel: Wheel | None
     """None means the package that the base environment has."""
+    diffs: tuple[Diff, ...] = ()
 
     @property
     def revision(self) -> str:
@@ -48,17 +50,20 @@ class Overlay(Data):
 
 
 class Patch(Data):
-    """A wheel with one commit's Python diff applied to it, or taken out of it."""
+    """A wheel with the Python part of some diffs applied to it."""
 
     kind: Literal["patch"] = "patch"
     project: Project
-    commit: str
     wheel: Wheel
-    reverse: bool = False
+    diffs: tuple[Diff, ...]
 
     @property
     def revision(self) -> str:
-        return self.commit
+        return self.wheel.version
+
+
+BuildKind = Literal["shared", "clean", "none"]
+"""`shared` may reuse the native build of another commit, `clean` never does, and `none` is the checkout."""
 
 
 class Build(Data):
@@ -67,6 +72,8 @@ class Build(Data):
     commit: str
     trusted: bool = True
     """False for a pull request's code: such a build is never reused as a trusted one."""
+    how: BuildKind = "shared"
+    diffs: tuple[Diff, ...] = ()
 
     @property
     def revision(self) -> str:

@@ -12,8 +12,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Literal, Self
@@ -215,6 +215,17 @@ class Launcher:
     def cancel(self) -> None:
         """Kills all that this launcher started. From now on `run`, `start` and `wait` raise."""
         self.cancelled.set()
+
+    @contextmanager
+    def cancelling_after(self, seconds: float | None) -> Iterator[None]:
+        timer = threading.Timer(
+            threading.TIMEOUT_MAX if seconds is None else min(seconds, threading.TIMEOUT_MAX), self.cancel
+        )
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def raise_if_cancelled(self) -> None:
         if self.cancelled.is_set():

@@ -92,6 +92,16 @@ class Repository:
             chain.append(next(filter(parents.__contains__, parents[chain[-1]].split())))
         return chain[::-1]
 
+    def first_parents(self, commit: str, most: int) -> list[str]:
+        """The commit, its first parent, and so on."""
+        return self.text("rev-list", "--first-parent", f"--max-count={most}", commit, "--").split()
+
+    def descendants(self, ancestor: str, descendant: str) -> list[str]:
+        """Every commit on a path between the two, without `ancestor`, newest first."""
+        return self.text(
+            "rev-list", "--ancestry-path", "--topo-order", f"{ancestor}..{descendant}", "--"
+        ).split()
+
     def changed_paths(self, before: str, after: str, pathspecs: Sequence[str] = ()) -> list[str]:
         names = self.raw(
             "diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--", *pathspecs

@@ -14,7 +14,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from jobs.bisection.sources import Sources
+from jobs.bisect.sources import Sources
 from jobs.environments.provider import Provider
 from jobs.execution.shelf import Shelf
 from jobs.history.index import Index

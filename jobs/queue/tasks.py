@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from jobs.bisection.records import Order
 from jobs.catalogue.report import Report
 from jobs.check.result import CheckResult
 from jobs.data import Data
 from jobs.environments.recipe import Build, Recipe
 from jobs.execution.subjects import CheckSubject, ScriptSubject
-from jobs.lab import ProbeResult
+from jobs.lab import Probe, ProbeResult
 
 
 class BuildTask(Data):
@@ -24,11 +23,11 @@ class BuildTask(Data):
 
 class ProbeTask(Data):
     kind: Literal["probe"] = "probe"
-    order: Order
+    probe: Probe
 
     @property
     def recipe(self) -> Recipe:
-        return self.order.probe.recipe
+        return self.probe.recipe
 
 
 class CatalogueTask(Data):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from jobs.bisection.request import Request
-from jobs.bisection.result import Result
+from jobs.bisect.request import Request
+from jobs.bisect.result import Result
 from jobs.catalogue.report import Report
 from jobs.check.result import CheckResult
 from jobs.data import Data

@@ -83,7 +83,7 @@ class Workplace:
 def _run(lab: Lab, task: ProbeTask | CatalogueTask | CheckTask, made: bool, limits: Limits) -> Answer:
     match task:
         case ProbeTask():
-            result = lab.observe(task.order.probe)
+            result = lab.observe(task.probe)
             return Probed(result=result.model_copy(update={"built": result.built or made}))
         case CatalogueTask():
             return Catalogued(report=_catalogue(lab, task))

@@ -13,13 +13,25 @@ resumes from its stored trials, and is tested by simulation:
 3. `belief` weighs the counts: how likely is each revision to be of the failing kind?
 4. `narrowing` takes two settled revisions that differ, and probes between them (`placement` says where).
    It repeats runs until the new revision is settled too, since a run is cheap and a wrong turn costs builds.
-5. `relapse` looks further where the culprit fails with other values than the end does.
+
+`checking` judges a few given revisions by the same model.
 
 No step is remembered: each call judges every revision afresh. So when the runs that should confirm a culprit
 contradict an earlier step, the search is simply back where that step went wrong.
 """
 
+from jobs.search.checking import Checking
 from jobs.search.decision import decide
 from jobs.search.values import DEFAULT_ALLOWANCE, Allowance, Ask, Conclusion, Flip, Reason, Trial
 
-__all__ = ["DEFAULT_ALLOWANCE", "Allowance", "Ask", "Conclusion", "Flip", "Reason", "Trial", "decide"]
+__all__ = [
+    "DEFAULT_ALLOWANCE",
+    "Allowance",
+    "Ask",
+    "Checking",
+    "Conclusion",
+    "Flip",
+    "Reason",
+    "Trial",
+    "decide",
+]

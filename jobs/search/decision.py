@@ -7,8 +7,7 @@ from itertools import pairwise
 from jobs.search.ends import END_RUNS, contrast, fails_on_import, hunted_signature
 from jobs.search.evidence import Evidence
 from jobs.search.narrowing import PROBE_RUNS, Narrowing
-from jobs.search.placement import Planner, grid
-from jobs.search.relapse import gaps_that_may_hide_a_mend
+from jobs.search.placement import MOST_SKIPS, Planner, grid
 from jobs.search.values import Allowance, Ask, Conclusion, Reason, Trials, Verdict
 
 
@@ -22,12 +21,14 @@ def decide(
     find_all: bool = False,
     signature: str | None = None,
     steady: bool = False,
+    most_skips: int = MOST_SKIPS,
 ) -> Ask | Conclusion:
     """The next step on a line of `size` revisions.
 
     `ready` revisions cost no build, and nor does one that has trials. Up to `width` are asked for at once.
     `signature` and `steady` pass on what a coarser search concluded: only that failure counts, and ends that
-    agree need not be run many times in case it is a rare one.
+    agree need not be run many times in case it is a rare one. It gives a range once `most_skips` revisions
+    in the way could not tell.
     """
     if size < 2 or width < 1:
         raise ValueError(f"A search needs two ends and a runner, not {size} and {width}.")
@@ -35,7 +36,8 @@ def decide(
     if fails_on_import(good) and fails_on_import(bad):
         return Conclusion("unable", reason="import")
     hunted = hunted_signature(good, bad) if signature is None else signature
-    search = _Search(size, trials, Planner(trials, allowance, ready, width), hunted, signature is not None)
+    planner = Planner(trials, allowance, ready, width)
+    search = _Search(size, trials, planner, hunted, signature is not None, most_skips)
     return search.for_all() if find_all else search.for_one(patient=not steady)
 
 
@@ -46,6 +48,7 @@ class _Search:
     planner: Planner
     signature: str | None
     signature_given: bool
+    most_skips: int
 
     @property
     def ends(self) -> tuple[int, int]:
@@ -129,14 +132,10 @@ class _Search:
         return replace(step, reason=step.reason or blind_spot, longest_gap=longest_gap)
 
     def _narrow(self, evidence: Evidence, anchors: tuple[int, int], *, find_all: bool) -> Ask | Conclusion:
-        narrowing = Narrowing(self.size, evidence, anchors, find_all=find_all)
+        narrowing = Narrowing(self.size, evidence, anchors, self.most_skips, find_all=find_all)
         if ask := narrowing.next_runs(self.planner):
             return ask
         flips = narrowing.flips()
-        for flip in () if find_all else flips:
-            gaps = gaps_that_may_hide_a_mend(self.size, self.trials, evidence, flip)
-            if ask := self.planner.ask((index, PROBE_RUNS) for index in self.planner.split(gaps)):
-                return ask
         verdict: Verdict = "range" if any(flip.reason for flip in flips) else "found"
         return Conclusion(verdict, flips, self.signature, steady=evidence.steady)
 

@@ -22,11 +22,14 @@ Bracket = tuple[int, int]
 
 
 class Narrowing:
-    def __init__(self, size: int, evidence: Evidence, anchors: tuple[int, int], *, find_all: bool) -> None:
+    def __init__(
+        self, size: int, evidence: Evidence, anchors: tuple[int, int], most_skips: int, *, find_all: bool
+    ) -> None:
         """`anchors` are two revisions that are known to differ."""
         self._size = size
         self._evidence = evidence
         self._anchors = anchors
+        self._most_skips = most_skips
         self._find_all = find_all
         self._belief = Belief(evidence.answered)
 
@@ -59,7 +62,7 @@ class Narrowing:
         return [index for index in self._evidence.tallies if bracket[0] < index < bracket[1]]
 
     def _gaps(self, bracket: Bracket) -> list[Gap]:
-        return open_gaps(self._size, bracket[0], self._inside(bracket), bracket[1])
+        return open_gaps(self._size, bracket[0], self._inside(bracket), bracket[1], self._most_skips)
 
     def _repeats(self, indices: list[int], *, confirming: bool = False) -> list[tuple[int, int]]:
         """Runs are worth little while a rate is hardly known, so an anchor that can teach it goes first."""

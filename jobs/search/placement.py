@@ -13,7 +13,7 @@ SHORT_STRETCH = 16
 """Between revisions that are no further apart, every one is tried before a range is given."""
 MISSES_INSIDE = 8
 """After so many untestable revisions, look only for the edges of their stretch."""
-MISSES_IN_ALL = 24
+MOST_SKIPS = 24
 
 Gap = tuple[int, int]
 """Two probed revisions with none probed between them."""
@@ -26,11 +26,11 @@ def grid(size: int) -> list[int]:
     return [point for point in points if point > 0]
 
 
-def open_gaps(size: int, before: int, misses: Sequence[int], after: int) -> list[Gap]:
+def open_gaps(size: int, before: int, misses: Sequence[int], after: int, most_skips: int) -> list[Gap]:
     """The gaps worth a probe between two revisions, given the untestable ones that lie between them."""
     gaps = list(pairwise([before, *misses, after]))
     if size - 1 > GRID and after - before > SHORT_STRETCH:
-        if len(misses) >= MISSES_IN_ALL:
+        if len(misses) >= most_skips:
             return []
         if len(misses) >= MISSES_INSIDE:
             gaps = [gaps[0], gaps[-1]]

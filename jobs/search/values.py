@@ -25,8 +25,6 @@ class Trial:
     own_assertion: bool = False
     """The subject's own check failed, and not something on the way to it."""
     import_failure: bool = False
-    words: str = ""
-    """What a failure said, values and all."""
 
 
 Trials = Mapping[int, Sequence[Trial]]

@@ -40,7 +40,7 @@ def records_of(session: Session, search_id: int) -> list[dict[str, Any]]:
     return list(session.scalars(select(ProbeRow.record).filter_by(search_id=search_id).order_by(ProbeRow.id)))
 
 
-def add_record(session: Session, search_id: int, record: dict[str, Any]) -> None:
+def add_record(session: Session, search_id: int, record: Any) -> None:
     session.add(ProbeRow(search_id=search_id, record=record))
 
 

@@ -7,8 +7,8 @@ from bot.flows.suite import Suite
 from bot.flows.values import Searched
 from bot.reports.comments import outcomes
 from bot.settings.model import Settings, SettingsFile, Variables
-from jobs.bisection.request import End, Request
-from jobs.bisection.result import Note, Result, Sample
+from jobs.bisect.request import End, Request
+from jobs.bisect.result import Note, Result, Sample
 from jobs.catalogue.compare import Difference
 from jobs.catalogue.report import CaseResult, Report
 from jobs.environments.recipe import Build, Recipe

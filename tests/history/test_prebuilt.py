@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from bot.settings.projects import ProjectTable
-from jobs.bisection.sources import Sources
+from jobs.bisect.sources import Sources
 from jobs.environments.provider import Provider
 from jobs.environments.recipe import Recipe
 from jobs.errors import UnableError

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.reports.bisection import markdown, terminal
-from jobs.bisection.request import End, Request
-from jobs.bisection.result import Change, Culprit, Note, Result, Sample, Step
+from jobs.bisect.request import End, Request
+from jobs.bisect.result import Change, Culprit, Note, Result, Sample, Step
 from jobs.environments.recipe import Overlay, Recipe, Wheel
 from jobs.execution.observation import Observation
 from jobs.execution.subjects import ScriptSubject

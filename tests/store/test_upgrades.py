@@ -9,13 +9,13 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from fastapi.testclient import TestClient
+from jobs.bisect import local
 from sqlalchemy import Float, func, select, text
 
 from bot.flows import errands, retention
 from bot.flows.values import Baseline, Finding, Round
 from bot.github import inbox, outbox
 from bot.web.app import create_app
-from jobs.bisection.records import Record
 from jobs.catalogue.report import Report
 from jobs.errors import UnableError
 from jobs.queue import jobs
@@ -32,7 +32,7 @@ READERS = {
     "steps.task": TASK.validate_python,
     "steps.answer": ANSWER.validate_python,
     "runners.offer": Offer.model_validate,
-    "probes.record": Record.model_validate,
+    "probes.record": local.STORED.validate_python,
     "events.event": inbox.STORED.validate_python,
     "posts.post": outbox.STORED.validate_python,
     "errands.errand": errands.STORED.validate_python,

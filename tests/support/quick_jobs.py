@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jobs.bisection.request import End, Request
+from jobs.bisect.request import End, Request
 from jobs.environments.recipe import Build, Recipe
 from jobs.execution.subjects import ScriptSubject
 from jobs.projects import Project

@@ -1,7 +1,7 @@
 """Drives the search over an imagined history. The benchmarks use it too."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from jobs.search import DEFAULT_ALLOWANCE, Allowance, Conclusion, Trial, decide
 
@@ -10,8 +10,6 @@ FAIL = Trial("fail", "AssertionError: wrong lanes", own_assertion=True)
 LETTERS = {
     ".": PASS,
     "F": FAIL,
-    "A": replace(FAIL, words="got 2"),
-    "B": replace(FAIL, words="got 9"),
     "G": Trial("fail", "AssertionError: wrong shape", own_assertion=True),
     "x": Trial("fail", "RuntimeError: no such lowering"),
     "i": Trial("fail", "ImportError: no such name", import_failure=True),

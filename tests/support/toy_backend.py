@@ -6,7 +6,10 @@ from pathlib import Path
 
 
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None, root=Path(), **about):
-    """`src/NAME` becomes the package, and `native/` its `_native`: a stand-in for what a compiler makes."""
+    """`src/NAME` becomes the package, and `native/` its `_native`: a stand-in for what a compiler makes.
+
+    A template `X.py.in` becomes `X.py`.
+    """
     about = json.loads((root / "about.json").read_text()) | about
     name, version = about["name"], about["version"]
     if (root / "native/broken").exists():
@@ -15,6 +18,9 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None, 
     requires = "".join(f"Requires-Dist: {each}\n" for each in about.get("requires", ()))
     files = {
         **{str(path.relative_to(root / "src")): path.read_text() for path in root.glob("src/**/*.py")},
+        **{
+            str(path.relative_to(root / "src"))[:-3]: path.read_text() for path in root.glob("src/**/*.py.in")
+        },
         **{f"{name}/_native/{path.name}": path.read_text() for path in root.glob("native/*.py")},
         f"{name}/version.py": f"git_version = {about.get('commit')!r}\n",
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}",

@@ -11,9 +11,8 @@ from bot.flows.records import Record
 from bot.flows.tables import FindingRow
 from bot.flows.values import Affected, Finding, Round, Search, Survey, Surveyed, Tested
 from bot.settings.model import Settings, SettingsFile, Variables
-from jobs.bisection.records import Order
-from jobs.bisection.request import End, Request
-from jobs.bisection.result import Change, Culprit, Result, Sample, Step
+from jobs.bisect.request import End, Request
+from jobs.bisect.result import Change, Culprit, Result, Sample, Step
 from jobs.catalogue.compare import Difference
 from jobs.catalogue.report import CaseResult, Report
 from jobs.environments.recipe import Overlay, Recipe, Wheel
@@ -77,7 +76,9 @@ def begin_search(session, case, when):
     job = _submit(session, BisectionWork(request=request), search, when)
     for position in PROBED:
         probe = Probe(recipe=_recipe(position), subject=request.subject, target="cuda", runs=3)
-        task = ProbeTask(order=Order(stage="commits", position=position, probe=probe)).model_dump(mode="json")
+        task = ProbeTask(probe=probe.model_copy(update={"place": (position, COMMITS)})).model_dump(
+            mode="json"
+        )
         step = StepRow(job=job, name=f"probe {position}", queue="gpu", task=task, created=when)
         session.add(step if position == CULPRIT else _answered(step))
     session.flush()
@@ -185,7 +186,7 @@ def _seen(position):
 
 
 def _answered(step):
-    seen = _seen(step.task["order"]["position"])
+    seen = _seen(step.task["probe"]["place"][0])
     step.state, step.answer = (
         "done",
         Probed(result=ProbeResult(observations=(seen,) * 3)).model_dump(mode="json"),

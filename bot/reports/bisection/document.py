@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from bot.reports.bisection.notes import sentence
+from bot.reports.bisection.notes import check_sentence, sentence
 from bot.reports.bisection.pages import TerminalPage
 from bot.reports.bisection.report import ir_difference
-from jobs.bisection.result import Change, Note, Result, Sample
+from jobs.bisect.result import Change, Culprit, Note, Result, Sample
+
+NAMED = ("commit", "subject", "pull_request")
 
 
 def document(result: Result, *, builds: int, runs: int, replay: str) -> dict[str, Any]:
@@ -21,21 +23,24 @@ def document(result: Result, *, builds: int, runs: int, replay: str) -> dict[str
 
 
 def _change(change: Change) -> dict[str, Any]:
-    culprit = change.culprit and change.culprit.model_dump(
-        include={"project", "commit", "subject", "pull_request", "evidence"}
-    )
     return {
         "direction": change.direction,
         "target": change.target,
         "confidence": change.confidence,
         "path": [step.model_dump(include={"project", "level", "before", "after"}) for step in change.path],
-        "culprit": culprit,
+        "culprit": change.culprit and _culprit(change.culprit),
         "candidates": list(change.candidates),
+        "suspects": [each.model_dump(include={*NAMED, "why"}) for each in change.suspects],
         "before": _sample(change.before),
         "after": _sample(change.after),
         "ir_difference": ir_difference(change),
         "notes": [_note(note) for note in change.notes],
     }
+
+
+def _culprit(culprit: Culprit) -> dict[str, Any]:
+    checks = [{"kind": each.kind, "text": check_sentence(TerminalPage(), each)} for each in culprit.checks]
+    return {**culprit.model_dump(include={*NAMED, "project", "evidence"}), "checks": checks}
 
 
 def _sample(sample: Sample) -> dict[str, Any]:

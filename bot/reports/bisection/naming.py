@@ -5,10 +5,11 @@ import shlex
 from collections.abc import Sequence
 
 from bot.reports.text import count
-from jobs.bisection.request import Budget, Request
-from jobs.bisection.result import Sample
-from jobs.environments.recipe import Overlay, Patch, Recipe
+from jobs.bisect.request import Budget, Request
+from jobs.bisect.result import Sample
+from jobs.environments.recipe import Build, Overlay, Patch, Recipe
 from jobs.execution.subjects import CaseSubject, CheckSubject, PytestSubject, ScriptSubject, Subject
+from jobs.history.diffs import Diff
 
 
 def short(revision: str) -> str:
@@ -31,12 +32,17 @@ def how_it_ran(recipe: Recipe) -> str:
     match source := recipe.sources[0]:
         case Overlay():
             beneath = f"{short(source.wheel.version)} wheel" if source.wheel else "installed package"
-            return f"its Python over the {beneath}"
+            return f"its Python over the {beneath}{_without(source.diffs)}"
         case Patch():
-            done = "taken out of" if source.reverse else "applied to"
-            return f"its diff {done} the {short(source.wheel.version)} wheel"
+            return f"the {short(source.wheel.version)} wheel, patched"
+        case Build():
+            return ("its files, with no build" if source.how == "none" else "built") + _without(source.diffs)
         case _:
-            return "built" if source.kind == "build" else f"the {short(source.revision)} wheel"
+            return f"the {short(source.revision)} wheel"
+
+
+def _without(undone: Sequence[Diff]) -> str:
+    return f", without {' and '.join(short(diff.start) for diff in undone)}" if undone else ""
 
 
 def tally(sample: Sample) -> str:

@@ -1,57 +1,74 @@
-"""Why a search stopped where it did, in words."""
+"""Why a search stopped where it did, and which checks confirmed its culprit, in words."""
 
+from bot.reports.bisection.naming import short
 from bot.reports.bisection.pages import Page
 from bot.reports.text import shorten
-from jobs.bisection.result import Note, NoteKind
+from jobs.bisect.result import Check, CheckKind, Note, NoteKind
 
 QUOTED_CHARACTERS = 400
+BUDGETS = {"builds": "builds (--max-builds)", "runs": "runs (--max-runs)", "time": "time (--max-minutes)"}
 SENTENCES: dict[NoteKind, str] = {
     "untestable": "Some revisions can't be tested. {}",
     "another-failure": "Some revisions fail in another way, which counts as neither right nor wrong. {}",
-    "budget": "The budget of builds, runs or time is spent.",
+    "budget": "The budget of {} is spent.",
     "import": "The subject fails on an import or can't start, at both ends, so neither says anything. If it "
     "lacks a package, name an environment that has it: --python, or `python` in the project's settings.",
     "different-failures": "Both ends fail, each in its own way. Pick an end where the subject passes.",
-    "machine": "{} The same command goes on from here once that is mended.",
+    "machine": "{} The same command goes on from here once that is fixed.",
+    "good-fails": "--good failed and --bad passed. Exit status 0 counts as right, and any other as wrong.",
     "no-history": "Naming a commit needs the git history. {}",
     "shallow": "The clone is shallow, so the culprit may be a commit that it lacks and that is not listed. "
     "Run git fetch --unshallow.",
     "no-nightlies": "No nightlies that show the change are on the index.",
     "index-down": "{} The search went on with the wheels that were known before, if any.",
-    "uncovered": "The wheel beneath lacks the native changes of {}. The culprit changes only Python, and "
-    "uses no name that they add.",
-    "overlays-differ": "Laying each commit's Python over a wheel did not reproduce the change.",
-    "doubted": "Laid over a wheel, {} shows a change too, but with other values or only on that wheel. "
-    "That may be no more than a mismatch with the wheel's native code.",
-    "only-overlaid": "This is a lead, not a finding: only an overlay shows it, on a wheel whose native "
-    "sources differ. Builds of the two sides would settle it.",
+    "overlays-differ": "Running each commit's Python on a wheel did not reproduce the change.",
+    "doubted": "{} shows the change on one wheel but not on the other, so its Python may just not suit that "
+    "wheel's native code.",
+    "only-overlaid": "The lead was only run on a wheel whose native sources differ from its own. Builds "
+    "of it and its parent would settle it.",
     "no-patch": "No single commit's Python diff accounts for it, so its cause may be native.",
-    "builds-differ": "Builds of the commits at the two ends do not show the change.",
+    "builds-differ": "Builds of these commits do not show the change.",
     "no-builds": "These commits could not be built and run here. {}",
     "merged-branch": "The change came in with a merge, but the merged branch can't be tested by itself.",
-    "older-branch": "The older end owes its answer to a commit on its own branch, which the newer end lacks. "
-    "The change itself was made before the two parted.",
-    "both-branches": "The older end owes its answer to a commit on its own branch. The newer line may have "
-    "been mended too and broken anew, but could not be searched throughout.",
-    "reverted": "The first of these made the change, but was reverted, and the revert could not be tested. "
-    "So a later one may have made it again.",
-    "outlived-revert": "The failure began with {}, but is still there after its revert. Every commit in "
-    "between fails too, so this is named by elimination and was not run by itself.",
+    "older-branch": "The ends differ only because of a commit on the older end's own branch. No commit "
+    "before the branches part was found to behave like that end. {}",
+    "refuted": "The change first shows at {}, but that alone is not why the bad end differs.",
+    "no-undo": "The suspect could not be undone on the bad end, so it may have been fixed since and a later "
+    "commit may be the cause.",
+    "later-edits": "Later commits rewrite the suspect's lines, and either change the failure or could not be "
+    "tested: {}.",
     "pin": "The commit moves the pin of {}.",
-    "crossed-project": "The upgrade also takes {}. Crossing the two shows that this is not the cause.",
-    "crossed-pin": "The upgrade also takes {}. Crossing the two shows that this is the cause.",
-    "crossed-neither": "The upgrade also takes {}. Crossed, neither upgrade shows the change by itself.",
+    "crossed-project": "The upgrade also takes {}. Trying each alone shows that this is not the cause.",
+    "crossed-pin": "The upgrade also takes {}. Trying each alone shows that this is the cause.",
+    "crossed-neither": "The upgrade also takes {}. Tried alone, neither upgrade is shown to be the cause.",
     "unseen": "A change that was undone within {} revisions could have been missed.",
 }
-
-
-def _brief(note: Note) -> str:
-    """What a revision in the way printed may be a whole compiler command."""
-    quoted = note.kind in ("untestable", "another-failure")
-    return shorten(" ".join(note.detail.split()), QUOTED_CHARACTERS) if quoted else note.detail
+CHECKS: dict[CheckKind, str] = {
+    "flip": "The result flips between its parent and it, on {}.",
+    "other-context": "It flips on {} too.",
+    "release-agrees": "The real {} wheel fails with the same values.",
+    "one-wheel": "It changes only Python, and uses no name that native code has gained since {}. The native "
+    "changes since that wheel were not tested.",
+    "undo": "Undone on the bad end, {}, the change goes away.",
+    "undo-earlier": "It can't be undone on the bad end. Undone on {}, the last commit with its lines intact, "
+    "the change goes away.",
+    "later-edits": "The later edits of its lines change nothing: {}.",
+    "other-faults": "The bad end has more than one such change. These were undone in that check too: {}.",
+}
 
 
 def sentence(page: Page, note: Note) -> str:
     if note == Note(kind="unseen", detail="0"):
         return "Every revision between the ends was tested."
-    return SENTENCES[note.kind].format(page.prose(_brief(note))).strip()
+    if note.kind == "budget":
+        return SENTENCES["budget"].format(BUDGETS.get(note.detail, "builds, runs or time"))
+    # What a revision in the way printed may be a whole compiler command.
+    quoted = note.kind in ("untestable", "another-failure")
+    detail = shorten(" ".join(note.detail.split()), QUOTED_CHARACTERS) if quoted else note.detail
+    return SENTENCES[note.kind].format(page.prose(detail)).strip()
+
+
+def check_sentence(page: Page, check: Check) -> str:
+    if check.kind == "flip" and not check.on:
+        return "The result flips between its parent and it."
+    return CHECKS[check.kind].format(", ".join(page.code(short(each)) for each in check.on))

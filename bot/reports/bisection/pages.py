@@ -23,10 +23,13 @@ class Page(Protocol):
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str: ...
 
+    def items(self, title: str, items: Sequence[str]) -> str:
+        return "\n".join([f"{title}:", *(f"- {item}" for item in items)])
+
     def block(self, title: str, text: str, language: str = "text", *, folded: bool = False) -> str: ...
 
 
-class MarkdownPage:
+class MarkdownPage(Page):
     def code(self, text: str) -> str:
         return md.code(text)
 
@@ -56,7 +59,7 @@ class MarkdownPage:
         )
 
 
-class TerminalPage:
+class TerminalPage(Page):
     def code(self, text: str) -> str:
         return shorten(" ".join(printable(text).split()), 1000)
 

@@ -4,9 +4,9 @@ import math
 
 from bot.reports.bisection.naming import how_it_ran, short
 from bot.reports.text import count, printable, shorten
-from jobs.bisection.records import Record
 from jobs.environments.recipe import Recipe
 from jobs.execution.observation import Observation
+from jobs.lab import Probe, ProbeResult
 
 GIST_CHARACTERS = 110
 
@@ -17,14 +17,13 @@ def revision(recipe: Recipe) -> str:
     return f"{names} ({how_it_ran(recipe)})" if first.kind in ("overlay", "patch") else names
 
 
-def probed(record: Record) -> str:
-    seen = record.result.observations
-    start = f"{revision(record.order.probe.recipe)}: "
-    if failures := [each for each in seen if each.outcome == "fail"]:
-        return f"{start}fails {len(failures)} of {len(seen)}. {_gist(failures[0])}"
-    if passes := sum(each.outcome == "pass" for each in seen):
-        return f"{start}passes {passes} of {len(seen)}"
-    return f"{start}can't tell. {_gist(seen[0])}"
+def probed(probe: Probe, result: ProbeResult) -> str:
+    runs, start = result.observations, f"{revision(probe.recipe)}: "
+    if failures := [each for each in runs if each.outcome == "fail"]:
+        return f"{start}fails {len(failures)} of {len(runs)}. {_gist(failures[0])}"
+    if passes := sum(each.outcome == "pass" for each in runs):
+        return f"{start}passes {passes} of {len(runs)}"
+    return f"{start}can't tell. {_gist(runs[0])}"
 
 
 def _gist(seen: Observation) -> str:
@@ -32,8 +31,8 @@ def _gist(seen: Observation) -> str:
 
 
 def builds_for(revisions: int) -> int:
-    """The two ends, and one for each halving."""
-    return 2 + math.ceil(math.log2(revisions - 1))
+    """The two ends, one for each halving, and the bad end with the suspect undone."""
+    return 3 + math.ceil(math.log2(revisions - 1))
 
 
 def builds_ahead(revisions: int, seconds_each: float | None) -> str:

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.reports.bisection.naming import how_it_ran, replay, short, subject_name, tally
-from bot.reports.bisection.notes import sentence
+from bot.reports.bisection.notes import check_sentence, sentence
 from bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
 from bot.reports.text import count
-from jobs.bisection.request import Request
-from jobs.bisection.result import SHOWN_CANDIDATES, Change, Note, Result, Sample
+from jobs.bisect.request import Request
+from jobs.bisect.result import Change, NamedCommit, Note, Result, Sample
 
 SHOWN_CHANGES = 6
+SHOWN_CANDIDATES = 20
 VERBS = {"regressed": "broke", "fixed": "was fixed", "drifted": "drifted"}
 NO_CHANGE = {
     "no-change": "No change: {} behaves alike at both ends",
@@ -61,9 +62,12 @@ class _Report:
     def parts(self, options: Sequence[str]) -> Iterator[str]:
         page, result = self.page, self.result
         subject = page.code(subject_name(self.request.subject))
+        first = [note for note in result.notes if note.kind == "good-fails"]
+        notes = [note for note in result.notes if note not in first]
+        yield from self._notes(first)
         if result.verdict in NO_CHANGE:
             yield page.heading(NO_CHANGE[result.verdict].format(subject))
-            yield from self._notes(result.notes)
+            yield from self._notes(notes)
             yield from self._ends()
         elif len(result.changes) > 1:
             yield page.heading(f"{subject} changed {len(result.changes)} times")
@@ -73,7 +77,7 @@ class _Report:
             lines = "\n".join(headline(self.request, change) for change in unshown)
             yield page.block(f"And {len(unshown)} more", lines)
         if result.verdict not in NO_CHANGE:
-            yield from self._notes(result.notes)
+            yield from self._notes(notes)
         yield from self._environment()
         yield page.block("To replay it", replay(self.request, options), "sh")
 
@@ -81,19 +85,31 @@ class _Report:
         page = self.page
         yield page.heading(headline(self.request, change, page))
         if culprit := change.culprit:
-            web, number = _web(self.request, culprit.project), culprit.pull_request
-            source = f", from pull request {page.link(f'#{number}', web and f'{web}/pull/{number}')}"
-            yield page.paragraph(f"{page.code(culprit.subject or '(no subject)')}{source if number else ''}")
+            yield page.paragraph(self._title(culprit.project, culprit))
+        for lead in (each for each in change.suspects if each.why == "lead"):
+            title = self._title(change.path[-1].project, lead)
+            yield page.paragraph(
+                f"A lead, which could not be confirmed: {page.code(short(lead.commit))}, {title}"
+            )
         if change.direction == "drifted":
-            yield page.paragraph("This is drift: nothing that is documented broke, but code may lean on it.")
+            yield page.paragraph(
+                "This is drift: nothing that is documented broke, but code may depend on it."
+            )
         failing = change.failing
         yield page.block("What went wrong" if failing is change.before else "What goes wrong", _said(failing))
         yield page.table(("", "revision", "run as", "result"), self._sides(change))
         yield page.paragraph(self._path(change))
+        if change.culprit and change.culprit.checks:
+            yield page.items("Checks", [check_sentence(page, check) for check in change.culprit.checks])
         yield from self._notes(change.notes)
         yield from self._candidates(change)
         if difference := ir_difference(change):
             yield page.block("The difference in the IR", difference, "diff", folded=True)
+
+    def _title(self, project: str, commit: NamedCommit) -> str:
+        page, web, number = self.page, _web(self.request, project), commit.pull_request
+        source = f", from pull request {page.link(f'#{number}', web and f'{web}/pull/{number}')}"
+        return f"{page.code(commit.subject or '(no subject)')}{source if number else ''}"
 
     def _sides(self, change: Change) -> list[Sequence[str]]:
         names = ("before", "after")
@@ -120,19 +136,26 @@ class _Report:
         )
         # Rounded down, so that it never claims certainty.
         percent = math.floor(min(change.confidence, 0.999) * 1000) / 10
-        return f"Narrowed by {steps}. Confidence: {percent:g}%."
+        return f"Narrowed by {steps}. Confidence that these runs are no flake: {percent:g}%."
 
     def _candidates(self, change: Change) -> Iterator[str]:
         left, step = change.candidates, change.path[-1]
         if not left or (left == (step.after,) and step.level != "commit"):
             return
-        noun = count(len(left), "commit" if step.level == "commit" else "version")
+        title = f"Still possible, {count(len(left), 'commit' if step.level == 'commit' else 'version')}"
+        if change.until:
+            yield self.page.paragraph(
+                f"It first shows by {self.page.code(short(step.after))}. A fix and a new fault after that "
+                "are not ruled out, so the list goes on to the bad end."
+            )
+        named = {each.commit: each for each in change.suspects}
         if len(left) <= SHOWN_CANDIDATES:
-            lines = [f"{short(each)} {change.subjects.get(each, '')}".rstrip() for each in left]
-            yield self.page.block(f"Still possible, {noun}", "\n".join(lines), folded=len(left) > 5)
+            lines = [_line(named[each]) if each in named else short(each) for each in left]
+            yield self.page.block(title, "\n".join(lines), folded=len(left) > 5)
         else:
+            ends = dict.fromkeys(filter(None, (step.after, change.until)))
             yield self.page.block(
-                f"Still possible, {noun}", f"git log {short(step.before)}..{short(step.after)}"
+                title, "\n".join(f"git log {short(step.before)}..{short(end)}" for end in ends)
             )
 
     def _ends(self) -> Iterator[str]:
@@ -144,7 +167,7 @@ class _Report:
             yield self.page.block(f"At {short(end.revision)}", said)
         if self.result.verdict == "no-change" and all(end.failures for end in ends):
             yield self.page.paragraph(
-                "It fails at --good too. Mend the subject, or give an end where it passes."
+                "It fails at --good too. Fix the subject, or give an end where it passes."
             )
         elif self.result.verdict == "no-change" and not self.request.find_all:
             yield self.page.paragraph(
@@ -163,8 +186,14 @@ class _Report:
         facts = [f"{name} {value}" for name, value in sample.environment.items() if name not in varied]
         text = f"Environment: target {self.request.target}, {', '.join(facts)}."
         if sample.companions:
-            text += f" Laid over the base: {', '.join(sample.companions)}."
+            text += f" Installed over the base: {', '.join(sample.companions)}."
         yield self.page.paragraph(self.page.prose(text))
+
+
+def _line(commit: NamedCommit) -> str:
+    number = f"#{commit.pull_request}"
+    said = commit.pull_request is None or number in commit.subject
+    return f"{short(commit.commit)} {commit.subject}{'' if said else f' ({number})'}"
 
 
 def _web(request: Request, project: str) -> str | None:

@@ -13,8 +13,8 @@ from bot.reports.check.summary import summary as check_summary
 from bot.reports.comments.work import described, revision, runner, state_of
 from bot.reports.markdown import block, code, folded, prose
 from bot.reports.text import count
-from jobs.bisection.request import Request
-from jobs.bisection.result import Result
+from jobs.bisect.request import Request
+from jobs.bisect.result import Result
 from jobs.check.result import CheckResult
 from jobs.environments.recipe import Overlay
 from jobs.queue.jobs import Job

@@ -52,8 +52,11 @@ class Builder(Tools):
     def build(self, source: Build, python: Path, *, checkout: bool = False) -> Built:
         """Raises UnusableRevisionError if the commit can't be built, and UnableError if the machine fails."""
         job = Job(self, source, python)
+        if source.how == "none":
+            files = self.checkout(source)
+            return Built(files / "src" if (files / "src").is_dir() else files, None, False, job.log)
         if checkout and job.nothing_to_build:
-            files = self._checkout_of(source)
+            files = self.checkout(source)
             return Built(files, files, False, job.log)
         try:
             folder = job.get()
@@ -67,17 +70,18 @@ class Builder(Tools):
             # The very tree that the command ran in, since the subject may want what it left there.
             tree = folder / "checkout"
         else:
-            tree = self._checkout_of(source)
+            tree = self.checkout(source)
         return Built(folder / "prefix", tree, job.ran, job.log)
 
-    def checkout(self, project: Project, commit: str, *, trusted: bool = True) -> Path:
+    def checkout(self, source: Build) -> Path:
         """A commit's files, with nothing built."""
 
         def make(folder: Path) -> None:
-            Checkouts(self.repositories, trusted).make(project, commit, folder / "checkout")
+            Checkouts(self.repositories, source.trusted).make(source, folder / "checkout")
 
-        key = digest("checkout", identity(project), commit, str(trusted))
-        return self.cache.get("checkouts", key, f"{project} {commit[:10]}", make) / "checkout"
+        diffs = (diff.digest() for diff in source.diffs)
+        key = digest("checkout", identity(source.project), source.commit, str(source.trusted), *diffs)
+        return self.cache.get("checkouts", key, f"{source.project} {source.commit[:10]}", make) / "checkout"
 
     def is_ready(self, source: Build, python: Path) -> bool:
         """Whether `build` would answer, if only with a remembered failure, without compiling."""
@@ -130,9 +134,6 @@ class Builder(Tools):
                 shutil.move(part, folder)
 
         Job(self, source, python).get(move_in)
-
-    def _checkout_of(self, source: Build) -> Path:
-        return self.checkout(source.project, source.commit, trusted=source.trusted)
 
     def _records(self, project: Project) -> list[Record]:
         repository = identity(project)

@@ -3,14 +3,28 @@
 import posixpath
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from jobs.environments.recipe import Build
 from jobs.errors import OddlaneError, UnusableRevisionError, tells_of_a_full_disk
 from jobs.history.clones import Repositories, is_url, without_credentials
+from jobs.history.diffs import SUBMODULE, Diff, apply, changed_files
 from jobs.history.git import GitError, git
 from jobs.history.repository import Repository
 from jobs.projects import Project
+
+COMMITTER = (
+    "-c",
+    "user.name=oddlane",
+    "-c",
+    "user.email=",
+    "-c",
+    "commit.gpgSign=false",
+    "-c",
+    "core.hooksPath=/dev/null",
+)
 
 
 @dataclass(frozen=True)
@@ -25,15 +39,28 @@ class Checkouts:
     repositories: Repositories
     trusted: bool
 
-    def make(self, project: Project, commit: str, folder: Path) -> list[Path]:
+    def make(self, source: Build, folder: Path) -> list[Path]:
         """Returns the folders whose objects it borrows, which git needs to see from a sandbox."""
-        repository = self.repositories.holding(project, commit)
-        return self._make(repository, _origin(repository, project), commit, folder)
+        repository = self.repositories.holding(source.project, source.commit)
+        return self._make(
+            repository, _origin(repository, source.project), source.commit, folder, source.diffs
+        )
 
-    def _make(self, repository: Repository, origin: str, commit: str, folder: Path) -> list[Path]:
+    def _make(
+        self, repository: Repository, origin: str, commit: str, folder: Path, diffs: Sequence[Diff] = ()
+    ) -> list[Path]:
         borrowed = [_check_out(repository, origin, commit, folder)]
+        moved: dict[str, str] = {}
+        for diff in diffs:
+            files = changed_files(repository, diff)
+            apply(repository, files, folder)
+            moved |= {str(file.path): file.new_id for file in files if file.new_mode == SUBMODULE}
+        if diffs:
+            # Some builds take their files from git, not from the work tree.
+            git(folder, "add", "--all")
+            git(folder, *COMMITTER, "commit", "--quiet", "--allow-empty", "--no-verify", "--message", "Undo")
         for submodule in _submodules(repository, commit):
-            if pinned := _pinned_commit(repository, commit, submodule.path):
+            if pinned := moved.get(submodule.path) or _pinned_commit(repository, commit, submodule.path):
                 url = resolve_url(origin, submodule.url)
                 source = self._history_of(submodule, url, pinned, repository, origin)
                 borrowed += self._make(source, url, pinned, folder / submodule.path)

@@ -40,6 +40,8 @@ def compiler_cache(cache: Cache, checkout: Path, throwaway: Path | None) -> Comp
         # Each commit has its own checkout, whose path must stay out of the hash. Its files are all new.
         "CCACHE_BASEDIR": str(checkout),
         "CCACHE_NOHASHDIR": "1",
+        # The direct mode misses a new header that comes earlier on the include path.
+        "CCACHE_NODIRECT": "1",
         "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
         # nvcc is found by its toolkit's path, not on PATH.
         "CMAKE_CUDA_COMPILER_LAUNCHER": str(ccache),

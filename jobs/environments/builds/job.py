@@ -53,15 +53,16 @@ class Job:
         self._project = source.project
         self._base = bases.inspect(python)
         self.ran = False
-        self.label = f"{source.project} {source.commit[:10]}"
-        self.entry = self._entry(source.commit, trusted=source.trusted)
+        self.label = f"{source.project} {source.commit[:10]}{' with a change undone' if source.diffs else ''}"
+        sources = digest(source.commit, source.how, *(diff.digest() for diff in source.diffs))
+        self.entry = self._entry(sources, trusted=source.trusted)
         # Beside the entry, so that it outlives a build that is thrown away.
         self.log = self.entry.folder.with_suffix(".log")
 
     @property
     def ready(self) -> bool:
         """Whether it is there, if only as a failure, or can be had without compiling."""
-        return self.entry.complete or (sharing.can_share(self._project) and self._native_entry().complete)
+        return self.entry.complete or self._source.how == "none" or self._can_take_a_shared_build
 
     @property
     def nothing_to_build(self) -> bool:
@@ -97,6 +98,20 @@ class Job:
         sources = sharing.native_sources(self._history, self._project, self._source.commit)
         return self._entry(sources, trusted=True)
 
+    @property
+    def _can_take_a_shared_build(self) -> bool:
+        """A clean build takes only the one that was compiled from its own commit."""
+        if not sharing.can_share(self._project) or self._source.diffs:
+            return False
+        entry = self._native_entry()
+        self._cache.hold(entry)
+        if not entry.complete:
+            return False
+        built = Record.of(entry.folder).commit
+        # After a rebase, the history may have lost the commit that it was compiled from.
+        known = self._source.how == "shared" and self._history.resolve(built) is not None
+        return known or built == self._source.commit
+
     @cached_property
     def _history(self) -> Repository:
         return self._tools.repositories.holding(self._project, self._source.commit)
@@ -106,15 +121,16 @@ class Job:
 
         Only a success is shared: a failure may be the fault of the one commit's Python.
         """
-        if not sharing.can_share(self._project):
+        source = self._source
+        if not sharing.can_share(self._project) or source.diffs:
             return False
         entry = self._native_entry()
-        self._cache.hold(entry)
-        if not (self._source.trusted or entry.complete):
+        if source.trusted:
+            self._cache.get("builds", entry.folder.name, f"{self.label}, native parts", self._compile)
+        if not self._can_take_a_shared_build:
             return False
-        shared = self._cache.get("builds", entry.folder.name, f"{self.label}, native parts", self._compile)
-        built, commit = Record.of(shared).commit, self._source.commit
-        repository = self._tools.repositories.holding(self._project, built)
+        shared, repository = entry.folder, self._history
+        built, commit = Record.of(shared).commit, source.commit
         laid = sharing.lay_python_tree(
             repository, self._project, built, shared / "prefix", commit, folder / "prefix"
         )
@@ -147,7 +163,7 @@ class Job:
         checkout, prefix, scratch = folder / "checkout", folder / "prefix", folder / "scratch"
         prefix.mkdir()
         scratch.mkdir()
-        borrowed = Checkouts(tools.repositories, source.trusted).make(self._project, source.commit, checkout)
+        borrowed = Checkouts(tools.repositories, source.trusted).make(source, checkout)
         self.ran = True
         with self._home(scratch) as home:
             yield Workshop(

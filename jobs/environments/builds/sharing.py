@@ -14,11 +14,12 @@ from pathlib import Path, PurePosixPath
 from jobs.data import digest
 from jobs.environments.builds import roots
 from jobs.environments.builds.checkout import empty_tree
+from jobs.history.diffs import ABSENT, SUBMODULE, ChangedFile, Diff, changed_files
 from jobs.history.repository import Repository
 from jobs.projects import Project
 
 RECIPE_FILES = (*roots.PROJECT_FILES, "MANIFEST.in")
-ABSENT, SUBMODULE, PLAIN_FILES = "000000", "160000", ("100644", "100755")
+PLAIN_FILES = ("100644", "100755")
 
 
 def can_share(project: Project) -> bool:
@@ -64,36 +65,25 @@ def lay_python_tree(
     """Fills `prefix` for `commit`, from the prefix `shared` of the commit `built`. False if it can't."""
     assert project.python_tree and project.module
     replacements: dict[Path, str | None] = {}
-    for path, old, new in _differences(repository, built, commit):
+    for changed in changed_files(repository, Diff(start=built, end=commit)):
+        path = changed.path
         if not path.is_relative_to(project.python_tree):
-            if SUBMODULE in (old[0], new[0]) or _is_installed_elsewhere(path, shared):
+            if SUBMODULE in (changed.old_mode, changed.new_mode) or _is_installed_elsewhere(path, shared):
                 return False
             continue
         installed = project.module / Path(path.relative_to(project.python_tree))
-        if not _can_replace(repository, shared, installed, old, new):
+        if not _can_replace(repository, shared, installed, changed):
             return False
-        unmarked = path.name == "__init__.py" and new[0] == ABSENT
+        unmarked = path.name == "__init__.py" and changed.new_mode == ABSENT
         if unmarked and repository.object_ids([commit], str(path.parent)) != [None]:
             return False  # A build may leave out what remains of that package.
-        if old[0] == ABSENT or (shared / installed).exists():
-            replacements[installed] = None if new[0] == ABSENT else new[1]
+        if changed.old_mode == ABSENT or (shared / installed).exists():
+            replacements[installed] = None if changed.new_mode == ABSENT else changed.new_id
     shutil.copytree(shared, prefix, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
     # Deletions go first, since a file may have become a folder.
     for installed, blob in sorted(replacements.items(), key=lambda item: item[1] is not None):
         _replace(prefix, installed, None if blob is None else _content(repository, blob))
     return True
-
-
-Version = tuple[str, str]
-"""A file's mode and its blob."""
-
-
-def _differences(
-    repository: Repository, one: str, other: str
-) -> list[tuple[PurePosixPath, Version, Version]]:
-    fields = os.fsdecode(repository.raw("diff-tree", "-r", "-z", "--no-renames", one, other)).split("\0")
-    rows = ((row.lstrip(":").split(), path) for row, path in zip(fields[:-1:2], fields[1::2], strict=True))
-    return [(PurePosixPath(path), (row[0], row[2]), (row[1], row[3])) for row, path in rows]
 
 
 def _is_installed_elsewhere(path: PurePosixPath, shared: Path) -> bool:
@@ -102,20 +92,23 @@ def _is_installed_elsewhere(path: PurePosixPath, shared: Path) -> bool:
     return any(place.is_file() or (place.parent != shared and place.parent.is_dir()) for place in places)
 
 
-def _can_replace(repository: Repository, shared: Path, installed: Path, old: Version, new: Version) -> bool:
+def _can_replace(repository: Repository, shared: Path, installed: Path, changed: ChangedFile) -> bool:
     """Only a plain file inside the prefix, which the build copied unchanged or left out."""
     file = shared / installed
-    if not {old[0], new[0]} <= {ABSENT, *PLAIN_FILES} or file.resolve() != shared.resolve() / installed:
+    if (
+        not {changed.old_mode, changed.new_mode} <= {ABSENT, *PLAIN_FILES}
+        or file.resolve() != shared.resolve() / installed
+    ):
         return False
     # Cython and mypyc compile a source to an extension of the same name.
     if any(file.parent.glob(f"{file.stem}.*so")) or not (shared / installed.parts[0]).is_dir():
         return False
-    if old[0] == ABSENT:
+    if changed.old_mode == ABSENT:
         # Whether a build takes in a new data file or a new package is up to its recipe.
         return file.suffix == ".py" and file.stem != "__init__" and file.parent.is_dir() and not file.exists()
     if not file.exists():
         return True
-    return file.is_file() and file.read_bytes() == _content(repository, old[1])
+    return file.is_file() and file.read_bytes() == _content(repository, changed.old_id)
 
 
 def _content(repository: Repository, blob: str) -> bytes:

@@ -1,12 +1,12 @@
-"""A bisection's steps are the ladder's probes, as many at once as there are free runners."""
+"""A bisection's steps are its probes, as many at once as there are free runners."""
 
 from contextlib import suppress
 
-from jobs.bisection.ladder import next_step
-from jobs.bisection.records import Record, Wanted
+from jobs.bisect import driver
+from jobs.bisect.driver import Wanted
 from jobs.errors import UnableError
 from jobs.execution.observation import Observation
-from jobs.lab import ProbeResult
+from jobs.lab import Probe, ProbeResult
 from jobs.queue.fleet import Need, oldest_driver
 from jobs.queue.plans.placing import default_target, is_offered, need_for
 from jobs.queue.plans.values import Plan, Situation, Step
@@ -18,7 +18,7 @@ def plan_bisection(work: BisectionWork, situation: Situation) -> Plan:
     records = [record_of(step) for step in situation.steps]
     if records:
         # Runners come and go, and the search stays where it began.
-        target, need = records[0].order.probe.target, situation.steps[0].need
+        target, need = records[0][0].target, situation.steps[0].need
     else:
         target = _target(work, situation)
         need = need_for(target, work.hardware, situation)
@@ -26,35 +26,33 @@ def plan_bisection(work: BisectionWork, situation: Situation) -> Plan:
     with situation.sources(work.request.python, project.kernels) as sources:
         if records:
             # It stays with its feed too.
-            tested = (source.project for source in records[0].order.probe.recipe.sources)
+            tested = (source.project for source in records[0][0].recipe.sources)
             project = next((each for each in tested if each.name == project.name), project)
         elif need.queue == "gpu":
             with suppress(UnableError):
                 project = sources.on_a_gpu(project, oldest_driver(situation.runners))
         request = work.request.model_copy(update={"target": target, "project": project})
         runners, builders = (max(1, situation.free_slots(each)) for each in (need, Need(queue="build")))
-        step = next_step(request, records, sources, width=runners)
+        step = driver.step(request, records, sources, width=runners)
         # Builds take minutes and runs take seconds, so where there are builds, it is the builders that count.
-        if builders != runners and isinstance(step, Wanted) and builds_for(ProbeTask(order=step.orders[0])):
-            step = next_step(request, records, sources, width=builders)
+        if builders != runners and isinstance(step, Wanted) and builds_for(ProbeTask(probe=step.probes[0])):
+            step = driver.step(request, records, sources, width=builders)
     if not isinstance(step, Wanted):
         return Plan(result=step)
-    numbered = enumerate(step.orders, len(records) + 1)
+    numbered = enumerate(step.probes, len(records) + 1)
     return Plan(
-        [Step(f"probe {number}", ProbeTask(order=order), need) for number, order in numbered], step.so_far
+        [Step(f"probe {number}", ProbeTask(probe=probe), need) for number, probe in numbered], step.so_far
     )
 
 
-def record_of(step: Step) -> Record:
+def record_of(step: Step) -> tuple[Probe, ProbeResult]:
     assert isinstance(step.task, ProbeTask)
-    order, answer = step.task.order, step.answer
+    probe, answer = step.task.probe, step.answer
     if isinstance(answer, Probed):
-        return Record(order=order, result=answer.result)
+        return probe, answer.result
     assert isinstance(answer, Unusable)
     unknown = Observation(outcome="unsupported", detail=answer.reason)
-    return Record(
-        order=order, result=ProbeResult(observations=(unknown,) * order.probe.runs, built=answer.built)
-    )
+    return probe, ProbeResult(observations=(unknown,) * probe.runs, built=answer.built)
 
 
 def _target(work: BisectionWork, situation: Situation) -> str | None:

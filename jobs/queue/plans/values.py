@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.bisection.sources import Sources
+from jobs.bisect.sources import Sources
 from jobs.catalogue.catalogue import Catalogue
 from jobs.queue.fleet import Need, Offer
 from jobs.queue.tasks import Answer, Task

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from jobs.bisection.request import Budget, Request
-from jobs.bisection.sources import Sources
+from jobs.bisect.request import Budget, Request
+from jobs.bisect.sources import Sources
 from jobs.data import digest
 from jobs.environments import companions
 from jobs.environments.environment import Environment

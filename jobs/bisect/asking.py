@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from jobs.bisection.request import Request
+from jobs.bisect.request import Request
 from jobs.catalogue.catalogue import Catalogue
 from jobs.execution.subjects import CaseSubject, CheckSubject, PytestSubject, ScriptSubject, Subject
 from jobs.projects import Project

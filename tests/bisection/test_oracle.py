@@ -1,4 +1,4 @@
-from jobs.bisection.trials import Yardstick
+from jobs.bisect.oracle import Oracle
 from jobs.check.result import CheckResult, Finding, Unchecked
 from jobs.check.subject import observe
 from jobs.execution.observation import Observation
@@ -10,22 +10,22 @@ def passing(**more):
 
 
 def test_a_figure_that_rose_between_the_ends_is_the_failure():
-    yardstick = Yardstick.of(
+    oracle = Oracle.of_ends(
         [passing(figures={"registers": 32, "spills": 4})], [passing(figures={"registers": 40, "spills": 0})]
     )
 
-    risen = yardstick.judge(passing(figures={"registers": 36, "spills": 0}))
+    risen = oracle.judge(passing(figures={"registers": 36, "spills": 0}))
 
     assert (risen.outcome, risen.detail) == ("fail", "registers: 36, up from 32")
-    assert yardstick.judge(passing(figures={"registers": 32, "spills": 9})).outcome == "pass"
-    assert yardstick.judge(passing()).outcome == "unsupported"
+    assert oracle.judge(passing(figures={"registers": 32, "spills": 9})).outcome == "pass"
+    assert oracle.judge(passing()).outcome == "unsupported"
 
 
 def test_skipping_the_trials_that_fail_is_no_pass():
-    yardstick = Yardstick.of([passing()], [Observation(outcome="fail", failing=("dtype=float16",))])
+    oracle = Oracle.of_ends([passing()], [Observation(outcome="fail", failing=("dtype=float16",))])
 
-    assert yardstick.judge(passing(untried=("dtype=float16", "dtype=bfloat16"))).outcome == "unsupported"
-    assert yardstick.judge(passing(untried=("dtype=bfloat16",))).outcome == "pass"
+    assert oracle.judge(passing(untried=("dtype=float16", "dtype=bfloat16"))).outcome == "unsupported"
+    assert oracle.judge(passing(untried=("dtype=bfloat16",))).outcome == "pass"
 
 
 def failing(*trials):
@@ -33,19 +33,19 @@ def failing(*trials):
 
 
 def test_a_failure_with_other_parameters_is_another_failure():
-    yardstick = Yardstick.of([passing()], [failing("float32")])
+    oracle = Oracle.of_ends([passing()], [failing("float32")])
 
-    assert yardstick.judge(failing("float16", "float32")).signature == "a line"
-    assert yardstick.judge(failing("float16")).signature != "a line"
+    assert oracle.judge(failing("float16", "float32")).signature == "a line"
+    assert oracle.judge(failing("float16")).signature != "a line"
 
 
 def test_what_fails_at_both_ends_does_not_hide_what_fails_at_one():
-    yardstick = Yardstick.of([failing("float16")] * 3, [failing("float16", "float32")] * 3)
+    oracle = Oracle.of_ends([failing("float16")] * 3, [failing("float16", "float32")] * 3)
 
-    assert yardstick.judge(failing("float16")).outcome == "pass"
-    hunted = yardstick.judge(failing("float16", "float32"))
+    assert oracle.judge(failing("float16")).outcome == "pass"
+    hunted = oracle.judge(failing("float16", "float32"))
     assert hunted.outcome == "fail" and "float32" in hunted.detail
-    assert yardstick.judge(failing("float16", "int8")).signature != hunted.signature
+    assert oracle.judge(failing("float16", "int8")).signature != hunted.signature
 
 
 def checked(*places, unchecked=()):
@@ -58,7 +58,7 @@ def checked(*places, unchecked=()):
 
 
 def test_a_check_that_could_not_judge_the_guilty_kernel_has_not_passed():
-    yardstick = Yardstick.of([checked()], [checked(("a.py", "total"))])
+    oracle = Oracle.of_ends([checked()], [checked(("a.py", "total"))])
     left = [("total", "it follows a pointer"), ("another", "it follows a pointer"), ("total", CAPTURING)]
-    outcomes = [yardstick.judge(checked(unchecked=[each])).outcome for each in left]
+    outcomes = [oracle.judge(checked(unchecked=[each])).outcome for each in left]
     assert outcomes == ["unsupported", "pass", "pass"]

@@ -4,16 +4,24 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from jobs.bisection.request import Level
+from jobs.bisect.request import Level
 from jobs.data import Data
 from jobs.environments.recipe import Recipe
 from jobs.execution.observation import Observation
 from jobs.search.values import Verdict
 
-SHOWN_CANDIDATES = 20
 Direction = Literal["regressed", "fixed", "drifted"]
-Evidence = Literal["build", "overlay", "patch"]
-
+Method = Literal["build", "overlay", "patch", "wheel"]
+CheckKind = Literal[
+    "flip",
+    "other-context",
+    "release-agrees",
+    "one-wheel",
+    "undo",
+    "undo-earlier",
+    "later-edits",
+    "other-faults",
+]
 NoteKind = Literal[
     "untestable",
     "another-failure",
@@ -21,11 +29,11 @@ NoteKind = Literal[
     "import",
     "different-failures",
     "machine",
+    "good-fails",
     "no-history",
     "shallow",
     "no-nightlies",
     "index-down",
-    "uncovered",
     "overlays-differ",
     "doubted",
     "only-overlaid",
@@ -34,9 +42,9 @@ NoteKind = Literal[
     "no-builds",
     "merged-branch",
     "older-branch",
-    "both-branches",
-    "reverted",
-    "outlived-revert",
+    "refuted",
+    "no-undo",
+    "later-edits",
     "pin",
     "crossed-project",
     "crossed-pin",
@@ -52,8 +60,16 @@ class Note(Data):
     detail: str = ""
 
 
+class Check(Data):
+    """An experiment that confirmed a culprit."""
+
+    kind: CheckKind
+    on: tuple[str, ...] = ()
+    """The wheels or commits that it was made on."""
+
+
 class Step(Data):
-    """Two revisions between which the answer changed."""
+    """Two revisions between which the result changed."""
 
     project: str
     level: Level
@@ -61,46 +77,57 @@ class Step(Data):
     after: str
 
 
-class Culprit(Data):
-    project: str
+class NamedCommit(Data):
     commit: str
     subject: str
     pull_request: int | None
-    evidence: Evidence
+
+
+class Culprit(NamedCommit):
+    project: str
+    evidence: Method
+    checks: tuple[Check, ...] = ()
+
+
+class Candidate(NamedCommit):
+    why: Literal["lead", "first-failure", "later"]
+    """`lead`: it flips, but could not be verified. `first-failure`: it lies where the failure first shows.
+    `later`: it comes after that, and has not been ruled out."""
 
 
 class Sample(Data):
-    """All the runs at one revision."""
+    """All the runs of one variant."""
 
     revision: str
     recipe: Recipe
     runs: int
     passes: int
     failures: int
-    """Of the kind that was hunted."""
+    """Of the kind that tells the ends apart."""
     example: Observation
     varies: bool = False
-    """Those failures were not all in the same words."""
+    """Those failures did not all have the same values."""
     environment: dict[str, str] = Field(default_factory=dict)
     companions: tuple[str, ...] = ()
     pinned: dict[str, str] = Field(default_factory=dict)
     """The versions of the pinned packages that came with it."""
-    source: str | None = None
-    """The commit that a wheel says it was built from."""
 
 
 class Change(Data):
     direction: Direction
     target: str | None
     confidence: float
+    """The probability that the runs behind it are no flake."""
     path: tuple[Step, ...]
     before: Sample
     after: Sample
     culprit: Culprit | None = None
     candidates: tuple[str, ...] = ()
-    """Empty once it is narrowed to two confirmed neighbours at the level that was asked for."""
-    subjects: dict[str, str] = Field(default_factory=dict)
-    """Of the candidates, where they are few commits."""
+    """What may still be the cause, oldest first. Empty once it is narrowed as far as was asked."""
+    until: str | None = None
+    """The bad end, where the candidates go on past the last step to it."""
+    suspects: tuple[Candidate, ...] = ()
+    """The first few candidates that are commits, likeliest first."""
     notes: tuple[Note, ...] = ()
 
     @property
@@ -108,7 +135,7 @@ class Change(Data):
         return max(self.before, self.after, key=lambda side: side.failures / side.runs)
 
     def noting(self, *notes: Note) -> Self:
-        return self.model_copy(update={"notes": (*self.notes, *notes)})
+        return self.model_copy(update={"notes": tuple(dict.fromkeys((*self.notes, *notes)))})
 
     def stopped(self, *notes: Note) -> Self:
         """It can't be narrowed as far as was asked, so even two neighbours are only a range."""
@@ -117,7 +144,7 @@ class Change(Data):
         )
 
     def refined(self, finer: Self) -> Self:
-        """The same change, as a lower rung saw it."""
+        """The same change, as a finer level saw it."""
         return finer.model_copy(update={"path": self.path + finer.path, "notes": self.notes + finer.notes})
 
 

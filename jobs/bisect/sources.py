@@ -1,4 +1,4 @@
-"""What the ladder knows of the world besides its records: package indexes, git histories, and the cache."""
+"""Look-ups in package indexes, git histories and the cache. Each is made once and then remembered."""
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
-from jobs.bisection.request import End
+from jobs.bisect.request import End
 from jobs.environments.choice import Choice, choose, choose_pair
 from jobs.environments.provider import Provider
+from jobs.environments.recipe import Recipe
 from jobs.errors import UnableError, UsageError
 from jobs.history.cuda import on_a_gpu
 from jobs.history.index import Index
@@ -21,40 +22,43 @@ from jobs.history.revisions import classify
 from jobs.projects import Project
 
 Value = TypeVar("Value")
+CACHED_QUESTIONS = (
+    "branch",
+    "commit",
+    "merge_base",
+    "between",
+    "line",
+    "descendants",
+    "first_parents",
+    "cut_off",
+    "read",
+)
 
 
-class Remembering(Repository):
-    """The ladder asks the same questions at every step."""
+class CachedRepository(Repository):
+    """A bisection asks the same questions at every step."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        for question in (
-            "branch",
-            "commit",
-            "merge_base",
-            "between",
-            "line",
-            "object_ids",
-            "read",
-            "reverts",
-            "titled",
-        ):
+        for question in CACHED_QUESTIONS:
             setattr(self, question, functools.cache(getattr(self, question)))
 
 
 class Sources:
-    """Keep one for as long as a search runs: it gives each answer once, and then remembers it."""
+    """Keep one for as long as a search runs."""
 
     def __init__(self, provider: Provider, index: Index) -> None:
         self.provider = provider
         self.index = index
         self._answers: dict[Hashable, object] = {}
+        self._built: dict[Hashable, set[int]] = {}
 
-    def once(self, key: Hashable, answer: Callable[[], Value]) -> Value:
+    def once(self, question: Callable[..., Value], *arguments: Hashable) -> Value:
         """A host that can't be reached is remembered too, so that it is waited for only once."""
+        key = (question, *arguments)
         if key not in self._answers:
             try:
-                self._answers[key] = answer()
+                self._answers[key] = question(*arguments)
             except UnableError as error:
                 self._answers[key] = error
         if isinstance(known := self._answers[key], UnableError):
@@ -62,27 +66,36 @@ class Sources:
         return cast(Value, known)
 
     def releases(self, project: Project) -> list[str]:
-        return self.once(("releases", project.name), lambda: releases(self.index, project))
+        return self.once(releases, self.index, project)
+
+    def releases_if_any(self, project: Project) -> list[str]:
+        with suppress(UnableError):
+            return self.releases(project)
+        return []
 
     def nightlies(self, project: Project) -> list[str]:
         """The feed's versions by date, which needs no history. `prebuilt` has their true order."""
-        return self.once(("nightlies", project), lambda: [*feed_wheels(self.index, project)])
+        return [*self.once(feed_wheels, self.index, project)]
 
     def prebuilt(self, project: Project) -> PrebuiltWheels:
-        return self.once(
-            ("prebuilt", project), lambda: PrebuiltWheels(self.repository(project), self.index, project)
-        )
+        return self.once(PrebuiltWheels, self.repository(project), self.index, project)
+
+    def built_among(self, first: Recipe, commits: Sequence[str]) -> set[int]:
+        """The positions of the commits that needed no build when the line was first searched."""
+        key = (first, commits[-1], len(commits))
+        if key not in self._built:
+            self._built[key] = self.provider.built_among(first, commits)
+        return self._built[key]
 
     def choose(self, project: Project, commit: str, *, trusted: bool = True) -> Choice:
         """How to test one commit with no build, if there is a way."""
-        key = ("choice", project, commit, trusted)
-        return self.once(key, lambda: choose(self.prebuilt(project), commit, trusted=trusted))
+        return choose(self.prebuilt(project), commit, trusted=trusted)
 
     def choose_pair(self, project: Project, base: str, head: str) -> tuple[Choice, Choice]:
         return choose_pair(self.prebuilt(project), base, head)
 
     def on_a_gpu(self, project: Project, driver: str | None) -> Project:
-        return self.once(("gpu", project, driver), lambda: on_a_gpu(self.index, project, driver))
+        return self.once(on_a_gpu, self.index, project, driver)
 
     def problems(self, project: Project, head: str | None = None) -> list[Problem]:
         """What has failed so far without stopping the work. With a head, also a feed that lags behind it."""
@@ -95,19 +108,13 @@ class Sources:
         ]
 
     def repository(self, project: Project) -> Repository:
-        repositories = self.provider.repositories
-        return self.once(("history", project.clone), lambda: Remembering(repositories.fresh(project).path))
+        return self.once(CachedRepository, self.once(self.provider.repositories.fresh, project).path)
 
     def commit(self, project: Project, name: str) -> str | None:
-        def look_up() -> str | None:
-            repository = self.provider.repositories.fresh(project)
-            return repository.resolve(name) or repository.branch(name) or repository.fetch(name)
-
-        return self.once(("commit", project.clone, name), look_up)
+        return self.once(_look_up, self.once(self.provider.repositories.fresh, project), name)
 
     def placed(self, project: Project, version: str) -> Placed | None:
-        repository = self.repository(project)
-        return self.once(("placed", project.name, version), lambda: place(repository, project, version))
+        return self.once(place, self.repository(project), project, version)
 
     def end(self, project: Project, typed: str) -> End:
         """What a REV names. Raises UsageError, with what there is instead, if it names nothing."""
@@ -143,3 +150,7 @@ class Sources:
                     depths = [self.repository(project).text("rev-list", "--count", f"{c}") for c in commits]
                     return [each for _, each in sorted(zip(map(int, depths), versions, strict=True))]
         return [*versions]
+
+
+def _look_up(repository: Repository, name: str) -> str | None:
+    return repository.resolve(name) or repository.branch(name) or repository.fetch(name)

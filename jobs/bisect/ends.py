@@ -1,0 +1,82 @@
+"""The ways to compare two commits, from the cheapest to real builds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from jobs.bisect.evidence import Line, Searched
+from jobs.bisect.scope import Scope
+from jobs.bisect.spaces import wheels
+from jobs.bisect.spaces.builds import Builds
+from jobs.bisect.spaces.commits import Commits
+from jobs.bisect.spaces.overlays import Overlays
+from jobs.environments.native import can_be_built, is_pure_python, only_python
+from jobs.environments.recipe import Overlay, Wheel
+
+
+@dataclass(frozen=True)
+class Comparison:
+    space: Commits
+    line: Line
+    is_final: Callable[[Searched], bool]
+    """Whether builds of the two ends could not say otherwise."""
+    spaces: Sequence[Commits]
+    """Where to narrow a final result. Any other is narrowed in `space` alone."""
+
+
+def comparisons(scope: Scope, before: str, after: str) -> Iterator[Comparison]:
+    request, project = scope.request, scope.project
+    fork = scope.repository.merge_base(before, after)
+    between = scope.repository.line(fork, after) if request.find_all and fork else ()
+    commits = [*dict.fromkeys([before, *between, after])]
+    has_wheels = (project.package or project.wheel_url) and not request.in_checkout
+    placed = wheels.around(scope, before, after) if has_wheels else []
+    overlays, builds = Overlays(scope, placed), Builds.among(scope, placed)
+    spaces = [overlays, builds] if scope.can_overlay else [builds]
+
+    if scope.can_overlay and (not request.find_all or scope.ask(only_python, before, after)):
+        line = replace(overlays.line(commits), variants=lambda at: overlays.as_an_end(commits[at]))
+        yield Comparison(overlays, line, partial(_overlays_settle_it, scope), spaces)
+    prebuilt = [each.commit for each in wheels.prebuilt_between(scope, before, after, ends=True)]
+    if len(prebuilt) > 1 and not request.find_all:
+        yield Comparison(builds, builds.line([prebuilt[0], prebuilt[-1]]), _flips, spaces)
+    if not (scope.can_overlay or request.in_checkout) and scope.ask(is_pure_python, after):
+        files, is_all = Builds(scope, "none"), not scope.ask(can_be_built, after)
+        yield Comparison(files, files.line(commits), lambda _: is_all, [files])
+    if builds.takes_shortcuts:
+        yield Comparison(builds, builds.line(commits), lambda s: _flips(s) or _are_wheels(s), [builds])
+    yield Comparison(builds.clean, builds.clean.line(commits), lambda _: True, [builds.clean])
+
+
+def last_good_commit(scope: Scope, good: Overlay, commit: str) -> str:
+    """A good overlay vouches for its wheel's native code. The commit's own may be broken already."""
+    if good.wheel is None:
+        return commit
+    wheel = wheels.place(scope, good.wheel)
+    is_older = scope.repository.is_ancestor(wheel.branch_point, commit)
+    if not is_older or scope.ask(only_python, wheel.commit, commit):
+        return commit
+    return (
+        wheel.commit
+        if scope.evidence.sides([scope.variant(good.wheel)], scope.oracle) == ("old",)
+        else commit
+    )
+
+
+def _flips(searched: Searched) -> bool:
+    return bool(searched.flips)
+
+
+def _are_wheels(searched: Searched) -> bool:
+    wheels_only = all(isinstance(end.recipe.sources[0], Wheel) for end in searched.ends)
+    return wheels_only and searched.conclusion.verdict != "unable"
+
+
+def _overlays_settle_it(scope: Scope, searched: Searched) -> bool:
+    """Overlays can suggest a change. They rule one out only if the ends differ in nothing but Python."""
+    if searched.conclusion.verdict == "unable":
+        return False
+    if scope.request.seen_on_wheels or _are_wheels(searched):
+        return True
+    commits = searched.line.revisions
+    return not searched.flips and scope.ask(only_python, commits[0], commits[-1])

@@ -1,0 +1,96 @@
+"""Classifies a run: does it behave like the older end, like the newer end, or like neither?"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from jobs.execution.observation import Observation
+from jobs.search import Trial
+
+Side = Literal["old", "new", "skip"]
+RISE = "a figure rose"
+MORE_SUBTESTS = "more subtests fail"
+# Paths, versions and addresses differ between two environments that fail alike.
+INCIDENTAL = re.compile(r"/\S+/\S+|\d+\.\d+\.\d+\S*|0x[0-9a-f]+")
+
+
+@dataclass(frozen=True)
+class Oracle:
+    signature: str | None = None
+    """The failure that tells the ends apart. None until they are known to differ."""
+    direction: Literal["regressed", "fixed"] = "regressed"
+    deterministic: bool = False
+    ceilings: Mapping[str, float] = field(default_factory=dict)
+    """Where both ends pass: the figures that rose between them, each at its older value."""
+    changed: frozenset[str] = frozenset()
+    """The subtests that fail at one end only. A run that skips them all has not passed them."""
+    known: frozenset[str] = frozenset()
+    """The subtests that fail at both ends, where one end fails more of them."""
+
+    @classmethod
+    def of_ends(cls, older: Sequence[Observation], newer: Sequence[Observation]) -> "Oracle":
+        both = (*older, *newer)
+        if older and newer and all(run.outcome == "pass" for run in both):
+            before, after = older[0].figures, newer[0].figures
+            return cls(ceilings={name: low for name, low in before.items() if after.get(name, low) > low})
+        ends = [{frozenset(run.failing) for run in end} for end in (older, newer)]
+        if all(len(end) == 1 for end in ends):
+            fewer, more = sorted((end.pop() for end in ends), key=len)
+            if fewer < more:
+                return cls(changed=more - fewer, known=fewer)
+        return cls(changed=frozenset(subtest for run in both for subtest in run.failing))
+
+    def side(self, *, failing: bool) -> Side:
+        return "new" if failing == (self.direction == "regressed") else "old"
+
+    def classify(self, run: Observation) -> Side:
+        trial = self.count(run)
+        if trial.outcome != "fail":
+            return self.side(failing=False) if trial.outcome == "pass" else "skip"
+        same = trial.own_assertion if self.signature is None else trial.signature == self.signature
+        return self.side(failing=True) if same else "skip"
+
+    def count(self, run: Observation) -> Trial:
+        """A run as the search counts it."""
+        run = self.judge(run)
+        return Trial(
+            run.outcome if run.outcome in ("pass", "fail") else "unknown",
+            run.signature,
+            own_assertion=run.failure in ("assertion", "exit"),
+            import_failure=run.failure == "import",
+        )
+
+    def judge(self, run: Observation) -> Observation:
+        """The run, with its outcome changed to reflect only the subtests and figures that matter."""
+        if run.outcome == "fail" and run.failing and self.changed:
+            run = self._by_subtests(run)
+        if run.outcome != "pass":
+            return run
+        skipped = bool(self.changed) and self.changed <= set(run.untried)
+        if skipped or not self.ceilings.keys() <= run.figures.keys():
+            return Observation(
+                outcome="unsupported", detail="It can't run the part of the case that changed."
+            )
+        risen = [
+            f"{name}: {run.figures[name]:g}, up from {low:g}"
+            for name, low in self.ceilings.items()
+            if run.figures[name] > low
+        ]
+        failure = {"outcome": "fail", "failure": "assertion", "signature": RISE, "detail": "\n".join(risen)}
+        return run.model_copy(update=failure) if risen else run
+
+    def _by_subtests(self, run: Observation) -> Observation:
+        changed = [subtest for subtest in run.failing if subtest in self.changed]
+        if self.known and changed:
+            detail = f"It fails with {'; '.join(changed)}, beside what fails at both ends."
+            return run.model_copy(update={"signature": MORE_SUBTESTS, "detail": detail})
+        if self.known.issuperset(run.failing) and run.failure != "hang":  # A hang ends the case early.
+            return run.model_copy(update={"outcome": "pass", "failure": None, "signature": "", "detail": ""})
+        other = " | ".join([run.signature, *run.failing])
+        return run if changed else run.model_copy(update={"signature": other})
+
+
+def values_of(run: Observation) -> str:
+    """A failure's message with its values, which the signature leaves out."""
+    return INCIDENTAL.sub("", run.detail)

@@ -1,0 +1,91 @@
+"""Commits as they really are: built, or taken from a prebuilt wheel of that very commit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from jobs.bisect.evidence import Line, Searched
+from jobs.bisect.result import Note
+from jobs.bisect.scope import Scope
+from jobs.bisect.spaces.commits import Commits, Undone, Way
+from jobs.bisect.spaces.wheels import PlacedWheel
+from jobs.environments.builds import sharing
+from jobs.environments.recipe import Build, BuildKind, Recipe, Wheel
+from jobs.history.pins import pinned_at
+
+CHECKED_BUILDS = 3
+"""A suspect, its parent, and the bad end without it."""
+
+
+@dataclass(frozen=True)
+class Builds(Commits):
+    kind: BuildKind = "shared"
+    wheels: Mapping[str, Wheel] = field(default_factory=dict)
+    """By commit. They save builds in the search."""
+    method = "build"
+
+    @classmethod
+    def among(cls, scope: Scope, placed: Sequence[PlacedWheel]) -> "Builds":
+        """Releases are built in their own way, so only prebuilt wheels stand for their commits."""
+        return cls(
+            scope, wheels={each.commit: each.wheel for each in placed if each.wheel and each.wheel.nightly}
+        )
+
+    @property
+    def takes_shortcuts(self) -> bool:
+        return bool(self.wheels) or (self.kind == "shared" and sharing.can_share(self.scope.project))
+
+    @property
+    def clean(self) -> "Builds":
+        """The same commits, each built by itself."""
+        shares = self.kind == "shared" and sharing.can_share(self.scope.project)
+        return replace(self, kind="clean" if shares else self.kind, wheels={})
+
+    def ways(self, commit: str) -> Sequence[Way]:
+        return [self.variant]
+
+    def variant(self, commit: str, undone: Undone = ()) -> Recipe:
+        scope, diffs = self.scope, self.diffs_in(commit, undone)
+        if commit in self.wheels and not diffs:
+            return scope.variant(self.wheels[commit])
+        trusted = commit not in scope.request.untrusted
+        how = self.clean.kind if diffs else self.kind
+        build = Build(project=scope.project, commit=commit, trusted=trusted, how=how, diffs=diffs)
+        return scope.variant(build, *self._pinned_beside(build))
+
+    def line(self, commits: Sequence[str], undone: Undone = ()) -> Line:
+        scope, first = self.scope, replace(self, wheels={}).variant(commits[0])
+        ready = set() if undone else scope.sources.built_among(first, commits)
+        if self.wheels and not undone:
+            ready = ready | {at for at, commit in enumerate(commits) if commit in self.wheels}
+        return Line(
+            commits,
+            lambda position: [self.variant(commits[position], undone)],
+            ready,
+            wheels={wheel.version: commit for commit, wheel in self.wheels.items()},
+            builds_kept=None if self.kind == "none" else CHECKED_BUILDS if self.takes_shortcuts else 1,
+        )
+
+    def why_no_flip(self, searched: Searched) -> Note:
+        if searched.conclusion.reason == "budget":
+            return self.scope.evidence.spent
+        silent = [end.example.detail for end in searched.ends if not end.passes and not end.failures]
+        return Note(kind="no-builds", detail=silent[0]) if silent else Note(kind="builds-differ")
+
+    def _pinned_beside(self, build: Build) -> list[Build]:
+        """A wheel doesn't hold the package that it pins. A build command is trusted to see to that itself."""
+        scope, found = self.scope, []
+        free = scope.request.pinned.keys() - {source.project.name for source in scope.held}
+        for pin in () if scope.project.build else scope.project.pins:
+            if not pin.beside or pin.project not in free:
+                continue
+            pinned, name = (
+                scope.request.pinned[pin.project],
+                scope.sources.once(pinned_at, scope.repository, build.commit, pin),
+            )
+            for diff in build.diffs:
+                start, end = (pinned_at(scope.repository, commit, pin) for commit in (diff.start, diff.end))
+                name = name if start == end else end
+            if commit := name and scope.sources.commit(pinned, name):
+                kind: BuildKind = "clean" if self.kind == "clean" and sharing.can_share(pinned) else "shared"
+                found.append(Build(project=pinned, commit=commit, trusted=build.trusted, how=kind))
+        return found

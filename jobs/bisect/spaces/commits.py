@@ -1,0 +1,125 @@
+"""Proposes a commit, or a range of commits, along a git history with its branches and merges."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from jobs.bisect.evidence import Line, Searched
+from jobs.bisect.oracle import Side
+from jobs.bisect.result import Method, Note
+from jobs.bisect.scope import Scope
+from jobs.environments.recipe import Recipe
+from jobs.history.diffs import Diff, later_edits
+
+STEPS_BACK = (1, 4, 16, 64, 256, 1024, 4096)
+
+Undone = tuple[Diff, ...]
+"""Suspects that are taken out of every commit that has them, the newest first."""
+Way = Callable[[str, Undone], Recipe]
+"""One way to run any commit: on one wheel, or by one kind of build."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    before: str
+    after: str
+    undone: Undone = ()
+    """What was taken out while it was found."""
+    obstacles: tuple[Note, ...] = ()
+    """Why it is a range. With none, `after` is one commit and `before` is its parent."""
+    merge: str | None = None
+    """The merge that brought it in, which may be the only commit to name its pull request."""
+
+    @property
+    def undo(self) -> Diff:
+        return Diff(start=self.after, end=self.before)
+
+
+def undo_all(suspects: Sequence[Suspect]) -> Undone:
+    return tuple(suspect.undo for suspect in reversed(suspects))
+
+
+@dataclass(frozen=True)
+class Commits(ABC):
+    scope: Scope
+    method: ClassVar[Method]
+
+    @abstractmethod
+    def ways(self, commit: str) -> Sequence[Way]:
+        """The likeliest to work comes first."""
+
+    @abstractmethod
+    def line(self, commits: Sequence[str], undone: Undone = ()) -> Line: ...
+
+    @abstractmethod
+    def why_no_flip(self, searched: Searched) -> Note: ...
+
+    def propose(self, before: str, after: str, undone: Undone = ()) -> Suspect | Note:
+        """The last flip on the way to `after`, or why there is none."""
+        scope, fork = self.scope, self.scope.repository.merge_base(before, after)
+        if fork is None or before == after:
+            return Note(kind="no-history", detail="No line of commits joins the two.")
+        if fork == after:
+            return self._before_the_fork(fork, before, after, undone)
+        chain = scope.repository.line(fork, after)
+        searched = scope.evidence.search(self.line(chain, undone), scope.oracle)
+        if not searched.flips:
+            older = fork != before and self.side(fork, undone) == "new"
+            return self._before_the_fork(fork, before, after, undone) if older else self.why_no_flip(searched)
+        flip = searched.flips[-1]
+        suspect = Suspect(chain[flip.before], chain[flip.after], undone, (*scope.obstacles(searched, flip),))
+        return suspect if suspect.obstacles else self._inside_a_merge(suspect)
+
+    def side(self, commit: str, undone: Undone = ()) -> Side:
+        for way in self.ways(commit):
+            (side,) = self.scope.evidence.sides([way(commit, undone)], self.scope.oracle)
+            if side != "skip":
+                return side
+        return "skip"
+
+    def diffs_in(self, commit: str, undone: Undone) -> Undone:
+        return tuple(diff for diff in undone if self.scope.repository.is_ancestor(diff.start, commit))
+
+    def later_edits(self, suspect: Suspect, end: str) -> list[Diff]:
+        """The commits up to `end` that edit the suspect's lines."""
+        repository = self.scope.repository
+        chain = (suspect.before, *repository.line(suspect.after, end))
+        return self.scope.sources.once(later_edits, repository, chain, self.pathspecs)
+
+    @property
+    def pathspecs(self) -> tuple[str, ...]:
+        """The files that this way of running a commit takes from it. Empty means all."""
+        return ()
+
+    def other_parents(self, suspect: Suspect) -> list[str]:
+        repository = self.scope.repository
+        parents = () if suspect.obstacles else repository.commit(suspect.after).parents
+        return [parent for parent in parents if not repository.is_ancestor(parent, suspect.before)]
+
+    def _inside_a_merge(self, suspect: Suspect) -> Suspect:
+        """A merge is the suspect only if every branch that it brings in is good."""
+        for parent in self.other_parents(suspect):
+            side = self.side(parent, suspect.undone)
+            fork = self.scope.repository.merge_base(suspect.before, parent)
+            inside = self.propose(fork, parent, suspect.undone) if fork and side == "new" else None
+            if isinstance(inside, Suspect):
+                return replace(inside, merge=inside.merge or suspect.after)
+            if side != "old":
+                return replace(suspect, obstacles=(Note(kind="merged-branch"),))
+        return suspect
+
+    def _before_the_fork(self, fork: str, before: str, after: str, undone: Undone) -> Suspect | Note:
+        """`before` differs from `after` only by a commit on its own branch. The change itself is older."""
+        scope = self.scope
+        ancestors = scope.repository.first_parents(fork, STEPS_BACK[-1] + 1)
+        for commit in dict.fromkeys(ancestors[min(steps, len(ancestors) - 1)] for steps in STEPS_BACK):
+            if self.side(commit, undone) == "old":
+                return self.propose(commit, after, undone)
+        # No older commit is good, but the newer branch may have been fixed and broken again.
+        if fork != after:
+            chain = scope.repository.line(fork, after)
+            swept = scope.evidence.search(self.line(chain, undone), scope.oracle, find_all=True)
+            if swept.flips:
+                return self.propose(chain[swept.flips[-1].before], after, undone)
+        return Note(kind="older-branch", detail=f"See git log {fork[:10]}..{before[:10]}.")

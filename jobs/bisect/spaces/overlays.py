@@ -1,0 +1,99 @@
+"""Commits approximated with no build: each one's Python on the native parts of a wheel near it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from packaging.version import Version
+
+from jobs.bisect.evidence import Line, Searched
+from jobs.bisect.result import Note
+from jobs.bisect.spaces.commits import Commits, Undone, Way
+from jobs.bisect.spaces.wheels import PlacedWheel, placed_releases
+from jobs.environments.native import only_python
+from jobs.environments.overlay import python_pathspecs
+from jobs.environments.recipe import Overlay, Patch, Recipe, Wheel
+from jobs.history.diffs import Diff
+
+MOST_SKIPS = 6
+"""Where more commits than this import on neither wheel, patches are quicker."""
+
+
+@dataclass(frozen=True)
+class Overlays(Commits):
+    wheels: Sequence[PlacedWheel]
+    """Oldest first."""
+    method = "overlay"
+
+    @property
+    def pathspecs(self) -> tuple[str, ...]:
+        return tuple(python_pathspecs(self.scope.project))
+
+    def near(self, commit: str) -> list[PlacedWheel]:
+        """The first wheel that has the commit and the last that doesn't. One that fits it comes first."""
+        repository, wheels = self.scope.repository, self.wheels
+        if wheels and not repository.is_ancestor(wheels[0].branch_point, commit):
+            wheels = placed_releases(self.scope) or wheels
+        newer = next((each for each in wheels if self.holds(each, commit)), None)
+        earlier = wheels[: wheels.index(newer)] if newer else wheels
+        older = next(
+            (each for each in earlier[::-1] if repository.is_ancestor(each.branch_point, commit)), None
+        )
+        near = [each for each in (newer, older) if each] or self._claimed(commit)
+        return sorted(near, key=lambda each: not self.fits(each, commit))
+
+    def holds(self, wheel: PlacedWheel, commit: str) -> bool:
+        return self.scope.repository.is_ancestor(commit, wheel.commit)
+
+    def fits(self, wheel: PlacedWheel, commit: str) -> bool:
+        """Whether the overlay is what a build would give, since only Python differs."""
+        return wheel.exact and self.scope.ask(only_python, wheel.commit, commit)
+
+    def ways(self, commit: str) -> Sequence[Way]:
+        return [partial(self.overlay, wheel) for wheel in self.near(commit)]
+
+    def overlay(self, wheel: PlacedWheel, commit: str, undone: Undone = ()) -> Recipe:
+        scope, diffs = self.scope, self.diffs_in(commit, undone)
+        if wheel.wheel and wheel.exact and commit == wheel.commit and not diffs:
+            return scope.variant(wheel.wheel)
+        return scope.variant(Overlay(project=scope.project, commit=commit, wheel=wheel.wheel, diffs=diffs))
+
+    def patched(self, wheel: PlacedWheel, undone: Undone, *more: Diff) -> Recipe:
+        """The real wheel, with some commits' Python taken out of it or put into it."""
+        assert wheel.wheel
+        scope, diffs = self.scope, (*more, *self.diffs_in(wheel.commit, undone))
+        return scope.variant(
+            Patch(project=scope.project, wheel=wheel.wheel, diffs=diffs) if diffs else wheel.wheel
+        )
+
+    def line(self, commits: Sequence[str], undone: Undone = ()) -> Line:
+        def variants(position: int) -> list[Recipe]:
+            # The first commit takes the wheels of the second, so that a native change does not look like one
+            # in the second commit's Python.
+            return [way(commits[position], undone) for way in self.ways(commits[max(position, 1)])]
+
+        own = {each.wheel.version: each.commit for each in self.wheels if each.wheel}
+        return Line(commits, variants, range(len(commits)), wheels=own, most_skips=MOST_SKIPS)
+
+    def as_an_end(self, commit: str) -> list[Recipe]:
+        """One of the user's ends prefers the older wheel: a newer one may have faults that came later."""
+        near = sorted(
+            self.near(commit), key=lambda each: (not self.fits(each, commit), self.holds(each, commit))
+        )
+        return [self.overlay(wheel, commit) for wheel in near]
+
+    def why_no_flip(self, searched: Searched) -> Note:
+        spent = searched.conclusion.reason == "budget"
+        return self.scope.evidence.spent if spent else Note(kind="overlays-differ")
+
+    def _claimed(self, commit: str) -> list[PlacedWheel]:
+        """Where the history has no release: the installed package, then the release that the tree names."""
+        scope = self.scope
+        text = scope.repository.read(commit, f"{scope.project.python_tree}/__init__.py") or ""
+        claimed = {*map(Version, re.findall(r"(?m)^__version__ = ['\"]([0-9]+(?:\.[0-9]+)+)", text))}
+        offered = [each for each in scope.sources.releases_if_any(scope.project) if Version(each) in claimed]
+        oldest = scope.request.good.revision if scope.request.good.level == "commit" else commit
+        exact = scope.project == scope.request.project
+        wheels = [None, *(Wheel(project=scope.project, version=version) for version in offered)]
+        return [PlacedWheel(wheel, oldest if exact else commit, commit, exact) for wheel in wheels]

@@ -1,0 +1,66 @@
+"""Proposes the commit whose Python diff, applied alone to the older wheel, brings the change about.
+
+This is for ranges where a commit's whole tree imports on neither wheel. Patches can't be halved, so each is
+tried in turn, the likeliest first.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from jobs.bisect.spaces.commits import Suspect
+from jobs.bisect.spaces.overlays import Overlays
+from jobs.environments.overlay import python_pathspecs
+from jobs.history.diffs import Diff
+from jobs.history.repository import Repository
+from jobs.projects import Project
+
+MOST_PATCHES = 250
+
+
+def suspects(overlays: Overlays, before: str, after: str, failure_rate: float) -> Iterator[Suspect]:
+    scope, near = overlays.scope, overlays.near(after)
+    older = next((each for each in near if each.wheel and not overlays.holds(each, after)), None)
+    if older is None or len(near) < 2:
+        return
+    # If the newer Python passes on the older wheel and the older fails on the newer, the cause is native.
+    crossed = [overlays.overlay(wheel, after if wheel == older else older.branch_point) for wheel in near]
+    if all(
+        scope.evidence.glance([variant], scope.oracle, failure_rate) == ("old" if wheel == older else "new")
+        for wheel, variant in zip(near, crossed, strict=True)
+    ):
+        return
+    diffs = scope.ask(likeliest, before, after, scope.request.words)[:MOST_PATCHES]
+    variants = [overlays.patched(older, (), diff) for diff in diffs]
+    for position, diff in enumerate(diffs):
+        side = scope.evidence.glance(variants[position:], scope.oracle, failure_rate)
+        if side is None:
+            return
+        if side == "new":
+            yield Suspect(diff.start, diff.end)
+
+
+def likeliest(
+    repository: Repository, project: Project, before: str, after: str, words: Sequence[str]
+) -> list[Diff]:
+    """The commits with a Python diff. One that mentions a rare word of the test's comes early."""
+    options = (
+        "--no-merges",
+        "--reverse",
+        "--format=%x00%H %P %s",
+        "--patch",
+        "--no-ext-diff",
+        "--no-textconv",
+    )
+    log = repository.text(
+        "log", *options, "--min-parents=1", f"{before}..{after}", "--", *python_pathspecs(project)
+    )
+    wanted = _tokens(" ".join(words))
+    mentions = {tuple(entry.split(maxsplit=2)[:2]): _tokens(entry) & wanted for entry in log.split("\0")[1:]}
+    spread = Counter(word for found in mentions.values() for word in found)
+    ranked = sorted(mentions, key=lambda key: -sum(1 / spread[word] for word in sorted(mentions[key])))
+    return [Diff(start=parent, end=commit) for commit, parent in ranked]
+
+
+def _tokens(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{3,}", text.lower()))

@@ -1,0 +1,304 @@
+"""The four rules that a suspect must meet. Nothing else makes a `Culprit`.
+
+1. It flips: two variants that differ only by the suspect behave like the older and the newer end.
+2. It is the same failure as at the ends. The oracle counts no other.
+3. It holds in both contexts: on both wheels if it was not built, and under both callers if it is pinned.
+4. It is still the cause: the bad end fails with it and passes without it, and no commit since is good.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from jobs.bisect.oracle import Side, values_of
+from jobs.bisect.result import Check, CheckKind, Culprit, Method, Note, Sample
+from jobs.bisect.scope import BadEnd
+from jobs.bisect.spaces.builds import Builds
+from jobs.bisect.spaces.commits import Commits, Suspect, Undone, undo_all
+from jobs.bisect.spaces.overlays import Overlays
+from jobs.bisect.spaces.wheels import PlacedWheel
+from jobs.environments.choice import uses_new_names
+from jobs.environments.native import only_python, touches_native
+from jobs.environments.recipe import Recipe
+from jobs.history.diffs import Diff
+
+MOST_LATER_EDITS = 12
+FLIP: tuple[Side, Side] = ("old", "new")
+Pair = tuple[Recipe, Recipe]
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    suspect: Suspect
+    sides: tuple[Sample, Sample]
+    culprit: Culprit | None
+    """None for a range, which is then known to hold the cause."""
+
+
+@dataclass(frozen=True)
+class Refuted:
+    """The suspect is not why the bad end fails. The cause lies after `start`, and no later than `end`."""
+
+    start: str
+    end: str
+    hides_another: bool
+    """The bad end fails without it too, so the search must go on with the suspect undone."""
+    sides: tuple[Sample, Sample] | None
+
+
+@dataclass(frozen=True)
+class Unverified:
+    reasons: tuple[Note, ...]
+    contradicted: bool = False
+    """Its flip came from a shortcut, so it is not even a lead."""
+    sides: tuple[Sample, Sample] | None = None
+    """Its flip, if the first three rules hold."""
+
+
+class _RejectedError(Exception):
+    def __init__(self, verdict: Refuted | Unverified) -> None:
+        self.verdict = verdict
+
+
+def verify(
+    space: Commits, suspect: Suspect, end: BadEnd, faults: Sequence[Suspect] = (), *, patched: bool = False
+) -> Confirmed | Refuted | Unverified:
+    """`faults` are the suspect and others at the bad end, which are undone on both sides of rule 4."""
+    without = undo_all(faults or [suspect])
+    others = tuple(diff for diff in without if diff != suspect.undo)
+    verification = _Verification(space, suspect, end, without, others, patched)
+    try:
+        return verification.run()
+    except _RejectedError as rejected:
+        return rejected.verdict
+
+
+def side_of_the_bad_end(space: Commits, end: BadEnd, undone: Undone) -> Side:
+    sides = (
+        space.scope.evidence.sides([each], space.scope.oracle)[0] for each in _bad_ends(space, end, undone)
+    )
+    return next((side for side in sides if side != "skip"), "skip")
+
+
+def _bad_ends(space: Commits, end: BadEnd, undone: Undone) -> list[Recipe]:
+    """The ways to run the bad end with some commits undone."""
+    if isinstance(space, Overlays) and end.wheel:
+        variants = [space.patched(PlacedWheel(end.wheel, end.commit, end.commit), undone)]
+    else:
+        ways = (space.clean if isinstance(space, Builds) else space).ways(end.commit)
+        variants = [way(end.commit, undone) for way in ways]
+    return [space.scope.under(variant, end.held) for variant in variants]
+
+
+@dataclass
+class _Verification:
+    space: Commits
+    suspect: Suspect
+    end: BadEnd
+    without: Undone
+    others: Undone
+    patched: bool
+    checks: list[Check] = field(default_factory=list)
+    sides: tuple[Sample, Sample] | None = None
+
+    def __post_init__(self) -> None:
+        self.scope, self.evidence = self.space.scope, self.space.scope.evidence
+
+    def run(self) -> Confirmed:
+        scope, suspect = self.scope, self.suspect
+        pair = self._flips_when_built() if isinstance(self.space, Builds) else self._flips_on_wheels()
+        self._flips_under_the_newer_caller(pair)
+        before, after = (
+            self.evidence.sample(variant, scope.oracle, revision=commit)
+            for variant, commit in zip(pair, (suspect.before, suspect.after), strict=True)
+        )
+        self.sides = before, after
+        self._is_still_the_cause()
+        if suspect.obstacles:
+            return Confirmed(suspect, self.sides, None)
+        named = scope.named(suspect.after)
+        if named.pull_request is None and suspect.merge:
+            named = named.model_copy(update={"pull_request": scope.named(suspect.merge).pull_request})
+        kinds = {variant.sources[0].kind for variant in pair}
+        method: Method = "patch" if "patch" in kinds else self.space.method
+        method = "wheel" if kinds == {"wheel"} and method == "build" else method
+        culprit = Culprit(**dict(named), project=scope.project.name, evidence=method, checks=(*self.checks,))
+        return Confirmed(suspect, self.sides, culprit)
+
+    # Rules 1 to 3
+
+    def _flips_when_built(self) -> Pair:
+        assert isinstance(self.space, Builds)
+        suspect = self.suspect
+        commits = [suspect.before, suspect.after, *self.space.other_parents(suspect)]
+        prebuilt = not suspect.undone and all(commit in self.space.wheels for commit in commits)
+        self.space = self.space.clean if not prebuilt else self.space
+        variants = [self.space.variant(commit, suspect.undone) for commit in commits]
+        sides = self._sides(variants)
+        if any(side not in ("skip", "new" if at == 1 else "old") for at, side in enumerate(sides)):
+            raise _RejectedError(Unverified((), contradicted=True))
+        if "skip" in sides:
+            raise self._unverified(self.evidence.obstacle(variants, self.scope.oracle))
+        self.checks.append(Check(kind="flip"))
+        return variants[0], variants[1]
+
+    def _flips_on_wheels(self) -> Pair:
+        """A commit's Python may simply not suit a wheel's native code, so one wheel is seldom enough."""
+        assert isinstance(self.space, Overlays)
+        space, suspect, scope = self.space, self.suspect, self.scope
+        commits = suspect.before, suspect.after
+        flips: dict[PlacedWheel, Pair] = {}
+        for wheel in space.near(suspect.after):
+            if pair := self._flip_on(space, wheel):
+                flips[wheel] = pair
+                self.checks.append(Check(kind="other-context" if self.checks else "flip", on=_name(wheel)))
+                fits = not self.patched and all(space.fits(wheel, commit) for commit in commits)
+                if fits:
+                    return pair
+        older = next((wheel for wheel in flips if not space.holds(wheel, suspect.after)), None)
+        if older and not (
+            scope.ask(touches_native, *commits) or scope.ask(uses_new_names, older.commit, *commits)
+        ):
+            pair = next(iter(flips.values()))
+            if len(flips) > 1:
+                return pair
+            if scope.ask(only_python, *commits) and (
+                self._a_release_agrees(space, pair) or self._is_all_there_is(older, pair)
+            ):
+                return pair
+        raise self._unverified(Note(kind="only-overlaid"))
+
+    def _flip_on(self, space: Overlays, wheel: PlacedWheel) -> Pair | None:
+        suspect, undone = self.suspect, self.suspect.undone
+        if not self.patched:
+            pair = space.overlay(wheel, suspect.before, undone), space.overlay(wheel, suspect.after, undone)
+            if (sides := self._sides(pair)) == FLIP:
+                return pair
+            if "skip" not in sides:
+                doubt = Note(kind="doubted", detail=suspect.after[:10])
+                raise _RejectedError(Unverified((doubt,), contradicted=True))
+        if wheel.wheel is None:
+            return None
+        if space.holds(wheel, suspect.after):
+            pair = space.patched(wheel, undone, suspect.undo), space.patched(wheel, undone)
+        else:
+            applied = Diff(start=suspect.before, end=suspect.after)
+            pair = space.patched(wheel, undone), space.patched(wheel, undone, applied)
+        return pair if self._sides(pair) == FLIP else None
+
+    def _a_release_agrees(self, space: Overlays, pair: Pair) -> bool:
+        """Whether a real wheel, on the failing side of the suspect, fails with the same values."""
+        regressed = self.scope.oracle.direction == "regressed"
+        for wheel in space.near(self.suspect.after):
+            if wheel.wheel and space.holds(wheel, self.suspect.after) == regressed:
+                real = space.patched(wheel, ())
+                if self._sides([real]) == (FLIP[regressed],) and self._same_values(real, pair[regressed]):
+                    self.checks.append(Check(kind="release-agrees", on=_name(wheel)))
+                    return True
+        return False
+
+    def _is_all_there_is(self, wheel: PlacedWheel, pair: Pair) -> bool:
+        """A watched branch has no newer wheel yet. A mismatch shows as an error, seldom as a wrong value."""
+        oracle = self.scope.oracle
+        failing = self.evidence.sample(pair[oracle.direction == "regressed"], oracle).example
+        if not (self.scope.request.seen_on_wheels and oracle.count(failing).own_assertion):
+            return False
+        self.checks.append(Check(kind="one-wheel", on=_name(wheel)))
+        return True
+
+    def _flips_under_the_newer_caller(self, pair: Pair) -> None:
+        """A pinned commit may only break callers that had not adapted to it yet."""
+        scope = self.scope
+        if scope.newer_caller is not None:
+            moved = [scope.under(variant, scope.newer_caller) for variant in pair]
+            if self._sides(moved) != FLIP:
+                raise _RejectedError(Unverified((), contradicted=True))
+            self.checks.append(Check(kind="other-context", on=(scope.newer_caller[0].revision,)))
+
+    # Rule 4
+
+    def _is_still_the_cause(self) -> None:
+        repository, suspect, end = self.scope.repository, self.suspect, self.end
+        if not repository.is_ancestor(suspect.after, end.commit):
+            raise self._refuted(suspect.before)
+        self._no_tested_commit_is_good()
+        edits = self.space.later_edits(suspect, end.commit)
+        edits = [edit for edit in edits if all(edit.end != other.start for other in self.others)]
+        undone = self._undo(self._at_the_bad_end(), end.commit, "undo")
+        if not undone and edits:
+            # Later commits have rewritten its lines, so undo it in the last commit that has them intact.
+            intact = edits[0].start
+            pairs = ((way(intact, self.without), way(intact, self.others)) for way in self.space.ways(intact))
+            undone = self._undo(pairs, intact, "undo-earlier")
+        self._later_edits_change_nothing(edits)
+        if not undone:
+            tried = [variant for pair in self._at_the_bad_end() for variant in pair]
+            raise self._unverified(Note(kind="no-undo"), self.evidence.obstacle(tried, self.scope.oracle))
+        if self.others:
+            self.checks.append(Check(kind="other-faults", on=tuple(each.start for each in self.others)))
+
+    def _at_the_bad_end(self) -> list[Pair]:
+        """The ways to run the bad end without the suspect and with it."""
+        if self.suspect.after == self.end.commit and self.others == self.suspect.undone and self.sides:
+            return [(self.sides[0].recipe, self.sides[1].recipe)]
+        without, with_it = (_bad_ends(self.space, self.end, each) for each in (self.without, self.others))
+        return [*zip(without, with_it, strict=True)]
+
+    def _undo(self, pairs: Iterable[Pair], commit: str, kind: CheckKind) -> bool:
+        """False if no pair can tell."""
+        for without, with_it in pairs:
+            if self._sides([with_it]) == ("new",) and (side := self._sides([without])[0]) != "skip":
+                if side == "new":
+                    raise _RejectedError(Refuted(self.suspect.before, commit, True, self.sides))
+                source = with_it.sources[0]
+                self.checks.append(Check(kind=kind, on=(source.revision,)))
+                return True
+        return False
+
+    def _no_tested_commit_is_good(self) -> None:
+        space, repository, suspect = self.space, self.scope.repository, self.suspect
+        revisions = {variant.sources[0].revision for variant in self.evidence.tested}
+        for commit in filter(revisions.__contains__, repository.descendants(suspect.after, self.end.commit)):
+            variants = [way(commit, ()) for way in space.ways(commit)]
+            tested = [variant for variant in variants if variant in self.evidence.tested]
+            sides = self.evidence.sides(tested, self.scope.oracle, ask=False) if tested else ()
+            if "old" in sides and "new" not in sides:
+                raise self._refuted(commit)
+
+    def _later_edits_change_nothing(self, edits: Sequence[Diff]) -> None:
+        """Such a commit may have fixed the fault, or replaced it with another, and an undo hides both."""
+        unsure = edits[MOST_LATER_EDITS:]
+        for edit in edits[:MOST_LATER_EDITS]:
+            pairs = [
+                (way(edit.start, self.others), way(edit.end, self.others))
+                for way in self.space.ways(edit.end)
+            ]
+            pair = next((pair for pair in pairs if "skip" not in self._sides(pair)), pairs[0])
+            for commit, side in zip((edit.end, edit.start), self._sides(pair)[::-1], strict=True):
+                if side == "old":
+                    raise self._refuted(commit)
+            if "skip" in self._sides(pair) or not self._same_values(*pair):
+                unsure = [*unsure, edit]
+        if unsure:
+            raise self._unverified(
+                Note(kind="later-edits", detail=" ".join(each.end[:10] for each in unsure[:5]))
+            )
+        if edits:
+            self.checks.append(Check(kind="later-edits", on=tuple(each.end for each in edits)))
+
+    def _sides(self, variants: Sequence[Recipe]) -> tuple[Side, ...]:
+        return self.evidence.sides(variants, self.scope.oracle)
+
+    def _same_values(self, *variants: Recipe) -> bool:
+        samples = [self.evidence.sample(variant, self.scope.oracle) for variant in variants]
+        failures = {values_of(sample.example) for sample in samples if sample.failures}
+        return len(failures) <= 1 or any(sample.varies for sample in samples)
+
+    def _refuted(self, good: str) -> _RejectedError:
+        return _RejectedError(Refuted(good, self.end.commit, False, self.sides))
+
+    def _unverified(self, *reasons: Note) -> _RejectedError:
+        return _RejectedError(Unverified(reasons, sides=self.sides))
+
+
+def _name(wheel: PlacedWheel) -> tuple[str, ...]:
+    return (wheel.wheel.version,) if wheel.wheel else ()
