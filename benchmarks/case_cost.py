@@ -17,13 +17,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.settings.load import load
-from jobs.catalogue.matrix import environment_for
-from jobs.catalogue.run import plan
-from jobs.environments.environment import Environment
-from jobs.environments.provider import Provider
-from jobs.execution.site import compile_caches
-from jobs.execution.staging import STAGED, stage
+from oddlane.bot.settings.load import load
+from oddlane.jobs.catalogue.matrix import environment_for
+from oddlane.jobs.catalogue.run import plan
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.execution.site import compile_caches
+from oddlane.jobs.execution.staging import STAGED, stage
 
 # All of a case's trials and nothing else: no control, no preloading.
 ONE_CASE = f"""
@@ -44,7 +44,7 @@ def catalogue_run(target: str, python: Path | None) -> tuple[float, dict]:
     command = [
         sys.executable,
         "-c",
-        "from bot.cli.app import main; main()",
+        "from oddlane.bot.cli.app import main; main()",
         "run",
         "--json",
         "--target",

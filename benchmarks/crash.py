@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from bot.settings.runner import RunnerTable
+from oddlane.bot.settings.runner import RunnerTable
 from tests.support.crashes import VICTIMS, CrashTest
 
 RESUME_SECONDS = 60

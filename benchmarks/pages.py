@@ -16,7 +16,7 @@ from contextlib import ExitStack
 import httpx
 from sqlalchemy import func, select
 
-from jobs.store.queue import JobRow
+from oddlane.jobs.store.queue import JobRow
 from tests.support.browser import serving
 from tests.support.services import Postgres
 from tests.support.year import bot_on, store_year

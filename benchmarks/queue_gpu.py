@@ -21,9 +21,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from sqlalchemy import select
 
-from jobs.projects import TRITON
-from jobs.store.database import Database
-from jobs.store.queue import StepRow
+from oddlane.jobs.projects import TRITON
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import StepRow
 from tests.support.fleet import Fleet
 from tests.support.github import StandIn
 from tests.support.history import History
@@ -73,7 +73,7 @@ def print_steps(fleet):
     with closing(Database(fleet.database_url)) as database, database.reading() as session:
         for step in session.scalars(select(StepRow).order_by(StepRow.id)):
             seconds = f"{step.finished - step.started:.1f}" if step.finished else step.state
-            runs = (step.answer or {}).get("result", {}).get("observations", ())
+            runs = (step.answer or {}).get("result", {}).get("runs", ())
             saw = ", ".join(dict.fromkeys(f"{run['outcome']} {run['detail'][:300]!r}" for run in runs))
             print(f"| {step.name} | {step.queue} | {step.hardware} | {step.attempt} | {seconds} | {saw} |")
 

@@ -18,10 +18,10 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from sqlalchemy import select
 
-from jobs.queue.broker import Broker
-from jobs.queue.messages import CONTROL, Signal
-from jobs.store.database import Database
-from jobs.store.queue import JobRow, StepRow
+from oddlane.jobs.queue.broker import Broker
+from oddlane.jobs.queue.messages import CONTROL, Signal
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import JobRow, StepRow
 from tests.support.fleet import Fleet
 from tests.support.github import StandIn
 from tests.support.quick_jobs import BUILD, Toy, find, submit

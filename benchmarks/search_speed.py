@@ -11,7 +11,7 @@ from collections import defaultdict
 from random import Random
 from statistics import median
 
-from jobs.search import DEFAULT_ALLOWANCE, Ask, decide
+from oddlane.jobs.search import DEFAULT_ALLOWANCE, Ask, decide
 from tests.support.simulation import flaky
 
 SEARCHES = 5

@@ -8,19 +8,19 @@ from pathlib import Path
 import psutil
 from sqlalchemy import make_url
 
-from bot.settings.model import Settings
-from bot.settings.runner import RunnerTable
-from jobs.data import digest
-from jobs.errors import UsageError
-from jobs.execution.process import Limits
-from jobs.execution.sandbox import GPU_CHOICE, Policy
-from jobs.execution.sandbox_view import View
-from jobs.queue.broker import Broker
-from jobs.queue.hardware import Gpu
-from jobs.queue.hooks import Hooks
-from jobs.queue.service import Service, as_client, in_process
-from jobs.queue.setup import Setup
-from jobs.store.database import Database
+from oddlane.bot.settings.model import Settings
+from oddlane.bot.settings.runner import RunnerTable
+from oddlane.jobs.data import digest
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.queue.broker import Broker
+from oddlane.jobs.queue.hardware import Gpu
+from oddlane.jobs.queue.hooks import Hooks
+from oddlane.jobs.queue.service import Service, as_client, in_process
+from oddlane.jobs.queue.setup import Setup
+from oddlane.jobs.sandbox.bubblewrap import GPU_CHOICE, Policy
+from oddlane.jobs.sandbox.mounts import View
+from oddlane.jobs.sandbox.process import Limits
+from oddlane.jobs.store.database import Database
 
 MEMORY_SHARE = 0.75
 MEGABYTE, GIGABYTE = 2**20, 2**30

@@ -16,19 +16,19 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from bot.settings.load import load
-from jobs.catalogue.catalogue import Catalogue
-from jobs.catalogue.matrix import environment_for
-from jobs.catalogue.report import CaseResult, Report
-from jobs.catalogue.run import plan, run_catalogue
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Wheel
-from jobs.execution.runner import Runner
-from jobs.history.index import Index
-from jobs.history.releases import releases
-from jobs.home import Home
-from jobs.projects import TRITON
-from repro.lowering.opt_tool import llvm_version
+from oddlane.bot.settings.load import load
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.matrix import environment_for
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.catalogue.run import plan, run_catalogue
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.releases import releases
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import Wheel
+from oddlane.jobs.projects import TRITON
+from oddlane.repro.lowering.opt_tool import llvm_version
 
 PAGE = Path(__file__).with_name("matrix.md")
 TRITON_TARGETS = ("interpreter", "ptx", "amdgcn", "linalg")

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 from pydantic import AfterValidator, StringConstraints
 
-from jobs.data import Data
+from oddlane.jobs.data import Data
 
 
 def _parsed_by(parse: Callable[[str], object]) -> AfterValidator:

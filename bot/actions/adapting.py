@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from bot.actions.workflow import Workflow
-from bot.reports import action as report
-from bot.settings.model import Settings
-from bot.settings.projects import ProjectTable
-from jobs.errors import UsageError
-from jobs.projects import TRITON
+from oddlane.bot.actions.workflow import Workflow
+from oddlane.bot.reports import action as report
+from oddlane.bot.settings.model import Settings
+from oddlane.bot.settings.projects import ProjectTable
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.projects import TRITON
 
 
 def for_the_job(settings: Settings, workflow: Workflow) -> Settings:

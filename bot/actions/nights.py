@@ -3,18 +3,18 @@
 import logging
 from contextlib import closing
 
-from bot.actions.posted import posted
-from bot.actions.workflow import Handled, Workflow
-from bot.flows import by_hand
-from bot.flows.bot import Bot
-from bot.flows.hooks import hooks
-from bot.flows.nightly import projects
-from bot.reports import action as report
-from bot.reports.nightly import NOTHING_TO_RUN
-from bot.service import service
-from bot.settings.model import Settings
-from jobs.errors import UsageError
-from jobs.store.database import Database
+from oddlane.bot.actions.posted import posted
+from oddlane.bot.actions.workflow import Handled, Workflow
+from oddlane.bot.handlers import by_hand
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.hooks import hooks
+from oddlane.bot.handlers.nightly import projects
+from oddlane.bot.reports import action as report
+from oddlane.bot.reports.nightly import NOTHING_TO_RUN
+from oddlane.bot.service import service
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.store.database import Database
 
 log = logging.getLogger(__name__)
 

@@ -2,10 +2,10 @@
 
 from sqlalchemy import select
 
-from bot.flows.bot import Bot
-from bot.github import outbox
-from bot.github.posts import Post
-from bot.github.tables import PostRow
+from oddlane.bot.github import outbox
+from oddlane.bot.github.posts import Post
+from oddlane.bot.github.tables import PostRow
+from oddlane.bot.handlers.bot import Bot
 
 
 def posted(bot: Bot) -> list[Post]:

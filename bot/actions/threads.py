@@ -8,22 +8,22 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import select
 
-from bot.actions import adapting
-from bot.actions.posted import posted
-from bot.actions.workflow import Handled, Workflow
-from bot.flows import by_hand
-from bot.flows.bot import Bot
-from bot.flows.hooks import hooks, take
-from bot.github import inbox
-from bot.github.posts import Check, Comment, Post
-from bot.github.tables import EventRow
-from bot.reports import action as report
-from bot.reports.nightly import RATE_LIMITED
-from bot.service import service
-from bot.settings.model import Settings
-from jobs.queue import jobs
-from jobs.store.database import Database
-from jobs.store.queue import JobRow
+from oddlane.bot.actions import adapting
+from oddlane.bot.actions.posted import posted
+from oddlane.bot.actions.workflow import Handled, Workflow
+from oddlane.bot.github import inbox
+from oddlane.bot.github.posts import Check, Comment, Post
+from oddlane.bot.github.tables import EventRow
+from oddlane.bot.handlers import by_hand
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.hooks import hooks, take
+from oddlane.bot.reports import action as report
+from oddlane.bot.reports.nightly import RATE_LIMITED
+from oddlane.bot.service import service
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.queue import jobs
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import JobRow
 
 # When a run is cancelled, GitHub kills what is left of it about ten seconds after the first signal.
 LAST_WORD_SECONDS = 3

@@ -11,10 +11,10 @@ from typing import Any, Self
 from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot.github.events import PullRequest
-from bot.reports import action as report
-from bot.reports.text import shorten
-from jobs.errors import UsageError
+from oddlane.bot.github.events import PullRequest
+from oddlane.bot.reports import action as report
+from oddlane.bot.reports.text import shorten
+from oddlane.jobs.errors import UsageError
 
 NIGHTLY_EVENTS = ("schedule", "workflow_dispatch")
 EVENTS = ("issue_comment", "pull_request", "merge_group", *NIGHTLY_EVENTS)

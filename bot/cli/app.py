@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from jobs.errors import OddlaneError, UsageError, explained
+from oddlane.jobs.errors import OddlaneError, UsageError, explained
 
 # Each name is a module in this package with a Typer called `app`.
 COMMANDS = {
@@ -37,7 +37,7 @@ class LazyGroup(TyperGroup):
         name, listed, rest = super().resolve_command(ctx, args)
         if listed is None:
             return name, listed, rest
-        return name, typer.main.get_command(importlib.import_module(f"bot.cli.{name}").app), rest
+        return name, typer.main.get_command(importlib.import_module(f"oddlane.bot.cli.{name}").app), rest
 
 
 app = typer.Typer(cls=LazyGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

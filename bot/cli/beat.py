@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 
 import typer
 
-from bot.cli.logs import start_logging
-from bot.cli.options import Config, settings_for, subcommand
-from bot.service import open_broker
-from jobs.queue.service import keep_the_beat
+from oddlane.bot.cli.logs import start_logging
+from oddlane.bot.cli.options import Config, settings_for, subcommand
+from oddlane.bot.service import open_broker
+from oddlane.jobs.queue.service import keep_the_beat
 
 app = subcommand()
 log = logging.getLogger(__name__)

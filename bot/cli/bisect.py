@@ -9,27 +9,27 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
-from bot.cli.progress import Display
-from bot.cli.subjects import checked, subject_named
-from bot.cli.watching import TerminalWatcher
-from bot.reports import bisection as report
-from bot.reports.bisection.naming import replay
-from bot.settings.model import Settings
-from jobs.bisect import asking
-from jobs.bisect.local import LocalSearch, Work, unable
-from jobs.bisect.request import Budget, End, Request
-from jobs.bisect.result import Note, Result
-from jobs.bisect.setting import settle
-from jobs.bisect.sources import Sources
-from jobs.errors import UnableError, UnusableRevisionError, UsageError
-from jobs.execution.process import CancelledError, Launcher, Limits
-from jobs.history.clones import is_url, without_credentials
-from jobs.history.index import Index
-from jobs.history.releases import wheel_named
-from jobs.lab import Lab
-from jobs.projects import Project
-from jobs.store.database import Database
+from oddlane.bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
+from oddlane.bot.cli.progress import Display
+from oddlane.bot.cli.subjects import checked, subject_named
+from oddlane.bot.cli.watching import TerminalWatcher
+from oddlane.bot.reports import bisection as report
+from oddlane.bot.reports.bisection.naming import replay
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.bisect import asking
+from oddlane.jobs.bisect.local import LocalSearch, Work, unable
+from oddlane.jobs.bisect.request import Budget, End, Request
+from oddlane.jobs.bisect.result import Note, Result
+from oddlane.jobs.bisect.setting import settle
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.errors import UnableError, UnusableRevisionError, UsageError
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.history.clones import is_url, without_credentials
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.releases import wheel_named
+from oddlane.jobs.projects import Project
+from oddlane.jobs.sandbox.process import CancelledError, Launcher, Limits
+from oddlane.jobs.store.database import Database
 
 EXIT_STATUS = {"found": 0, "range": 1, "no-change": 1, "flaky": 1, "unable": 3}
 TIMEOUT_SECONDS = 600
@@ -103,7 +103,7 @@ def bisect(
         chosen = chosen.model_copy(update={"kernels": True})
     request = Request(
         project=chosen,
-        subject=checked(named) if check else named,
+        test=checked(named) if check else named,
         good=End(level="commit", revision=good.strip()),
         bad=End(level="commit", revision=bad.strip()),
         target=target and catalogue.target_name(target),
@@ -150,7 +150,7 @@ class _Call:
         try:
             with (
                 Display() as display,
-                Lab(
+                Executor(
                     settings.home,
                     launcher,
                     catalogue=catalogue,
@@ -158,18 +158,20 @@ class _Call:
                     folder=Path.cwd(),
                     doing=display.doing,
                     build_seconds=settings.file.cache.build_minutes * 60,
-                ) as lab,
+                ) as executor,
                 launcher,
                 launcher.cancelling_after(self.request.budget.seconds),
             ):
-                base = lab.provider.base(self.request.python, self.request.project.kernels)
-                sources = Sources(lab.provider, Index(settings.home.cache, base.minor_version))
+                base = executor.provider.base(self.request.python, self.request.project.kernels)
+                sources = Sources(executor.provider, Index(settings.home.cache, base.minor_version))
                 wheels = tuple(wheel_named(sources.index, settings.projects, each) for each in held)
                 self.request, key = settle(
-                    self.request.model_copy(update={"held": wheels}), lab, sources, display.say
+                    self.request.model_copy(update={"held": wheels}), executor, sources, display.say
                 )
-                watcher = TerminalWatcher(self.request, display, lab.provider.builder, ask=ask)
-                search = LocalSearch(self.request, lab, sources, Database(settings.database_url), watcher)
+                watcher = TerminalWatcher(self.request, display, executor.provider.builder, ask=ask)
+                search = LocalSearch(
+                    self.request, executor, sources, Database(settings.database_url), watcher
+                )
                 self.work = search.work
                 return search.run(f"{key}-{timeout:g}", fresh=fresh, jobs=jobs)
         except (UnableError, UnusableRevisionError, OSError) as error:

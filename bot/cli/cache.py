@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from bot.cli.options import Config, Json, print_json, settings_for, subcommand
-from bot.reports import cache as report
-from bot.settings.cache import parse_size
-from jobs.environments import pruning
-from jobs.errors import UsageError
+from oddlane.bot.cli.options import Config, Json, print_json, settings_for, subcommand
+from oddlane.bot.reports import cache as report
+from oddlane.bot.settings.cache import parse_size
+from oddlane.jobs.environments import pruning
+from oddlane.jobs.errors import UsageError
 
 app = subcommand()
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.options import Config, Json, print_json, settings_for, subcommand
-from bot.reports.catalogue.terminal import case_list
-from bot.reports.text import show
+from oddlane.bot.cli.options import Config, Json, print_json, settings_for, subcommand
+from oddlane.bot.reports.catalogue.terminal import case_list
+from oddlane.bot.reports.text import show
 
 app = subcommand()
 

@@ -9,27 +9,36 @@ import typer
 from pydantic import ByteSize
 from rich.console import Console
 
-from bot.cli.options import Config, Json, Large, Only, Python, With, print_json, settings_for, subcommand
-from bot.cli.progress import Display
-from bot.cli.subjects import holds_only_tests
-from bot.reports.check.report import document, terminal
-from bot.reports.check.sarif import sarif
-from bot.reports.check.summary import progress
-from bot.reports.text import count
-from bot.settings.cache import parse_size
-from jobs.check.baseline import read_baseline, write_baseline
-from jobs.check.kinds import kinds_named
-from jobs.check.program import DEFAULT_MEMORY_LIMIT, run_check
-from jobs.check.result import CheckResult, KnownFinding
-from jobs.check.subject import python_arguments
-from jobs.check.target import choose_target, known_target
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Recipe
-from jobs.errors import UsageError
-from jobs.execution.process import Launcher
-from jobs.execution.subjects import CheckSubject
-from jobs.history.index import Index
-from jobs.history.releases import wheel_named
+from oddlane.bot.cli.options import (
+    Config,
+    Json,
+    Large,
+    Only,
+    Python,
+    With,
+    print_json,
+    settings_for,
+    subcommand,
+)
+from oddlane.bot.cli.progress import Display
+from oddlane.bot.cli.subjects import holds_only_tests
+from oddlane.bot.reports.check.report import document, terminal
+from oddlane.bot.reports.check.sarif import sarif
+from oddlane.bot.reports.check.summary import progress
+from oddlane.bot.reports.text import count
+from oddlane.bot.settings.cache import parse_size
+from oddlane.jobs.check.baseline import read_baseline, write_baseline
+from oddlane.jobs.check.kinds import kinds_named
+from oddlane.jobs.check.program import DEFAULT_MEMORY_LIMIT, run_check
+from oddlane.jobs.check.result import CheckResult, KnownFinding
+from oddlane.jobs.check.subject import python_arguments
+from oddlane.jobs.check.target import choose_target, known_target
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.releases import wheel_named
+from oddlane.jobs.model import CheckTest, Variant
+from oddlane.jobs.sandbox.process import Launcher
 
 app = subcommand()
 
@@ -75,7 +84,7 @@ def check(
 ) -> None:
     """Run a program as it is, and find the lines of its Triton kernels that depend on an undefined lane or
     on unwritten memory, race, overflow or reach out of bounds."""
-    subject = CheckSubject(argv=_arguments(program or []), only=kinds_named(only or ()), large=large)
+    test = CheckTest(argv=_arguments(program or []), only=kinds_named(only or ()), large=large)
     target = known_target(target) if target is not None else None
     memory_limit = _bytes(max_size)
     ignored = [_code_and_reason(typed) for typed in ignore or ()]
@@ -93,12 +102,12 @@ def check(
             wheels = tuple(wheel_named(index, settings.projects, typed) for typed in with_ or ())
             packages = base.packages | {wheel.project.name: wheel.version for wheel in wheels}
             target = choose_target(target, packages)
-            environment = provider.provide(Recipe(sources=wheels, python=python), target)
+            environment = provider.provide(Variant(sources=wheels, python=python), target)
         # Also where a shell's background job has SIGINT ignored.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, _interrupt_once)
         result = run_check(
-            subject,
+            test,
             environment,
             target,
             launcher,

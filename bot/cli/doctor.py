@@ -2,11 +2,11 @@
 
 import typer
 
-from bot.cli.options import Config, Json, print_json, settings_for, subcommand
-from bot.doctor import examine
-from bot.github.secrets import Secrets
-from bot.reports.doctor import lines
-from bot.reports.text import show
+from oddlane.bot.cli.options import Config, Json, print_json, settings_for, subcommand
+from oddlane.bot.doctor import examine
+from oddlane.bot.github.secrets import Secrets
+from oddlane.bot.reports.doctor import lines
+from oddlane.bot.reports.text import show
 
 app = subcommand()
 

@@ -2,9 +2,9 @@
 
 import logging
 
-from bot.github.secrets import DiscreetFormatter, Secrets
-from bot.settings.model import Settings
-from jobs.queue.logs import add_job
+from oddlane.bot.github.secrets import DiscreetFormatter, Secrets
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.queue.logs import add_job
 
 LAYOUT = "%(asctime)s %(levelname)s %(name)s: %(job)s%(message)s"
 

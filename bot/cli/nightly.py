@@ -8,17 +8,17 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.logs import start_logging
-from bot.cli.options import Config, Json, print_json, settings_for, subcommand
-from bot.cli.progress import Display
-from bot.flows import by_hand
-from bot.flows.bot import Bot
-from bot.flows.hooks import hooks
-from bot.flows.nightly import projects
-from bot.reports import nightly as report
-from bot.service import service
-from jobs.errors import UsageError
-from jobs.store.database import Database
+from oddlane.bot.cli.logs import start_logging
+from oddlane.bot.cli.options import Config, Json, print_json, settings_for, subcommand
+from oddlane.bot.cli.progress import Display
+from oddlane.bot.handlers import by_hand
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.hooks import hooks
+from oddlane.bot.handlers.nightly import projects
+from oddlane.bot.reports import nightly as report
+from oddlane.bot.service import service
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.store.database import Database
 
 app = subcommand()
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bot.settings.load import load
-from bot.settings.model import Settings
+from oddlane.bot.settings.load import load
+from oddlane.bot.settings.model import Settings
 
 Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML settings file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]

@@ -8,15 +8,14 @@ from typing import Any
 
 import pytest
 
-from bot.settings.load import load
-from jobs.catalogue.case import Case
-from jobs.catalogue.matrix import environment_for
-from jobs.environments.environment import Environment
-from jobs.environments.provider import Provider
-from jobs.errors import OddlaneError
-from jobs.execution.observation import Observation
-from jobs.execution.runner import Runner
-from jobs.execution.subjects import CaseSubject
+from oddlane.bot.settings.load import load
+from oddlane.jobs.catalogue.case import Case
+from oddlane.jobs.catalogue.matrix import environment_for
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import OddlaneError
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.model import CaseTest, Run
 
 Collected = list[pytest.Collector]
 
@@ -53,7 +52,7 @@ class CataloguePlugin:
             return [CaseFile.from_parent(parent, path=file_path, plugin=self, case_id=case_id)]
         return others
 
-    def observe(self, case: Case, target: str) -> Observation:
+    def observe(self, case: Case, target: str) -> Run:
         if target not in self._environments:
             work = [(case, target)]
             self._environments[target] = environment_for(
@@ -61,8 +60,8 @@ class CataloguePlugin:
             )
         environment = self._environments[target]
         if missing := self._runner.availability(environment, target).missing:
-            return Observation(outcome="unsupported", detail=missing)
-        return self._runner.run(CaseSubject(case=case.id), environment, target, folder=Path.cwd())
+            return Run(outcome="unsupported", detail=missing)
+        return self._runner.run(CaseTest(case=case.id), environment, target, folder=Path.cwd())
 
     @cached_property
     def _provider(self) -> Provider:
@@ -98,7 +97,7 @@ class CaseItem(pytest.Item):
         try:
             seen = self.plugin.observe(self.case, self.target)
         except OddlaneError as error:
-            seen = Observation(outcome="error", detail=str(error))
+            seen = Run(outcome="error", detail=str(error))
         if seen.outcome == "unsupported":
             pytest.skip(seen.detail)
         if seen.outcome == "fail" and self.case.kind == "habit":

@@ -16,18 +16,18 @@ from typing import Any
 
 import pytest
 
-from bot.reports.check.report import terminal, terminal_finding
-from bot.reports.check.sarif import sarif
-from jobs.check.baseline import read_baseline
-from jobs.check.kinds import kinds_looked_for, kinds_named
-from jobs.check.program import check_folder, check_variables
-from jobs.check.records import Tally
-from jobs.check.result import CheckResult
-from jobs.check.target import choose_target
-from jobs.environments.environment import Environment
-from jobs.errors import OddlaneError, UsageError
-from jobs.execution.staging import STAGED
-from repro.instrumentation.records import Records
+from oddlane.bot.reports.check.report import terminal, terminal_finding
+from oddlane.bot.reports.check.sarif import sarif
+from oddlane.jobs.check.baseline import read_baseline
+from oddlane.jobs.check.kinds import kinds_looked_for, kinds_named
+from oddlane.jobs.check.program import check_folder, check_variables
+from oddlane.jobs.check.records import Tally
+from oddlane.jobs.check.result import CheckResult
+from oddlane.jobs.check.target import choose_target
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.errors import OddlaneError, UsageError
+from oddlane.jobs.execution.staging import STAGED
+from oddlane.repro.instrumentation.records import Records
 
 
 class CheckPlugin:

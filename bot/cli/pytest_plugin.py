@@ -31,7 +31,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     options = early_config.known_args_namespace
     if any(getattr(options, f"oddlane_{name}") for name in CHECK_OPTIONS):
-        from bot.cli.pytest_check import CheckPlugin
+        from oddlane.bot.cli.pytest_check import CheckPlugin
 
         early_config.pluginmanager.register(CheckPlugin(early_config, options))
 
@@ -41,7 +41,7 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
     config = session.config
     paths = [Path(argument.partition("::")[0]).resolve() for argument in config.args]
     if config.getoption("oddlane") or any(path.is_relative_to(BUILT_IN_CASES) for path in paths):
-        from bot.cli.pytest_catalogue import CataloguePlugin
+        from oddlane.bot.cli.pytest_catalogue import CataloguePlugin
 
         config.pluginmanager.register(CataloguePlugin(config))
     return (yield)

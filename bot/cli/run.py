@@ -6,28 +6,28 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.app import EXIT_UNABLE
-from bot.cli.cases import Select
-from bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
-from bot.cli.progress import Display
-from bot.reports.catalogue import terminal as words
-from bot.reports.catalogue.document import run_document
-from bot.reports.catalogue.export import export_failures
-from bot.reports.catalogue.junit import junit_xml
-from bot.reports.text import show
-from bot.settings.model import Settings
-from jobs.catalogue.baseline import read_baseline, write_baseline
-from jobs.catalogue.compare import Difference, compare
-from jobs.catalogue.matrix import Column, combinations, environment_for
-from jobs.catalogue.report import CaseResult, Report
-from jobs.catalogue.run import plan, run_catalogue
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Wheel
-from jobs.errors import UsageError
-from jobs.execution.process import Launcher, Limits
-from jobs.execution.runner import Runner
-from jobs.history.index import Index
-from jobs.history.releases import wheel_named
+from oddlane.bot.cli.app import EXIT_UNABLE
+from oddlane.bot.cli.cases import Select
+from oddlane.bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
+from oddlane.bot.cli.progress import Display
+from oddlane.bot.reports.catalogue import terminal as words
+from oddlane.bot.reports.catalogue.document import run_document
+from oddlane.bot.reports.catalogue.export import export_failures
+from oddlane.bot.reports.catalogue.junit import junit_xml
+from oddlane.bot.reports.text import show
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.catalogue.baseline import read_baseline, write_baseline
+from oddlane.jobs.catalogue.compare import Difference, compare
+from oddlane.jobs.catalogue.matrix import Column, combinations, environment_for
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.catalogue.run import plan, run_catalogue
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.releases import wheel_named
+from oddlane.jobs.model import Wheel
+from oddlane.jobs.sandbox.process import Launcher, Limits
 
 app = subcommand()
 

@@ -9,15 +9,15 @@ from typing import Annotated
 import typer
 import uvicorn
 
-from bot.cli.logs import start_logging
-from bot.cli.options import Config, settings_for, subcommand
-from bot.flows.bot import Bot
-from bot.flows.hooks import hooks
-from bot.github import polling
-from bot.github.client import NO_CREDENTIALS
-from bot.service import service
-from bot.web.app import create_app, listen
-from jobs.store.database import Database
+from oddlane.bot.cli.logs import start_logging
+from oddlane.bot.cli.options import Config, settings_for, subcommand
+from oddlane.bot.github import polling
+from oddlane.bot.github.client import NO_CREDENTIALS
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.hooks import hooks
+from oddlane.bot.service import service
+from oddlane.bot.web.app import create_app, listen
+from oddlane.jobs.store.database import Database
 
 STOP_SECONDS = 10
 # A delivery gives up the interpreter a dozen times, and by default a busy thread then keeps it for 5 ms.

@@ -3,15 +3,15 @@
 import sys
 from collections import defaultdict
 
-from bot.cli.progress import Display
-from bot.reports.bisection import headline
-from bot.reports.bisection import progress as words
-from bot.reports.text import count
-from jobs.bisect.driver import Wanted
-from jobs.bisect.evidence import Probed
-from jobs.bisect.request import Request
-from jobs.environments.builds import Builder
-from jobs.lab import Probe
+from oddlane.bot.cli.progress import Display
+from oddlane.bot.reports.bisection import headline
+from oddlane.bot.reports.bisection import progress as words
+from oddlane.bot.reports.text import count
+from oddlane.jobs.bisect.driver import Wanted
+from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.environments.builds import Builder
+from oddlane.jobs.model import Probe
 
 ASK_FROM_SECONDS = 600
 
@@ -40,11 +40,11 @@ class TerminalWatcher:
                 self._said.add(line)
                 self._display.say(f"So far: {line}", style="bold")
         if self._display.console.is_terminal:
-            self._display.doing("Running " + ", ".join(words.revision(each.recipe) for each in step.probes))
+            self._display.doing("Running " + ", ".join(words.revision(each.variant) for each in step.probes))
 
     def may_build(self, probe: Probe) -> bool:
-        project, size = probe.recipe.sources[0].project, probe.place[1] if probe.place else 2
-        if size == 2 and probe.recipe.sources[0].revision in (
+        project, size = probe.variant.sources[0].project, probe.place[1] if probe.place else 2
+        if size == 2 and probe.variant.sources[0].revision in (
             self._request.good.revision,
             self._request.bad.revision,
         ):

@@ -5,16 +5,16 @@ from typing import Annotated, get_args
 
 import typer
 
-from bot.cli.logs import start_logging
-from bot.cli.options import Config, settings_for, subcommand
-from bot.service import open_broker, queue_setup
-from jobs.errors import UsageError
-from jobs.queue.control import Control
-from jobs.queue.messages import CONTROL
-from jobs.queue.service import work
-from jobs.spelling import did_you_mean
-from jobs.store.database import Database
-from jobs.store.queue import QueueName
+from oddlane.bot.cli.logs import start_logging
+from oddlane.bot.cli.options import Config, settings_for, subcommand
+from oddlane.bot.service import open_broker, queue_setup
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.queue.control import Control
+from oddlane.jobs.queue.messages import CONTROL
+from oddlane.jobs.queue.service import work
+from oddlane.jobs.spelling import did_you_mean
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import QueueName
 
 RUNNER_QUEUES: tuple[QueueName, ...] = get_args(QueueName)
 QUEUES = (CONTROL, *RUNNER_QUEUES)
@@ -39,7 +39,7 @@ def worker(
         control = None
         if CONTROL in names:
             # Imported here, so that a runner carries no GitHub client.
-            from bot.flows.hooks import hooks
+            from oddlane.bot.handlers.hooks import hooks
 
             database = Database(settings.database_url)
             control = Control(setup, database, hooks(settings, database), broker)

@@ -2,5 +2,5 @@
 
 `reading` finds the lines and the script that a person meant for the bot, `grammar` turns a line into one of
 the `values`, and `approval` decides whether a maintainer saw the commit that would run. None of them does any
-I/O. What a command then does is in `bot.flows`, and the words of every reply are in `bot.reports.comments`.
+I/O. What a command then does is in `bot.handlers`, and the words of each reply in `bot.reports.comments`.
 """

@@ -6,7 +6,7 @@ goes by times that GitHub stamps, which are whole seconds; when they can't settl
 
 from collections.abc import Sequence
 
-from bot.github.events import Commented, Event, PullRequest, PullRequestChanged
+from oddlane.bot.github.events import Commented, Event, PullRequest, PullRequestChanged
 
 
 def saw_the_head(comment: Commented, pull: PullRequest, thread: Sequence[Event]) -> bool:

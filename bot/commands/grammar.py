@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import cast, get_args
 
-from bot.commands.reading import read
-from bot.commands.values import (
+from oddlane.bot.commands.reading import read
+from oddlane.bot.commands.values import (
     Bisect,
     Cancel,
     Check,
@@ -19,7 +19,7 @@ from bot.commands.values import (
     Status,
     StopAt,
 )
-from jobs.spelling import nearest
+from oddlane.jobs.spelling import nearest
 
 MOST_COMMANDS = 5
 LONGEST_LINE = 1000
@@ -122,11 +122,11 @@ class Line:
     def _bisect(self) -> Bisect:
         named = self._arguments(f"{SCRIPT_NAME}|{SELECTION}", most=1)
         is_case = named and not named[0].endswith(".py")
-        subject = (None if is_case else self._script(*named)) or next(iter(named), None)
-        if subject is None:
+        test = (None if is_case else self._script(*named)) or next(iter(named), None)
+        if test is None:
             raise MistakeError("no subject", verb=self.verb)
         return Bisect(
-            subject,
+            test,
             good=self._one("--good"),
             bad=self._one("--bad"),
             project=self._one("--project"),
@@ -173,11 +173,11 @@ class Line:
     def _with_ends(self) -> str | None:
         """People give the two ends as they would to git: bare, as a range, or after `good` and `bad`."""
         loose = [self.words[at] for at in self.places]
-        subject = [] if self.scripts and "/" not in loose[0] and ".py" not in loose[0] else [loose.pop(0)]
+        test = [] if self.scripts and "/" not in loose[0] and ".py" not in loose[0] else [loose.pop(0)]
         if self.verb != "bisect" or self.given:
             return None
         if match := re.fullmatch(r"(?i)(?:good |from )?(\S+?)(?:\.\.+| (?:bad |to )?)(\S+)", " ".join(loose)):
-            return " ".join(["/oddlane bisect", *subject, "--good", match[1], "--bad", match[2]])
+            return " ".join(["/oddlane bisect", *test, "--good", match[1], "--bad", match[2]])
         return None
 
     def _script(self, name: str = "repro.py") -> Script | None:

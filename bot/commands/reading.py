@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
-from bot.commands import email
+from oddlane.bot.commands import email
 
 CALL = re.compile(r"/oddlane[:,]?(?:\s+|$)", re.IGNORECASE)
 PYTHON = ("python", "python3", "py")

@@ -22,7 +22,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Bisect:
-    subject: str | Script
+    test: str | Script
     """A name is a case's, or that of one of the project's scripts."""
     good: str | None = None
     bad: str | None = None

@@ -9,10 +9,10 @@ import time
 from multiprocessing import TimeoutError as OutOfTimeError
 from multiprocessing.pool import ThreadPool
 
-from bot.doctor import github, machine, services, sources
-from bot.reports import doctor as wording
-from bot.reports.doctor import Diagnosis
-from bot.settings.model import Settings
+from oddlane.bot.doctor import github, machine, services, sources
+from oddlane.bot.reports import doctor as wording
+from oddlane.bot.reports.doctor import Diagnosis
+from oddlane.bot.settings.model import Settings
 
 PATIENCE_SECONDS = 45
 

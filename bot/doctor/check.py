@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.reports.doctor import CANNOT_WRITE, MENDS, Diagnosis
-from bot.settings.model import Settings
-from jobs.errors import OddlaneError, UnableError
+from oddlane.bot.reports.doctor import CANNOT_WRITE, MENDS, Diagnosis
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.errors import OddlaneError, UnableError
 
 
 class TroubleError(OddlaneError):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bot.doctor.check import Check, TroubleError
-from bot.flows.visibility import repositories
-from bot.github.client import ACTIONS_LOGIN, NO_CREDENTIALS, GitHub
-from bot.github.errors import GoneError, RefusedError
-from bot.reports import doctor as wording
-from bot.settings.model import Settings, Variables
-from jobs.errors import UnableError
+from oddlane.bot.doctor.check import Check, TroubleError
+from oddlane.bot.github.client import ACTIONS_LOGIN, NO_CREDENTIALS, GitHub
+from oddlane.bot.github.errors import GoneError, RefusedError
+from oddlane.bot.handlers.visibility import repositories
+from oddlane.bot.reports import doctor as wording
+from oddlane.bot.settings.model import Settings, Variables
+from oddlane.jobs.errors import UnableError
 
 APP_WRITES = ("checks", "issues", "pull_requests")
 APP_EVENTS = ("issue_comment", "pull_request")

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from bot.doctor.check import Check, TroubleError, runs_the_bot, writable_part
-from bot.flows.bot import check_settings
-from bot.reports import doctor as wording
-from bot.service import sandbox_policy
-from bot.settings.model import Settings
-from jobs.environments import base
-from jobs.errors import UnableError
-from jobs.execution.sandbox import Sandbox
-from jobs.queue.hardware import find_gpu
-from repro.targets import LINALG_TOOLS
-from repro.targets.mlir import VERSIONED
+from oddlane.bot.doctor.check import Check, TroubleError, runs_the_bot, writable_part
+from oddlane.bot.handlers.bot import check_settings
+from oddlane.bot.reports import doctor as wording
+from oddlane.bot.service import sandbox_policy
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.environments import base
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.queue.hardware import find_gpu
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
+from oddlane.repro.targets import LINALG_TOOLS
+from oddlane.repro.targets.mlir import VERSIONED
 
 TOOLS: dict[str, Sequence[str]] = {
     "git": ["git"],

@@ -10,12 +10,12 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import make_url
 
-from bot.doctor.check import Check, TroubleError, writable_part
-from bot.reports import doctor as wording
-from bot.service import open_broker
-from bot.settings.model import Settings
-from jobs.errors import UnableError
-from jobs.store.database import MIGRATIONS, Database
+from oddlane.bot.doctor.check import Check, TroubleError, writable_part
+from oddlane.bot.reports import doctor as wording
+from oddlane.bot.service import open_broker
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.store.database import MIGRATIONS, Database
 
 
 def checks(settings: Settings) -> Iterator[Check]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bot.doctor.check import Check
-from bot.reports import doctor as wording
-from bot.settings.model import Settings
-from jobs.environments import base
-from jobs.history.clones import is_url, without_credentials
-from jobs.history.git import git
-from jobs.history.index import Index
-from jobs.projects import TRITON, Project
+from oddlane.bot.doctor.check import Check
+from oddlane.bot.reports import doctor as wording
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.environments import base
+from oddlane.jobs.history.clones import is_url, without_credentials
+from oddlane.jobs.history.git import git
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.projects import TRITON, Project
 
 
 def checks(settings: Settings) -> Iterator[Check]:

@@ -16,11 +16,11 @@ from github.NamedUser import NamedUser
 from github.Organization import Organization
 from github.Repository import Repository
 
-from bot.github.errors import GitHubError, GoneError, NoAnswerError, RefusedError, sort_failure
-from bot.github.events import PullRequest
-from bot.github.redirects import follow_redirects
-from bot.settings.model import Variables
-from jobs.errors import UsageError
+from oddlane.bot.github.errors import GitHubError, GoneError, NoAnswerError, RefusedError, sort_failure
+from oddlane.bot.github.events import PullRequest
+from oddlane.bot.github.redirects import follow_redirects
+from oddlane.bot.settings.model import Variables
+from oddlane.jobs.errors import UsageError
 
 # An App's token can't ask whose it is. Most often it is a GitHub Actions job's, which writes under this name.
 ACTIONS_LOGIN = "github-actions[bot]"

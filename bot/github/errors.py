@@ -5,8 +5,8 @@ import time
 
 from github import GithubException, RateLimitExceededException
 
-from jobs.clock import HOUR
-from jobs.errors import UnableError
+from oddlane.jobs.clock import HOUR
+from oddlane.jobs.errors import UnableError
 
 # GitHub's advice for a secondary limit that names no time.
 UNSTATED_WAIT_SECONDS = 60

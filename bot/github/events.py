@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import AwareDatetime, Field, ValidationError
 
-from bot.github.posts import is_ours
-from jobs.data import Data, digest
-from jobs.errors import UsageError
+from oddlane.bot.github.posts import is_ours
+from oddlane.jobs.data import Data, digest
+from oddlane.jobs.errors import UsageError
 
 CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 Payload = Mapping[str, Any]

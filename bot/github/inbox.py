@@ -10,12 +10,12 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from bot.github import rate
-from bot.github.errors import RateLimitError, RefusedError
-from bot.github.events import Event
-from bot.github.tables import EventRow
-from jobs.errors import OddlaneError
-from jobs.store.database import Database
+from oddlane.bot.github import rate
+from oddlane.bot.github.errors import RateLimitError, RefusedError
+from oddlane.bot.github.events import Event
+from oddlane.bot.github.tables import EventRow
+from oddlane.jobs.errors import OddlaneError
+from oddlane.jobs.store.database import Database
 
 # With the waits between them, about four hours.
 MOST_FAILURES = 55

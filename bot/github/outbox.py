@@ -10,15 +10,15 @@ from pydantic import TypeAdapter
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from bot.github import rate
-from bot.github.client import GitHub
-from bot.github.errors import GitHubError, GoneError, NoAnswerError, RateLimitError, RefusedError
-from bot.github.posts import Comment, Post
-from bot.github.secrets import Secrets
-from bot.github.sending import Attempt, send
-from bot.github.tables import PostRow, clear_mark, mark, set_mark
-from jobs.clock import is_pending
-from jobs.store.database import Database
+from oddlane.bot.github import rate
+from oddlane.bot.github.client import GitHub
+from oddlane.bot.github.errors import GitHubError, GoneError, NoAnswerError, RateLimitError, RefusedError
+from oddlane.bot.github.posts import Comment, Post
+from oddlane.bot.github.secrets import Secrets
+from oddlane.bot.github.sending import Attempt, send
+from oddlane.bot.github.tables import PostRow, clear_mark, mark, set_mark
+from oddlane.jobs.clock import is_pending
+from oddlane.jobs.store.database import Database
 
 # Each edit that only shows progress waits this much longer than the one before. GitHub allows about 500
 # writes an hour, and an hour's job then takes 27 of them.

@@ -16,13 +16,13 @@ from itertools import count, takewhile
 from github.Repository import Repository
 from sqlalchemy.orm import Session
 
-from bot.github import inbox, rate
-from bot.github.client import GitHub, get_if_changed
-from bot.github.errors import GitHubError, RateLimitError
-from bot.github.events import Payload, polled_comment, polled_pull_request
-from bot.github.tables import mark, set_mark
-from jobs.clock import HOUR
-from jobs.store.database import Database
+from oddlane.bot.github import inbox, rate
+from oddlane.bot.github.client import GitHub, get_if_changed
+from oddlane.bot.github.errors import GitHubError, RateLimitError
+from oddlane.bot.github.events import Payload, polled_comment, polled_pull_request
+from oddlane.bot.github.tables import mark, set_mark
+from oddlane.jobs.clock import HOUR
+from oddlane.jobs.store.database import Database
 
 # GitHub's lists lag a little. The inbox drops what it has seen.
 OVERLAP_SECONDS = 300

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bot.reports.markdown import COMMENT_CHARACTERS
-from bot.reports.text import shorten
-from jobs.data import Data
+from oddlane.bot.reports.markdown import COMMENT_CHARACTERS
+from oddlane.bot.reports.text import shorten
+from oddlane.jobs.data import Data
 
 MARKER = "<!-- oddlane "
 CLOSED_TAG = "[//]: # (closed)"

@@ -5,10 +5,10 @@ import time
 
 from sqlalchemy.orm import Session
 
-from bot.github.errors import RateLimitError
-from bot.github.tables import mark, set_mark
-from jobs.clock import HOUR, is_pending
-from jobs.store.database import Database
+from oddlane.bot.github.errors import RateLimitError
+from oddlane.bot.github.tables import mark, set_mark
+from oddlane.jobs.clock import HOUR, is_pending
+from oddlane.jobs.store.database import Database
 
 SILENT_UNTIL = "github silent until"
 SILENT_SECONDS = "github silent for"

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from pydantic import SecretStr
 
-from bot.settings.model import Variables
+from oddlane.bot.settings.model import Variables
 
 HIDDEN = "***"
 # Anything shorter is also a word that comments need, and no secret worth the name.

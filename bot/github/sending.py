@@ -11,10 +11,19 @@ from github.GithubObject import NotSet
 from github.Issue import Issue as RemoteIssue
 from github.Repository import Repository
 
-from bot.github.client import GitHub
-from bot.github.errors import GitHubError, GoneError
-from bot.github.posts import Annotation, Check, Comment, Issue, Post, Reaction, bears_key, was_closed_by_us
-from bot.reports.text import shorten
+from oddlane.bot.github.client import GitHub
+from oddlane.bot.github.errors import GitHubError, GoneError
+from oddlane.bot.github.posts import (
+    Annotation,
+    Check,
+    Comment,
+    Issue,
+    Post,
+    Reaction,
+    bears_key,
+    was_closed_by_us,
+)
+from oddlane.bot.reports.text import shorten
 
 TITLE_CHARACTERS = 255
 STATUS_CHARACTERS = 140

@@ -5,8 +5,8 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, delete, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from jobs.clock import is_pending
-from jobs.store.database import Base, racing_insert
+from oddlane.jobs.clock import is_pending
+from oddlane.jobs.store.database import Base, racing_insert
 
 FIRST_RETRY_SECONDS = 1
 LONGEST_RETRY_SECONDS = 300

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.flows.values import Round
-from bot.github.posts import Check, Post, Writing
-from bot.reports import nightly
-from bot.reports.markdown import COMMENT_CHARACTERS, block, code, prose
+from oddlane.bot.github.posts import Check, Post, Writing
+from oddlane.bot.handlers.values import Round
+from oddlane.bot.reports import nightly
+from oddlane.bot.reports.markdown import COMMENT_CHARACTERS, block, code, prose
 
 NOT_IN_ACTIONS = (
     "`oddlane action` runs inside a GitHub Actions job, "

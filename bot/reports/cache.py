@@ -9,8 +9,8 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 from rich.text import Text
 
-from bot.reports.text import count, printable
-from jobs.environments.pruning import Kept, Pruned, total_bytes
+from oddlane.bot.reports.text import count, printable
+from oddlane.jobs.environments.pruning import Kept, Pruned, total_bytes
 
 ROWS_OF_A_KIND = 20
 """One search leaves dozens of overlays, which would bury the rest."""

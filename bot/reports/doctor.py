@@ -8,9 +8,9 @@ from typing import Literal
 from packaging.version import Version
 from rich.text import Text
 
-from bot.reports.text import count, printable
-from jobs.data import Data
-from jobs.environments.base import Base
+from oddlane.bot.reports.text import count, printable
+from oddlane.jobs.data import Data
+from oddlane.jobs.environments.base import Base
 
 
 class Diagnosis(Data):

@@ -6,7 +6,7 @@ goes into a code span or a fenced block.
 
 import re
 
-from bot.reports.text import printable, shorten
+from oddlane.bot.reports.text import printable, shorten
 
 COMMENT_CHARACTERS = 65_536
 ZERO_WIDTH_SPACE = "\u200b"

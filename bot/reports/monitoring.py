@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.flows.values import NotCovered, Round
-from bot.reports.bisection.naming import short
-from bot.reports.markdown import block
-from bot.reports.text import count, shorten
-from jobs.queue.fleet import Need
+from oddlane.bot.handlers.values import NotCovered, Round
+from oddlane.bot.reports.bisection.naming import short
+from oddlane.bot.reports.markdown import block
+from oddlane.bot.reports.text import count, shorten
+from oddlane.jobs.queue.fleet import Need
 
 LISTED = 10
 MONITORS = {"watch": "Watching", "wheels": "Watching", "nightly": "The nightly run"}

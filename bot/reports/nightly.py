@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bot.flows.values import Round, Searched, Surveyed
-from bot.reports import bisection
-from bot.reports.bisection.naming import replay, short
-from bot.reports.catalogue.wording import HEADINGS, summary, what_changed
-from bot.reports.comments.dry_run import as_text
-from bot.reports.monitoring import not_covered, problems_of
-from bot.reports.text import count, printable, shorten
-from jobs.catalogue.compare import Difference
-from jobs.queue.jobs import Job
+from oddlane.bot.handlers.values import Round, Searched, Surveyed
+from oddlane.bot.reports import bisection
+from oddlane.bot.reports.bisection.naming import replay, short
+from oddlane.bot.reports.catalogue.wording import HEADINGS, summary, what_changed
+from oddlane.bot.reports.comments.dry_run import as_text
+from oddlane.bot.reports.monitoring import not_covered, problems_of
+from oddlane.bot.reports.text import count, printable, shorten
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.queue.jobs import Job
 
 Problems = Mapping[str, str]
 """Why a project's round could not begin, by its name."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter
 
-from jobs.data import Data
+from oddlane.jobs.data import Data
 
 
 def parse_size(typed: object) -> int:

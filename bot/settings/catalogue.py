@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
-from bot.settings.paths import SettingsPath, beside_the_file
-from jobs.catalogue.catalogue import Catalogue, TargetSpec
-from jobs.data import Data
-from repro.targets import BUILT_IN
+from oddlane.bot.settings.paths import SettingsPath, beside_the_file
+from oddlane.jobs.catalogue.catalogue import Catalogue, TargetSpec
+from oddlane.jobs.data import Data
+from oddlane.repro.targets import BUILT_IN
 
 
 def _path_or_name(program: str, info: ValidationInfo) -> str:

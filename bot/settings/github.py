@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from bot.settings.paths import SettingsPath
-from jobs.check.subject import python_arguments
-from jobs.data import Data
-from jobs.spelling import did_you_mean
+from oddlane.bot.settings.paths import SettingsPath
+from oddlane.jobs.check.subject import python_arguments
+from oddlane.jobs.data import Data
+from oddlane.jobs.spelling import did_you_mean
 
 
 def _owner_and_name(typed: str) -> str:

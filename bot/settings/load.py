@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from bot.settings.model import Settings, SettingsFile, Variables
-from bot.settings.projects import ProjectTable
-from jobs.errors import UsageError
-from jobs.spelling import did_you_mean
+from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.bot.settings.projects import ProjectTable
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.spelling import did_you_mean
 
 LARGEST_BYTES = 1024 * 1024
 

@@ -6,17 +6,17 @@ from pathlib import Path
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot.settings.cache import CacheTable
-from bot.settings.catalogue import CatalogueTable
-from bot.settings.github import BotTable, NightlyTable
-from bot.settings.projects import ProjectTable
-from bot.settings.retention import RetentionTable
-from bot.settings.runner import RunnerTable
-from jobs.data import Data
-from jobs.errors import UsageError
-from jobs.home import Home
-from jobs.projects import BUILT_IN, Project
-from jobs.spelling import did_you_mean
+from oddlane.bot.settings.cache import CacheTable
+from oddlane.bot.settings.catalogue import CatalogueTable
+from oddlane.bot.settings.github import BotTable, NightlyTable
+from oddlane.bot.settings.projects import ProjectTable
+from oddlane.bot.settings.retention import RetentionTable
+from oddlane.bot.settings.runner import RunnerTable
+from oddlane.jobs.data import Data
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.home import Home
+from oddlane.jobs.projects import BUILT_IN, Project
+from oddlane.jobs.spelling import did_you_mean
 
 
 class Variables(BaseSettings):

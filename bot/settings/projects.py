@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import ValidationInfo, field_validator
 
-from bot.settings.github import RepositoryKeys
-from bot.settings.paths import SettingsPath, beside_the_file
-from jobs.history.clones import is_url
-from jobs.projects import BUILT_IN, Project
+from oddlane.bot.settings.github import RepositoryKeys
+from oddlane.bot.settings.paths import SettingsPath, beside_the_file
+from oddlane.jobs.history.clones import is_url
+from oddlane.jobs.projects import BUILT_IN, Project
 
 
 class ProjectTable(RepositoryKeys, Project):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from jobs.data import Data
+from oddlane.jobs.data import Data
 
 
 class RetentionTable(Data):

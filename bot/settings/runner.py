@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationInfo
 
-from bot.settings.paths import SettingsPath, beside_the_file
-from jobs.data import Data
-from jobs.projects import Word
+from oddlane.bot.settings.paths import SettingsPath, beside_the_file
+from oddlane.jobs.data import Data
+from oddlane.jobs.projects import Word
 
 
 def _folder_or_url(place: str, info: ValidationInfo) -> str:

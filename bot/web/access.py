@@ -11,12 +11,12 @@ from pydantic import SecretStr
 from sqlalchemy import ColumnElement, Executable, select, true
 from sqlalchemy.orm import Session
 
-from bot.flows import errands, visibility
-from bot.flows.bot import Bot
-from bot.flows.ledger import ColumnRow
-from bot.flows.tables import ErrandRow
-from jobs.queue.work import WORK, Work
-from jobs.store.queue import JobRow
+from oddlane.bot.handlers import errands, visibility
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.ledger import ColumnRow
+from oddlane.bot.handlers.tables import ErrandRow
+from oddlane.jobs.queue.work import WORK, Work
+from oddlane.jobs.store.queue import JobRow
 
 COOKIE = "oddlane"
 LOGIN_SECONDS = 30 * 24 * 3600

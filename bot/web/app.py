@@ -10,16 +10,16 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from bot.flows import outages
-from bot.flows.bot import Bot
-from bot.flows.hooks import take
-from bot.github import outbox
-from bot.github.tables import set_mark
-from bot.reports.web import DATABASE_AWAY, STATIC
-from bot.web import metrics
-from bot.web.pages import page_routes
-from bot.web.webhook import webhook_routes
-from jobs.errors import UnableError
+from oddlane.bot.github import outbox
+from oddlane.bot.github.tables import set_mark
+from oddlane.bot.handlers import outages
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.hooks import take
+from oddlane.bot.reports.web import DATABASE_AWAY, STATIC
+from oddlane.bot.web import metrics
+from oddlane.bot.web.pages import page_routes
+from oddlane.bot.web.webhook import webhook_routes
+from oddlane.jobs.errors import UnableError
 
 log = logging.getLogger(__name__)
 

@@ -6,15 +6,15 @@ from itertools import islice
 
 from sqlalchemy import ColumnElement, func, select
 
-from bot.flows import errands
-from bot.flows.ledger import OutcomeRow
-from bot.flows.tables import FindingRow
-from bot.flows.values import Finding
-from bot.web.access import JOBS, Viewer
-from jobs.queue.fleet import Offer, live_runners
-from jobs.queue.jobs import Job
-from jobs.queue.work import Work
-from jobs.store.queue import UNFINISHED_JOB, JobRow, StepRow
+from oddlane.bot.handlers import errands
+from oddlane.bot.handlers.ledger import OutcomeRow
+from oddlane.bot.handlers.tables import FindingRow
+from oddlane.bot.handlers.values import Finding
+from oddlane.bot.web.access import JOBS, Viewer
+from oddlane.jobs.queue.fleet import Offer, live_runners
+from oddlane.jobs.queue.jobs import Job
+from oddlane.jobs.queue.work import Work
+from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, StepRow
 
 SHOWN = 12
 # Among so many of the newest, so that a page is quick even when nearly everything is private.

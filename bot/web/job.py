@@ -5,27 +5,27 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from bot.flows import errands, retention
-from bot.flows.ledger import OutcomeRow, errand_of
-from bot.flows.records import Record
-from bot.flows.values import Answer, Errand, Survey
-from bot.reports.bisection.naming import replay
-from bot.reports.bisection.report import ir_difference
-from bot.reports.catalogue.markdown import differences_markdown
-from bot.reports.comments import outcomes
-from bot.reports.markdown import prose
-from bot.reports.monitoring import not_covered
-from bot.web.access import Viewer
-from bot.web.front import Listed, listed
-from bot.web.probes import Stage, stages_of
-from jobs.bisect.result import Result
-from jobs.catalogue.report import CaseResult
-from jobs.check.result import CheckResult
-from jobs.queue.jobs import Job
-from jobs.queue.planning import steps_of
-from jobs.queue.tasks import Built
-from jobs.queue.work import BisectionWork, CatalogueResult
-from jobs.store.queue import JobRow, StepRow
+from oddlane.bot.handlers import errands, retention
+from oddlane.bot.handlers.ledger import OutcomeRow, errand_of
+from oddlane.bot.handlers.records import Record
+from oddlane.bot.handlers.values import Answer, Errand, Survey
+from oddlane.bot.reports.bisection.naming import replay
+from oddlane.bot.reports.bisection.report import ir_difference
+from oddlane.bot.reports.catalogue.markdown import differences_markdown
+from oddlane.bot.reports.comments import outcomes
+from oddlane.bot.reports.markdown import prose
+from oddlane.bot.reports.monitoring import not_covered
+from oddlane.bot.web.access import Viewer
+from oddlane.bot.web.front import Listed, listed
+from oddlane.bot.web.probes import Stage, stages_of
+from oddlane.jobs.bisect.result import Result
+from oddlane.jobs.catalogue.report import CaseResult
+from oddlane.jobs.check.result import CheckResult
+from oddlane.jobs.queue.jobs import Job
+from oddlane.jobs.queue.planning import steps_of
+from oddlane.jobs.queue.tasks import Built
+from oddlane.jobs.queue.work import BisectionWork, CatalogueResult
+from oddlane.jobs.store.queue import JobRow, StepRow
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _builds(session: Session, job_id: int) -> list[tuple[Built, float]]:
 
 
 def _failures(result: CatalogueResult) -> list[CaseResult]:
-    """Of the last recipe, which in a pull request is the head."""
-    last = max((run.recipe for run in result.runs), default=0)
-    reports = [run.report for run in result.runs if run.report and (run.recipe, run.repeat) == (last, 0)]
+    """Of the last variant, which in a pull request is the head."""
+    last = max((run.variant for run in result.runs), default=0)
+    reports = [run.report for run in result.runs if run.report and (run.variant, run.repeat) == (last, 0)]
     return [each for report in reports for each in report.results if each.outcome in ("fail", "error")]

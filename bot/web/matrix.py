@@ -9,12 +9,12 @@ from packaging.version import Version
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from bot.flows.ledger import ColumnRow
-from bot.web.access import Viewer
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.matrix import Column, changes
-from jobs.catalogue.report import CaseResult, Report
-from repro.targets import BUILT_IN
+from oddlane.bot.handlers.ledger import ColumnRow
+from oddlane.bot.web.access import Viewer
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.matrix import Column, changes
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.repro.targets import BUILT_IN
 
 FACETS = ("project", "series", "target", "hardware")
 WIDTH = 30

@@ -14,14 +14,14 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from bot.flows import outages
-from bot.flows.ledger import OutcomeRow
-from bot.flows.tables import FindingRow
-from bot.github import outbox, rate
-from bot.github.tables import EventRow, PostRow, mark
-from jobs.queue.fleet import live_runners
-from jobs.store.database import Database
-from jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, QueueName, StepRow
+from oddlane.bot.github import outbox, rate
+from oddlane.bot.github.tables import EventRow, PostRow, mark
+from oddlane.bot.handlers import outages
+from oddlane.bot.handlers.ledger import OutcomeRow
+from oddlane.bot.handlers.tables import FindingRow
+from oddlane.jobs.queue.fleet import live_runners
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, QueueName, StepRow
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 QUEUES: tuple[QueueName, ...] = get_args(QueueName)

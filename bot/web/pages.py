@@ -9,11 +9,11 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
-from bot.flows.bot import Bot
-from bot.flows.redaction import Redactor
-from bot.reports.web import Typesetter
-from bot.web import front, job, matrix
-from bot.web.access import COOKIE, LOGIN_SECONDS, Lock, Viewer
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.redaction import Redactor
+from oddlane.bot.reports.web import Typesetter
+from oddlane.bot.web import front, job, matrix
+from oddlane.bot.web.access import COOKIE, LOGIN_SECONDS, Lock, Viewer
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "

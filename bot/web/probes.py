@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from jobs.bisect.oracle import Oracle
-from jobs.bisect.result import Change, Sample
-from jobs.environments.recipe import Recipe, Wheel
-from jobs.execution.observation import Observation
-from jobs.queue.plans.bisection import record_of
-from jobs.queue.plans.values import Step
-from jobs.queue.tasks import ProbeTask
+from oddlane.jobs.bisect.oracle import Oracle
+from oddlane.jobs.bisect.result import Change, Sample
+from oddlane.jobs.model import Run, Variant, Wheel
+from oddlane.jobs.queue.plans.bisection import record_of
+from oddlane.jobs.queue.plans.values import Step
+from oddlane.jobs.queue.tasks import ProbeTask
 
 Light = Literal["pass", "fail", "mixed", "unknown", "pending"]
 Visits = list[tuple[int, Step]]
@@ -21,12 +20,12 @@ Visits = list[tuple[int, Step]]
 @dataclass(frozen=True)
 class Point:
     position: int
-    recipe: Recipe
+    variant: Variant
     """The last that it was tried with."""
     numbers: list[int]
     sample: Sample | None
     """None until a probe has answered."""
-    logs: list[Observation]
+    logs: list[Run]
     """One run for each way in which it ended."""
     is_culprit: bool
 
@@ -51,7 +50,7 @@ class Stage:
 
     @property
     def noun(self) -> str:
-        source = self.points[-1].recipe.sources[0]
+        source = self.points[-1].variant.sources[0]
         return ("nightly wheel" if source.nightly else "release") if isinstance(source, Wheel) else "commit"
 
 
@@ -61,14 +60,14 @@ def stages_of(steps: Sequence[Step], changes: Sequence[Change]) -> list[Stage]:
         assert isinstance(step.task, ProbeTask)
         probe = step.task.probe
         position, size = probe.place or (0, 1)
-        source = probe.recipe.sources[0]
-        line = (source.project.name, size, getattr(source, "how", None)) if probe.place else probe.recipe
+        source = probe.variant.sources[0]
+        line = (source.project.name, size, getattr(source, "how", None)) if probe.place else probe.variant
         lines[line][position].append((number, step))
     if not lines:
         return []
     # As in the search, the first two ends say what counts: a figure that rose may be the failure.
     top = next(iter(lines.values()))
-    oracle = Oracle.of_ends(*(_observations(step for _, step in top.get(end, ())) for end in (0, max(top))))
+    oracle = Oracle.of_ends(*(_runs(step for _, step in top.get(end, ())) for end in (0, max(top))))
     culprits = {change.culprit.commit for change in changes if change.culprit}
     return [
         Stage([_point(position, line[position], oracle, culprits) for position in sorted(line)])
@@ -77,30 +76,30 @@ def stages_of(steps: Sequence[Step], changes: Sequence[Change]) -> list[Stage]:
 
 
 def _point(position: int, visits: Visits, oracle: Oracle, culprits: set[str]) -> Point:
-    recipe = _recipe(visits[-1][1])
-    revision = recipe.sources[0].revision
-    seen = [*map(oracle.judge, _observations(step for _, step in visits if _recipe(step) == recipe))]
+    variant = _variant(visits[-1][1])
+    revision = variant.sources[0].revision
+    seen = [*map(oracle.judge, _runs(step for _, step in visits if _variant(step) == variant))]
     sample = None
     if seen:
         passes, failures = (sum(each.outcome == outcome for each in seen) for outcome in ("pass", "fail"))
         sample = Sample(
             revision=revision,
-            recipe=recipe,
+            variant=variant,
             runs=len(seen),
             passes=passes,
             failures=failures,
             example=seen[0],
         )
-    earlier = _observations(step for _, step in visits if _recipe(step) != recipe)
+    earlier = _runs(step for _, step in visits if _variant(step) != variant)
     logs = {(each.outcome, each.detail): each for each in (*earlier, *seen) if each.detail or each.output}
     numbers = [number for number, _ in visits]
-    return Point(position, recipe, numbers, sample, list(logs.values()), revision in culprits)
+    return Point(position, variant, numbers, sample, list(logs.values()), revision in culprits)
 
 
-def _recipe(step: Step) -> Recipe:
+def _variant(step: Step) -> Variant:
     assert isinstance(step.task, ProbeTask)
-    return step.task.recipe
+    return step.task.variant
 
 
-def _observations(steps: Iterable[Step]) -> list[Observation]:
-    return [seen for step in steps if step.answer for seen in record_of(step)[1].observations]
+def _runs(steps: Iterable[Step]) -> list[Run]:
+    return [seen for step in steps if step.answer for seen in record_of(step)[1].runs]

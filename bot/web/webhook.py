@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from pydantic import SecretStr
 
-from jobs.errors import UnableError, UsageError
+from oddlane.jobs.errors import UnableError, UsageError
 
 LARGEST_DELIVERY = 25 * 1024 * 1024
 

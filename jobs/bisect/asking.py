@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from jobs.bisect.request import Request
-from jobs.catalogue.catalogue import Catalogue
-from jobs.execution.subjects import CaseSubject, CheckSubject, PytestSubject, ScriptSubject, Subject
-from jobs.projects import Project
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.model import CaseTest, CheckTest, PytestTest, ScriptTest, Test
+from oddlane.jobs.projects import Project
 
 READ_BYTES = 256 * 1024
 
@@ -16,14 +16,12 @@ def completed(
     request: Request, projects: Mapping[str, Project], catalogue: Catalogue, folder: Path | None
 ) -> Request:
     """Fills in what follows from the settings and from the subject. `folder` is where its files are."""
-    subject = request.subject
+    test = request.test
     return request.model_copy(
         update={
             "pinned": _pinned(request.project, projects),
-            "habit": isinstance(subject, CaseSubject) and catalogue.case(subject.case).kind == "habit",
-            "words": tuple(
-                sorted(set(re.findall(r"\.([A-Za-z_]\w{2,40})", _text(subject, catalogue, folder))))
-            ),
+            "habit": isinstance(test, CaseTest) and catalogue.case(test.case).kind == "habit",
+            "words": tuple(sorted(set(re.findall(r"\.([A-Za-z_]\w{2,40})", _text(test, catalogue, folder))))),
         }
     )
 
@@ -39,16 +37,16 @@ def _pinned(project: Project, projects: Mapping[str, Project]) -> dict[str, Proj
     return found
 
 
-def _text(subject: Subject, catalogue: Catalogue, folder: Path | None) -> str:
-    match subject:
-        case CaseSubject():
-            path = catalogue.case(subject.case).path
-        case ScriptSubject(source=str(source)) | CheckSubject(source=str(source)):
+def _text(test: Test, catalogue: Catalogue, folder: Path | None) -> str:
+    match test:
+        case CaseTest():
+            path = catalogue.case(test.case).path
+        case ScriptTest(source=str(source)) | CheckTest(source=str(source)):
             return source
-        case ScriptSubject() if folder:
-            path = folder / subject.path
-        case PytestSubject() if folder:
-            path = folder / subject.node.partition("::")[0]
+        case ScriptTest() if folder:
+            path = folder / test.path
+        case PytestTest() if folder:
+            path = folder / test.node.partition("::")[0]
         case _:
             return ""
     if not path.is_file():

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from jobs.bisect import ends
-from jobs.bisect.evidence import Evidence, Probed, RunsNeededError, Searched
-from jobs.bisect.levels import Levels
-from jobs.bisect.request import End, Request
-from jobs.bisect.result import Change, Note, Result
-from jobs.bisect.scope import BadEnd, Scope
-from jobs.bisect.sources import Sources
-from jobs.bisect.spaces import wheels
-from jobs.bisect.spaces.commits import Commits
-from jobs.environments.recipe import Overlay, Wheel
-from jobs.lab import Probe
+from oddlane.jobs.bisect import ends
+from oddlane.jobs.bisect.evidence import Evidence, Probed, RunsNeededError, Searched
+from oddlane.jobs.bisect.levels import Levels
+from oddlane.jobs.bisect.request import End, Request
+from oddlane.jobs.bisect.result import Change, Note, Result
+from oddlane.jobs.bisect.scope import BadEnd, Scope
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.bisect.spaces import wheels
+from oddlane.jobs.bisect.spaces.commits import Commits
+from oddlane.jobs.model import Overlay, Probe, Wheel
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class _Bisection:
             scope = replace(self.scope, oracle=searched.oracle_for(flip))
             before, after = (searched.line.revisions[at] for at in (flip.before, flip.after))
             change = scope.change(searched, flip, None)
-            if self.request.seen_on_wheels and isinstance(good := change.before.recipe.sources[0], Overlay):
+            if self.request.seen_on_wheels and isinstance(good := change.before.variant.sources[0], Overlay):
                 before = ends.last_good_commit(scope, good, before)
             end = BadEnd(after if self.request.find_all else last, None, scope.held)
             within = [replace(space, scope=scope) for space in spaces]

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from jobs.bisect.evidence import Line, Searched
-from jobs.bisect.scope import Scope
-from jobs.bisect.spaces import wheels
-from jobs.bisect.spaces.builds import Builds
-from jobs.bisect.spaces.commits import Commits
-from jobs.bisect.spaces.overlays import Overlays
-from jobs.environments.native import can_be_built, is_pure_python, only_python
-from jobs.environments.recipe import Overlay, Wheel
+from oddlane.jobs.bisect.evidence import Line, Searched
+from oddlane.jobs.bisect.scope import Scope
+from oddlane.jobs.bisect.spaces import wheels
+from oddlane.jobs.bisect.spaces.builds import Builds
+from oddlane.jobs.bisect.spaces.commits import Commits
+from oddlane.jobs.bisect.spaces.overlays import Overlays
+from oddlane.jobs.environments.native import can_be_built, is_pure_python, only_python
+from oddlane.jobs.model import Overlay, Wheel
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _flips(searched: Searched) -> bool:
 
 
 def _are_wheels(searched: Searched) -> bool:
-    wheels_only = all(isinstance(end.recipe.sources[0], Wheel) for end in searched.ends)
+    wheels_only = all(isinstance(end.variant.sources[0], Wheel) for end in searched.ends)
     return wheels_only and searched.conclusion.verdict != "unable"
 
 

@@ -7,14 +7,12 @@ from dataclasses import dataclass, field, replace
 from itertools import compress, count
 from typing import NoReturn
 
-from jobs.bisect.oracle import Oracle, Side, values_of
-from jobs.bisect.request import Request
-from jobs.bisect.result import Note, Sample
-from jobs.environments.recipe import Build, Recipe
-from jobs.execution.observation import Observation
-from jobs.lab import Probe, ProbeResult
-from jobs.search import Allowance, Ask, Checking, Conclusion, Flip, Trial, decide
-from jobs.search.placement import MOST_SKIPS
+from oddlane.jobs.bisect.oracle import Oracle, Side, values_of
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Note, Sample
+from oddlane.jobs.model import Build, Probe, ProbeResult, Run, Variant
+from oddlane.jobs.search import Allowance, Ask, Checking, Conclusion, Flip, Trial, decide
+from oddlane.jobs.search.placement import MOST_SKIPS
 
 Probed = tuple[Probe, ProbeResult]
 
@@ -29,7 +27,7 @@ class Line:
     """Revisions in order, oldest first."""
 
     revisions: Sequence[str]
-    variants: Callable[[int], Sequence[Recipe]]
+    variants: Callable[[int], Sequence[Variant]]
     """The ways to run a position. The first that gives a result counts."""
     ready: Collection[int] = ()
     """Positions that cost no build and no download."""
@@ -41,7 +39,7 @@ class Line:
     """How many revisions that can't tell to step around before giving a range."""
 
     @classmethod
-    def of(cls, variants: Sequence[Recipe], ready: Collection[int] = ()) -> "Line":
+    def of(cls, variants: Sequence[Variant], ready: Collection[int] = ()) -> "Line":
         return cls([each.sources[0].revision for each in variants], lambda at: [variants[at]], ready)
 
 
@@ -65,27 +63,27 @@ class Searched:
 
 class Evidence:
     def __init__(
-        self, request: Request, table: Sequence[Probed], is_ready: Callable[[Recipe], bool], width: int = 1
+        self, request: Request, table: Sequence[Probed], is_ready: Callable[[Variant], bool], width: int = 1
     ) -> None:
         self._request = request
         self._is_ready = is_ready
         self._width = width
-        self._rows: dict[Recipe, list[Probed]] = defaultdict(list)
+        self._rows: dict[Variant, list[Probed]] = defaultdict(list)
         for row in table:
-            self._rows[row[0].recipe].append(row)
+            self._rows[row[0].variant].append(row)
         self._rows = dict(self._rows)
         self._order = {variant: number for number, variant in enumerate(self._rows)}
         self._checkings: dict[tuple[str, bool], Checking] = {}
         budget, results = request.budget, [result for _, result in table]
         self._late = budget.seconds is not None and sum(each.seconds for each in results) >= budget.seconds
-        runs = 0 if self._late else budget.runs - sum(len(each.observations) for each in results)
+        runs = 0 if self._late else budget.runs - sum(len(each.runs) for each in results)
         builds = budget.builds - sum(each.built for each in results)
         self._left = Allowance(builds=max(0, builds), runs=max(0, runs))
         self.doubt = 0.0
         """The largest chance that one of the answers which `sides` has given is wrong."""
 
     @property
-    def tested(self) -> Collection[Recipe]:
+    def tested(self) -> Collection[Variant]:
         return self._rows.keys()
 
     @property
@@ -124,7 +122,7 @@ class Evidence:
         )
         return Searched(line, step, oracle, samples, flips)
 
-    def sides(self, variants: Sequence[Recipe], oracle: Oracle, *, ask: bool = True) -> tuple[Side, ...]:
+    def sides(self, variants: Sequence[Variant], oracle: Oracle, *, ask: bool = True) -> tuple[Side, ...]:
         """Which end each variant behaves like, with `skip` for one that can't tell or is over the budget.
 
         A flaky test is judged on runs made for this purpose: those that chose a suspect are biased.
@@ -135,13 +133,13 @@ class Evidence:
         ready = [number for number, variant in wanted.items() if self._needs_no_build(variant)]
         if ask and (step := checking.next_runs([*wanted], self._left, ready)):
             raise RunsNeededError([self._probe(wanted[at], runs, fresh=fresh) for at, runs in step.probes])
-        sides: dict[Recipe, Side] = {}
+        sides: dict[Variant, Side] = {}
         for number in filter(checking.is_settled, wanted):
             self.doubt = max(self.doubt, checking.belief.doubt(number))
             sides[wanted[number]] = oracle.side(failing=checking.belief.failing(number))
         return tuple(sides.get(variant, "skip") for variant in variants)
 
-    def glance(self, variants: Sequence[Recipe], oracle: Oracle, failure_rate: float) -> Side | None:
+    def glance(self, variants: Sequence[Variant], oracle: Oracle, failure_rate: float) -> Side | None:
         """A few runs of the first variant, which prove nothing. None if the budget is spent."""
         runs = 1 if failure_rate == 1 else math.ceil(math.log(0.01) / math.log(1 - failure_rate))
         if variants[0] in self._rows:
@@ -153,7 +151,7 @@ class Evidence:
         untried = [variant for variant in variants[: self._width] if variant not in self._rows]
         raise RunsNeededError([self._probe(variant, runs) for variant in untried])
 
-    def obstacle(self, variants: Sequence[Recipe], oracle: Oracle) -> Note:
+    def obstacle(self, variants: Sequence[Variant], oracle: Oracle) -> Note:
         """Why `sides` could not judge some variants."""
         for runs in (self._runs(variant) for variant in variants if variant in self._rows):
             if all(oracle.classify(run) == "skip" for run in runs):
@@ -162,7 +160,7 @@ class Evidence:
         return self.spent
 
     def sample(
-        self, variant: Recipe, oracle: Oracle, signatures: Collection[str | None] = (), revision: str = ""
+        self, variant: Variant, oracle: Oracle, signatures: Collection[str | None] = (), revision: str = ""
     ) -> Sample:
         runs, result = [*map(oracle.judge, self._runs(variant))], self._rows[variant][-1][1]
         failures = [run for run in runs if run.outcome == "fail"]
@@ -170,7 +168,7 @@ class Evidence:
         passes = [run for run in runs if run.outcome == "pass"]
         return Sample(
             revision=revision or variant.sources[0].revision,
-            recipe=variant,
+            variant=variant,
             runs=len(runs),
             passes=len(passes),
             failures=len(failures),
@@ -187,24 +185,24 @@ class Evidence:
         if key not in self._checkings:
             trials: dict[int, list[Trial]] = defaultdict(list)
             for probe, result in (row for rows in self._rows.values() for row in rows):
-                trials[self._number(probe.recipe, fresh_apart and probe.fresh)] += map(
-                    oracle.count, result.observations
+                trials[self._number(probe.variant, fresh_apart and probe.fresh)] += map(
+                    oracle.count, result.runs
                 )
             self._checkings[key] = Checking(dict(trials), oracle.signature)
         return self._checkings[key]
 
-    def _number(self, variant: Recipe, fresh: bool) -> int:
+    def _number(self, variant: Variant, fresh: bool) -> int:
         """Variants are numbered in the order in which they were first run, and their fresh runs apart."""
         return 2 * self._order.setdefault(variant, len(self._order)) + fresh
 
-    def _runs(self, variant: Recipe) -> list[Observation]:
-        return [run for _, result in self._rows[variant] for run in result.observations]
+    def _runs(self, variant: Variant) -> list[Run]:
+        return [run for _, result in self._rows[variant] for run in result.runs]
 
-    def _needs_no_build(self, variant: Recipe) -> bool:
+    def _needs_no_build(self, variant: Variant) -> bool:
         builds = any(isinstance(source, Build) for source in variant.sources)
         return not builds or variant in self._rows or self._is_ready(variant)
 
-    def _chosen(self, line: Line, oracle: Oracle) -> dict[int, Recipe]:
+    def _chosen(self, line: Line, oracle: Oracle) -> dict[int, Variant]:
         """The variant that speaks for each probed position, once no other is worth a try."""
         chosen, retries = {}, []
         revisions = {variant.sources[0].revision for variant in self._rows}
@@ -222,17 +220,17 @@ class Evidence:
             self._stop(line, retries)
         return chosen
 
-    def _stop(self, line: Line, asked: Sequence[tuple[int, Recipe, int]]) -> NoReturn:
+    def _stop(self, line: Line, asked: Sequence[tuple[int, Variant, int]]) -> NoReturn:
         size = len(line.revisions)
         raise RunsNeededError([self._probe(variant, runs, place=(at, size)) for at, variant, runs in asked])
 
     def _probe(
-        self, variant: Recipe, runs: int, *, fresh: bool = False, place: tuple[int, int] | None = None
+        self, variant: Variant, runs: int, *, fresh: bool = False, place: tuple[int, int] | None = None
     ) -> Probe:
         request = self._request
         return Probe(
-            recipe=variant,
-            subject=request.subject,
+            variant=variant,
+            test=request.test,
             target=request.target,
             runs=runs,
             in_checkout=request.in_checkout,
@@ -242,7 +240,7 @@ class Evidence:
         )
 
 
-def _likeliest(line: Line, position: int, chosen: Mapping[int, Recipe]) -> Recipe:
+def _likeliest(line: Line, position: int, chosen: Mapping[int, Variant]) -> Variant:
     """The variant that a position was run with, else the one on the wheel of its nearest neighbour."""
     if position in chosen:
         return chosen[position]

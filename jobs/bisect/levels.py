@@ -3,19 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from jobs.bisect.narrowing import Narrowing
-from jobs.bisect.result import Change, Note, Sample
-from jobs.bisect.scope import BadEnd, Scope
-from jobs.bisect.spaces import wheels
-from jobs.bisect.spaces.builds import Builds
-from jobs.bisect.spaces.commits import Commits
-from jobs.bisect.spaces.overlays import Overlays
-from jobs.bisect.spaces.wheels import PlacedWheel
-from jobs.environments.recipe import Source, Wheel
-from jobs.errors import UnableError
-from jobs.history import pins
-from jobs.history.clones import is_url
-from jobs.projects import Project
+from oddlane.jobs.bisect.narrowing import Narrowing
+from oddlane.jobs.bisect.result import Change, Note, Sample
+from oddlane.jobs.bisect.scope import BadEnd, Scope
+from oddlane.jobs.bisect.spaces import wheels
+from oddlane.jobs.bisect.spaces.builds import Builds
+from oddlane.jobs.bisect.spaces.commits import Commits
+from oddlane.jobs.bisect.spaces.overlays import Overlays
+from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history import pins
+from oddlane.jobs.history.clones import is_url
+from oddlane.jobs.model import Source, Wheel
+from oddlane.jobs.projects import Project
 
 
 def spaces_for(scope: Scope, placed: Sequence[PlacedWheel]) -> list[Commits]:
@@ -52,7 +52,7 @@ class Levels:
         older = older if older.exact else replace(older, commit=older.branch_point)
         placed = [older, *wheels.prebuilt_between(scope, before, newer.commit), newer]
         placed += [*wheels.place_all(scope, later[:-1]), last] if later else []
-        held = tuple(each for each in at_the_end.recipe.sources if each.project.name != scope.project.name)
+        held = tuple(each for each in at_the_end.variant.sources if each.project.name != scope.project.name)
         end = BadEnd(last.commit, last.wheel, held)
         return self.from_commits(change, before, newer.commit, end, spaces_for(scope, placed))
 
@@ -81,9 +81,9 @@ class Levels:
         if not inner or (change.path and change.path[-1].level == "nightly"):
             return change, before, after
         variants = [
-            change.before.recipe,
+            change.before.variant,
             *(scope.variant(each.wheel) for each in inner if each.wheel),
-            change.after.recipe,
+            change.after.variant,
         ]
         searched = scope.evidence.search(wheels.line(scope, variants), scope.oracle)
         if not searched.flips:
@@ -172,7 +172,7 @@ class Levels:
             return unexplored.stopped(Note(kind="no-history", detail=str(error)))
         if before is None or after is None or last is None:
             return unexplored.stopped(Note(kind="no-history", detail=f"{name} lacks a pinned commit."))
-        inside = scope.inside(pinned, change.before.recipe.sources[0], change.after.recipe.sources[0])
+        inside = scope.inside(pinned, change.before.variant.sources[0], change.after.variant.sources[0])
         caller: Source = Builds(scope).clean.variant(end.commit).sources[0]
         spaces = spaces_for(inside, wheels.around(inside, before, last)) if buildable else []
         above = change.model_copy(update={"culprit": None})

@@ -7,16 +7,17 @@ from typing import Protocol
 
 from pydantic import TypeAdapter
 
-from jobs.bisect.driver import Wanted, step
-from jobs.bisect.evidence import Probed
-from jobs.bisect.request import Request
-from jobs.bisect.result import Note, Result
-from jobs.bisect.sources import Sources
-from jobs.errors import UnableError, explained
-from jobs.execution.process import CancelledError
-from jobs.lab import Lab, Probe
-from jobs.store import searches
-from jobs.store.database import Database
+from oddlane.jobs.bisect.driver import Wanted, step
+from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Note, Result
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.errors import UnableError, explained
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.model import Probe
+from oddlane.jobs.sandbox.process import CancelledError
+from oddlane.jobs.store import searches
+from oddlane.jobs.store.database import Database
 
 STORED: TypeAdapter[Probed] = TypeAdapter(Probed)
 
@@ -44,11 +45,11 @@ class Work:
 
 class LocalSearch:
     def __init__(
-        self, request: Request, lab: Lab, sources: Sources, database: Database, watcher: Watcher
+        self, request: Request, executor: Executor, sources: Sources, database: Database, watcher: Watcher
     ) -> None:
         self.work = Work()
         self._request = request
-        self._lab = lab
+        self._executor = executor
         self._sources = sources
         self._database = database
         self._watcher = watcher
@@ -89,7 +90,7 @@ class LocalSearch:
         if self._request.budget.builds and to_build and not self._watcher.may_build(to_build):
             self._limit(builds=0)
             return
-        running = {pool.submit(self._lab.observe, probe): probe for probe in wanted.probes}
+        running = {pool.submit(self._executor.observe, probe): probe for probe in wanted.probes}
         for future in as_completed(running):
             probed = running[future], future.result()
             with self._database.transaction() as session:
@@ -110,18 +111,22 @@ class LocalSearch:
         So where the result depends on deterministic runs from before it, each such variant runs once more.
         """
         sides = [side for change in result.changes for side in (change.before, change.after)]
-        for variant in (sample.recipe for sample in sides or result.ends):
-            earlier = [(probe, done) for probe, done in resumed if probe.recipe == variant and done.ran]
-            said = {(run.outcome, run.signature) for _, done in earlier for run in done.observations}
+        for variant in (sample.variant for sample in sides or result.ends):
+            earlier = [(probe, done) for probe, done in resumed if probe.variant == variant and done.ran]
+            said = {(run.outcome, run.signature) for _, done in earlier for run in done.runs}
             if len(said) == 1:
-                again = pool.submit(self._lab.observe, earlier[0][0].model_copy(update={"runs": 1})).result()
+                again = pool.submit(
+                    self._executor.observe, earlier[0][0].model_copy(update={"runs": 1})
+                ).result()
                 self.work.runs += again.ran
-                if said != {(run.outcome, run.signature) for run in again.observations}:
+                if said != {(run.outcome, run.signature) for run in again.runs}:
                     return True
         return False
 
     def _needs_a_build(self, probe: Probe) -> bool:
-        return probe.recipe.sources[0].kind == "build" and not self._lab.provider.is_ready(probe.recipe)
+        return probe.variant.sources[0].kind == "build" and not self._executor.provider.is_ready(
+            probe.variant
+        )
 
 
 def unable(error: Exception, so_far: Result | None = None) -> Result:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from jobs.bisect.result import Candidate, Change, Note, Sample
-from jobs.bisect.scope import BadEnd, Scope
-from jobs.bisect.spaces import patches
-from jobs.bisect.spaces.builds import Builds
-from jobs.bisect.spaces.commits import Commits, Suspect, undo_all
-from jobs.bisect.spaces.overlays import Overlays
-from jobs.bisect.verify import Confirmed, Refuted, Unverified, side_of_the_bad_end, verify
+from oddlane.jobs.bisect.result import Candidate, Change, Note, Sample
+from oddlane.jobs.bisect.scope import BadEnd, Scope
+from oddlane.jobs.bisect.spaces import patches
+from oddlane.jobs.bisect.spaces.builds import Builds
+from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, undo_all
+from oddlane.jobs.bisect.spaces.overlays import Overlays
+from oddlane.jobs.bisect.verify import Confirmed, Refuted, Unverified, side_of_the_bad_end, verify
 
 MOST_SUSPECTS = 12
 MOST_FAULTS_AT_ONCE = 6

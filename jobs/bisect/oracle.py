@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jobs.execution.observation import Observation
-from jobs.search import Trial
+from oddlane.jobs.model import Run
+from oddlane.jobs.search import Trial
 
 Side = Literal["old", "new", "skip"]
 RISE = "a figure rose"
@@ -29,7 +29,7 @@ class Oracle:
     """The subtests that fail at both ends, where one end fails more of them."""
 
     @classmethod
-    def of_ends(cls, older: Sequence[Observation], newer: Sequence[Observation]) -> "Oracle":
+    def of_ends(cls, older: Sequence[Run], newer: Sequence[Run]) -> "Oracle":
         both = (*older, *newer)
         if older and newer and all(run.outcome == "pass" for run in both):
             before, after = older[0].figures, newer[0].figures
@@ -44,14 +44,14 @@ class Oracle:
     def side(self, *, failing: bool) -> Side:
         return "new" if failing == (self.direction == "regressed") else "old"
 
-    def classify(self, run: Observation) -> Side:
+    def classify(self, run: Run) -> Side:
         trial = self.count(run)
         if trial.outcome != "fail":
             return self.side(failing=False) if trial.outcome == "pass" else "skip"
         same = trial.own_assertion if self.signature is None else trial.signature == self.signature
         return self.side(failing=True) if same else "skip"
 
-    def count(self, run: Observation) -> Trial:
+    def count(self, run: Run) -> Trial:
         """A run as the search counts it."""
         run = self.judge(run)
         return Trial(
@@ -61,7 +61,7 @@ class Oracle:
             import_failure=run.failure == "import",
         )
 
-    def judge(self, run: Observation) -> Observation:
+    def judge(self, run: Run) -> Run:
         """The run, with its outcome changed to reflect only the subtests and figures that matter."""
         if run.outcome == "fail" and run.failing and self.changed:
             run = self._by_subtests(run)
@@ -69,9 +69,7 @@ class Oracle:
             return run
         skipped = bool(self.changed) and self.changed <= set(run.untried)
         if skipped or not self.ceilings.keys() <= run.figures.keys():
-            return Observation(
-                outcome="unsupported", detail="It can't run the part of the case that changed."
-            )
+            return Run(outcome="unsupported", detail="It can't run the part of the case that changed.")
         risen = [
             f"{name}: {run.figures[name]:g}, up from {low:g}"
             for name, low in self.ceilings.items()
@@ -80,7 +78,7 @@ class Oracle:
         failure = {"outcome": "fail", "failure": "assertion", "signature": RISE, "detail": "\n".join(risen)}
         return run.model_copy(update=failure) if risen else run
 
-    def _by_subtests(self, run: Observation) -> Observation:
+    def _by_subtests(self, run: Run) -> Run:
         changed = [subtest for subtest in run.failing if subtest in self.changed]
         if self.known and changed:
             detail = f"It fails with {'; '.join(changed)}, beside what fails at both ends."
@@ -91,6 +89,6 @@ class Oracle:
         return run if changed else run.model_copy(update={"signature": other})
 
 
-def values_of(run: Observation) -> str:
+def values_of(run: Run) -> str:
     """A failure's message with its values, which the signature leaves out."""
     return INCIDENTAL.sub("", run.detail)

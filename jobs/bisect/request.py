@@ -5,12 +5,11 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from jobs.data import Data
-from jobs.environments.recipe import Wheel
-from jobs.errors import UsageError
-from jobs.execution.subjects import Subject
-from jobs.projects import Project
-from jobs.search import DEFAULT_ALLOWANCE
+from oddlane.jobs.data import Data
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.model import Test, Wheel
+from oddlane.jobs.projects import Project
+from oddlane.jobs.search import DEFAULT_ALLOWANCE
 
 Level = Literal["release", "nightly", "commit"]
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -30,7 +29,7 @@ class Budget(Data):
 
 class Request(Data):
     project: Project
-    subject: Subject
+    test: Test
     good: End
     bad: End
     target: str | None = None

@@ -4,11 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from jobs.bisect.request import Level
-from jobs.data import Data
-from jobs.environments.recipe import Recipe
-from jobs.execution.observation import Observation
-from jobs.search.values import Verdict
+from oddlane.jobs.bisect.request import Level
+from oddlane.jobs.data import Data
+from oddlane.jobs.model import Run, Variant
+from oddlane.jobs.search.values import Verdict
 
 Direction = Literal["regressed", "fixed", "drifted"]
 Method = Literal["build", "overlay", "patch", "wheel"]
@@ -99,12 +98,12 @@ class Sample(Data):
     """All the runs of one variant."""
 
     revision: str
-    recipe: Recipe
+    variant: Variant
     runs: int
     passes: int
     failures: int
     """Of the kind that tells the ends apart."""
-    example: Observation
+    example: Run
     varies: bool = False
     """Those failures did not all have the same values."""
     environment: dict[str, str] = Field(default_factory=dict)

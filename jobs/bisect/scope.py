@@ -4,17 +4,17 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from jobs.bisect.evidence import Evidence, Searched
-from jobs.bisect.oracle import RISE, Oracle
-from jobs.bisect.request import Level, Request
-from jobs.bisect.result import Change, NamedCommit, Note, Step
-from jobs.bisect.sources import Sources
-from jobs.environments import companions
-from jobs.environments.recipe import Recipe, Source, Wheel
-from jobs.history.pull_requests import pull_request_of
-from jobs.history.repository import Repository
-from jobs.projects import Project
-from jobs.search import Flip
+from oddlane.jobs.bisect.evidence import Evidence, Searched
+from oddlane.jobs.bisect.oracle import RISE, Oracle
+from oddlane.jobs.bisect.request import Level, Request
+from oddlane.jobs.bisect.result import Change, NamedCommit, Note, Step
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.environments import companions
+from oddlane.jobs.history.pull_requests import pull_request_of
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Source, Variant, Wheel
+from oddlane.jobs.projects import Project
+from oddlane.jobs.search import Flip
 
 Answer = TypeVar("Answer")
 
@@ -58,20 +58,20 @@ class Scope:
         held = {"held": (older, *self.held), "newer_caller": (newer, *self.held)}
         return replace(self, project=pinned, versions=None, **held)  # type: ignore[arg-type]
 
-    def variant(self, *sources: Source) -> Recipe:
+    def variant(self, *sources: Source) -> Variant:
         request = self.request
         needed = [*companions.needed(self.project, self.versions, request.target)]
         for pin in self.project.pins:
             if pin.beside and pin.project in request.pinned:
                 needed += companions.needed(request.pinned[pin.project], None, request.target)
-        return Recipe(
+        return Variant(
             sources=(*sources, *self.held),
             companions=tuple(dict.fromkeys(needed)),
             python=request.python,
             kernels=request.project.kernels,
         )
 
-    def under(self, variant: Recipe, held: tuple[Source, ...]) -> Recipe:
+    def under(self, variant: Variant, held: tuple[Source, ...]) -> Variant:
         """The same revision of this project, with other packages held beside it."""
         own = variant.sources[: len(variant.sources) - len(self.held)]
         return variant.model_copy(update={"sources": (*own, *held)})
@@ -99,7 +99,7 @@ class Scope:
         if flip.reason is None:
             return ()
         inside = (sample for at, sample in searched.samples.items() if flip.before < at < flip.after)
-        silent = [sample.recipe for sample in inside if not sample.passes and not sample.failures]
+        silent = [sample.variant for sample in inside if not sample.passes and not sample.failures]
         notes = [self.evidence.obstacle(silent, searched.oracle_for(flip))]
         return [*dict.fromkeys([*notes, *[self.evidence.spent] * (flip.reason == "budget")])]
 

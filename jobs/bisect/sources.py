@@ -6,20 +6,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
-from jobs.bisect.request import End
-from jobs.environments.choice import Choice, choose, choose_pair
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Recipe
-from jobs.errors import UnableError, UsageError
-from jobs.history.cuda import on_a_gpu
-from jobs.history.index import Index
-from jobs.history.nightlies import commit_in, date_of, feed_wheels
-from jobs.history.prebuilt import PrebuiltWheels
-from jobs.history.problems import Problem, lag
-from jobs.history.releases import Placed, place, release_named, releases
-from jobs.history.repository import Repository
-from jobs.history.revisions import classify
-from jobs.projects import Project
+from oddlane.jobs.bisect.request import End
+from oddlane.jobs.environments.choice import Choice, choose, choose_pair
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.history.cuda import on_a_gpu
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.nightlies import commit_in, date_of, feed_wheels
+from oddlane.jobs.history.prebuilt import PrebuiltWheels
+from oddlane.jobs.history.problems import Problem, lag
+from oddlane.jobs.history.releases import Placed, place, release_named, releases
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.history.revisions import classify
+from oddlane.jobs.model import Variant
+from oddlane.jobs.projects import Project
 
 Value = TypeVar("Value")
 CACHED_QUESTIONS = (
@@ -80,7 +80,7 @@ class Sources:
     def prebuilt(self, project: Project) -> PrebuiltWheels:
         return self.once(PrebuiltWheels, self.repository(project), self.index, project)
 
-    def built_among(self, first: Recipe, commits: Sequence[str]) -> set[int]:
+    def built_among(self, first: Variant, commits: Sequence[str]) -> set[int]:
         """The positions of the commits that needed no build when the line was first searched."""
         key = (first, commits[-1], len(commits))
         if key not in self._built:

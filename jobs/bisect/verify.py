@@ -9,21 +9,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from jobs.bisect.oracle import Side, values_of
-from jobs.bisect.result import Check, CheckKind, Culprit, Method, Note, Sample
-from jobs.bisect.scope import BadEnd
-from jobs.bisect.spaces.builds import Builds
-from jobs.bisect.spaces.commits import Commits, Suspect, Undone, undo_all
-from jobs.bisect.spaces.overlays import Overlays
-from jobs.bisect.spaces.wheels import PlacedWheel
-from jobs.environments.choice import uses_new_names
-from jobs.environments.native import only_python, touches_native
-from jobs.environments.recipe import Recipe
-from jobs.history.diffs import Diff
+from oddlane.jobs.bisect.oracle import Side, values_of
+from oddlane.jobs.bisect.result import Check, CheckKind, Culprit, Method, Note, Sample
+from oddlane.jobs.bisect.scope import BadEnd
+from oddlane.jobs.bisect.spaces.builds import Builds
+from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, Undone, undo_all
+from oddlane.jobs.bisect.spaces.overlays import Overlays
+from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
+from oddlane.jobs.environments.choice import uses_new_names
+from oddlane.jobs.environments.native import only_python, touches_native
+from oddlane.jobs.model import Diff, Variant
 
 MOST_LATER_EDITS = 12
 FLIP: tuple[Side, Side] = ("old", "new")
-Pair = tuple[Recipe, Recipe]
+Pair = tuple[Variant, Variant]
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def side_of_the_bad_end(space: Commits, end: BadEnd, undone: Undone) -> Side:
     return next((side for side in sides if side != "skip"), "skip")
 
 
-def _bad_ends(space: Commits, end: BadEnd, undone: Undone) -> list[Recipe]:
+def _bad_ends(space: Commits, end: BadEnd, undone: Undone) -> list[Variant]:
     """The ways to run the bad end with some commits undone."""
     if isinstance(space, Overlays) and end.wheel:
         variants = [space.patched(PlacedWheel(end.wheel, end.commit, end.commit), undone)]
@@ -239,7 +238,7 @@ class _Verification:
     def _at_the_bad_end(self) -> list[Pair]:
         """The ways to run the bad end without the suspect and with it."""
         if self.suspect.after == self.end.commit and self.others == self.suspect.undone and self.sides:
-            return [(self.sides[0].recipe, self.sides[1].recipe)]
+            return [(self.sides[0].variant, self.sides[1].variant)]
         without, with_it = (_bad_ends(self.space, self.end, each) for each in (self.without, self.others))
         return [*zip(without, with_it, strict=True)]
 
@@ -285,10 +284,10 @@ class _Verification:
         if edits:
             self.checks.append(Check(kind="later-edits", on=tuple(each.end for each in edits)))
 
-    def _sides(self, variants: Sequence[Recipe]) -> tuple[Side, ...]:
+    def _sides(self, variants: Sequence[Variant]) -> tuple[Side, ...]:
         return self.evidence.sides(variants, self.scope.oracle)
 
-    def _same_values(self, *variants: Recipe) -> bool:
+    def _same_values(self, *variants: Variant) -> bool:
         samples = [self.evidence.sample(variant, self.scope.oracle) for variant in variants]
         failures = {values_of(sample.example) for sample in samples if sample.failures}
         return len(failures) <= 1 or any(sample.varies for sample in samples)

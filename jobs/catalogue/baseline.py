@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from jobs.catalogue.report import Report
-from jobs.errors import UsageError
+from oddlane.jobs.catalogue.report import Report
+from oddlane.jobs.errors import UsageError
 
 VERSION = 1
 VARYING = {"seconds", "output", "detail", "failing_call"}

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from jobs.data import Data, digest
-from jobs.errors import UsageError
+from oddlane.jobs.data import Data, digest
+from oddlane.jobs.errors import UsageError
 
 Kind = Literal["promise", "habit"]
 Edits = dict[str, str]

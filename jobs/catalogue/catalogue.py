@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import Field, field_validator
 
-import repro
-from jobs.catalogue.case import Case, read_case
-from jobs.data import Data
-from jobs.errors import UsageError
-from jobs.spelling import did_you_mean, nearest, suggestion
-from repro.targets import BUILT_IN
+from oddlane import repro
+from oddlane.jobs.catalogue.case import Case, read_case
+from oddlane.jobs.data import Data
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.spelling import did_you_mean, nearest, suggestion
+from oddlane.repro.targets import BUILT_IN
 
 BUILT_IN_CASES = Path(repro.__file__).with_name("cases")
 

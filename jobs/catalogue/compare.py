@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from jobs.catalogue.report import CaseResult, Report
-from jobs.data import Data
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.data import Data
 
 Direction = Literal["regressed", "drifted", "fixed", "rose", "lost"]
 """`drifted`: a habit ended or changed its answer. `rose`: a figure did. `lost`: it is unsupported now."""

@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from jobs.catalogue.catalogue import Catalogue
-from jobs.catalogue.compare import Difference, compare
-from jobs.catalogue.report import Report
-from jobs.catalogue.run import Work, needs_kernels
-from jobs.data import Data
-from jobs.environments.environment import Environment
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Recipe, Wheel
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.compare import Difference, compare
+from oddlane.jobs.catalogue.report import Report
+from oddlane.jobs.catalogue.run import Work, needs_kernels
+from oddlane.jobs.data import Data
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.model import Variant, Wheel
 
 
 class Column(Data):
@@ -33,8 +33,8 @@ def environment_for(
 ) -> Environment:
     """With the companions that the work's targets need, and with no torch if they need none."""
     kinds = {catalogue.all_targets[target].like for _, target in work}
-    recipe = Recipe(sources=tuple(wheels), python=python, kernels=needs_kernels(catalogue, work))
-    return provider.provide(recipe, kinds.pop() if len(kinds) == 1 else None)
+    variant = Variant(sources=tuple(wheels), python=python, kernels=needs_kernels(catalogue, work))
+    return provider.provide(variant, kinds.pop() if len(kinds) == 1 else None)
 
 
 def changes(columns: Sequence[Column]) -> list[tuple[Difference, ...]]:

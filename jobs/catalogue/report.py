@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from pydantic import Field
 
-from jobs.catalogue.case import Kind
-from jobs.data import Data
-from jobs.execution.observation import Failure, Outcome
+from oddlane.jobs.catalogue.case import Kind
+from oddlane.jobs.data import Data
+from oddlane.jobs.model import Failure, Outcome
 
 HARDWARE = ("device", "driver", "cpu")
 

@@ -4,15 +4,15 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from jobs.catalogue.case import Case
-from jobs.catalogue.catalogue import Catalogue
-from jobs.catalogue.report import Call, CaseResult, Report
-from jobs.environments.environment import Environment
-from jobs.errors import UsageError
-from jobs.execution.batch import Finished
-from jobs.execution.observation import Observation
-from jobs.execution.runner import Runner
-from repro.targets import WITHOUT_TORCH
+from oddlane.jobs.catalogue.case import Case
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.report import Call, CaseResult, Report
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.execution.batch import Finished
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.model import Run
+from oddlane.repro.targets import WITHOUT_TORCH
 
 MOST_JOBS = 16
 """Each one on a GPU has a context of its own, at about half a gigabyte."""
@@ -57,7 +57,7 @@ def run_catalogue(
     unavailable = {target: each.missing for target, each in zip(wanted, found, strict=True) if each.missing}
 
     results = [
-        _result(Finished(case, target, Observation(outcome="unsupported", detail=unavailable[target])))
+        _result(Finished(case, target, Run(outcome="unsupported", detail=unavailable[target])))
         for case, target in work
         if target in unavailable and targets
     ]

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from jobs.check.result import CheckResult, KnownFinding
-from jobs.errors import UsageError
+from oddlane.jobs.check.result import CheckResult, KnownFinding
+from oddlane.jobs.errors import UsageError
 
 SCHEMA = 1
 

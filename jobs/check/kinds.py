@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from jobs.check.result import KINDS
-from jobs.errors import UsageError
-from jobs.spelling import did_you_mean
+from oddlane.jobs.check.result import KINDS
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.spelling import did_you_mean
 
 ONLY_WHEN_LARGE = "index-overflow"
 

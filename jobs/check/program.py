@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from jobs.check.kinds import kinds_looked_for
-from jobs.check.records import Tally
-from jobs.check.result import CheckResult
-from jobs.check.target import choose_target
-from jobs.environments.environment import Environment
-from jobs.execution.process import Launch, Launcher, Limits, Process
-from jobs.execution.staging import stage
-from jobs.execution.subjects import CheckSubject
-from repro.instrumentation.records import VARIABLE, Records
+from oddlane.jobs.check.kinds import kinds_looked_for
+from oddlane.jobs.check.records import Tally
+from oddlane.jobs.check.result import CheckResult
+from oddlane.jobs.check.target import choose_target
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.execution.staging import stage
+from oddlane.jobs.model import CheckTest
+from oddlane.jobs.sandbox.process import Launch, Launcher, Limits, Process
+from oddlane.repro.instrumentation.records import VARIABLE, Records
 
 DEFAULT_MEMORY_LIMIT = 4 * 2**30
 KEPT_OUTPUT = 4000
@@ -35,7 +35,7 @@ PROBE_VARIABLES = {
 
 
 def run_check(
-    subject: CheckSubject,
+    test: CheckTest,
     environment: Environment,
     target: str | None,
     launcher: Launcher,
@@ -50,14 +50,14 @@ def run_check(
     oddlane's own input and standard error, its standard output goes to that descriptor, and Ctrl-C gives
     the result so far. `show_progress` is then given that result now and then, with what is under way."""
     interpreted = choose_target(target, environment.packages) == "interpreter"
-    kinds = kinds_looked_for(subject.only, subject.large)
+    kinds = kinds_looked_for(test.only, test.large)
     with check_folder(kinds, interpreted, memory_limit) as (staged, records):
         empty = staged.with_name("program")
         empty.mkdir()
-        argv = list(subject.argv)
-        if subject.source is not None:
+        argv = list(test.argv)
+        if test.source is not None:
             script = empty / Path(argv[0]).name
-            script.write_text(subject.source, encoding="utf-8")
+            script.write_text(test.source, encoding="utf-8")
             argv[0] = str(script)
         folder = (folder or empty).resolve()
         launch = Launch(

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jobs.check.result import CheckResult, Finding, Unchecked
-from jobs.environments.environment import Environment
-from repro.instrumentation.records import LAUNCHES, RECORDS, SKIPPED, Records
+from oddlane.jobs.check.result import CheckResult, Finding, Unchecked
+from oddlane.jobs.environments.environment import Environment
+from oddlane.repro.instrumentation.records import LAUNCHES, RECORDS, SKIPPED, Records
 
 MOST_TESTS = 100
 LONGEST_RECORD = 2**20

@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field
 
-from jobs.data import Data
+from oddlane.jobs.data import Data
 
 Kind = Literal[
     "undefined-lane",

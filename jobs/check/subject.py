@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
-from jobs.check.result import CheckResult, Finding
-from jobs.execution.observation import Observation
-from repro.instrumentation.fingerprint import unnumbered
-from repro.instrumentation.records import CAPTURING
+from oddlane.jobs.check.result import CheckResult, Finding
+from oddlane.jobs.model import Run
+from oddlane.repro.instrumentation.fingerprint import unnumbered
+from oddlane.repro.instrumentation.records import CAPTURING
 
 
 def python_arguments(words: Sequence[str]) -> tuple[str, ...]:
@@ -19,13 +19,13 @@ def python_arguments(words: Sequence[str]) -> tuple[str, ...]:
     return ("-m", *words) if words and words[0] == "pytest" else tuple(words)
 
 
-def observe(result: CheckResult, aim: str | None = None) -> Observation:
+def observe(result: CheckResult, aim: str | None = None) -> Run:
     """With an `aim`, only the findings that it names count."""
     if result.problem:
         verdict = _cannot_tell(result.problem)
     else:
         verdict = (_aimed(result, aim) if aim else _first(result.findings)) or _without_finding(result)
-    return Observation(output=result.output, seconds=result.seconds, **verdict)
+    return Run(output=result.output, seconds=result.seconds, **verdict)
 
 
 def _first(findings: Sequence[Finding]) -> dict[str, Any] | None:

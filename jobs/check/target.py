@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from jobs.errors import UnableError, UsageError
-from jobs.spelling import did_you_mean
+from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.spelling import did_you_mean
 
 TARGETS = ("cuda", "interpreter", "inductor")
 """`inductor`, like no target at all, means the GPU if there is one. Every target checks all kernels."""

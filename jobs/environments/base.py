@@ -12,8 +12,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from jobs.errors import UsageError
-from jobs.projects import NUMPY_1
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.projects import NUMPY_1
 
 # torch and Triton are laid over it like any other release. This numpy suits every one of them.
 OWN_PACKAGES = (NUMPY_1, "numpy<2.4", "pytest", "setuptools")

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jobs.data import Data
-from jobs.environments.builds.sharing import RECIPE_FILES, native_changes
-from jobs.environments.recipe import Build, Overlay, Wheel
-from jobs.history.git import GitError
-from jobs.history.pins import moves
-from jobs.history.prebuilt import Prebuilt, PrebuiltWheels
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.data import Data
+from oddlane.jobs.environments.builds.sharing import RECIPE_FILES, native_changes
+from oddlane.jobs.history.git import GitError
+from oddlane.jobs.history.pins import moves
+from oddlane.jobs.history.prebuilt import Prebuilt, PrebuiltWheels
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Build, Overlay, Wheel
+from oddlane.jobs.projects import Project
 
 
 class MovedPin(Data):

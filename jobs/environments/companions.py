@@ -9,8 +9,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from jobs.environments.base import Base
-from jobs.projects import Project
+from oddlane.jobs.environments.base import Base
+from oddlane.jobs.projects import Project
 
 
 def needed(project: Project, versions: Iterable[str] | None, target: str | None) -> tuple[str, ...]:

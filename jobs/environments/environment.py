@@ -1,10 +1,10 @@
-"""A recipe, made real on this machine."""
+"""A variant, made real on this machine."""
 
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from repro.harness.layers import VARIABLE
+from oddlane.repro.harness.layers import VARIABLE
 
 
 @dataclass(frozen=True)

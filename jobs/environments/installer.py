@@ -9,10 +9,10 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from jobs.errors import MAKE_ROOM, UnableError, UnusableRevisionError, tells_of_a_full_disk
-from jobs.execution.process import Launch, Launcher
-from jobs.history.clones import without_credentials
-from jobs.history.pip_settings import pip_settings
+from oddlane.jobs.errors import MAKE_ROOM, UnableError, UnusableRevisionError, tells_of_a_full_disk
+from oddlane.jobs.history.clones import without_credentials
+from oddlane.jobs.history.pip_settings import pip_settings
+from oddlane.jobs.sandbox.process import Launch, Launcher
 
 
 def index_variables() -> dict[str, str]:

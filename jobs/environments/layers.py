@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.data import digest
-from jobs.environments import base as bases
-from jobs.environments.base import Base
-from jobs.environments.builds import Builder
-from jobs.environments.overlay import apply_diffs, lay_overlay, lay_patch
-from jobs.environments.recipe import Build, Overlay, Patch, Source, Wheel
-from jobs.environments.wheel_files import requirement_for
-from jobs.errors import UnusableRevisionError
-from jobs.history.index import Index
-from jobs.history.nightlies import built_from, source_of
-from jobs.history.releases import place
-from jobs.projects import Project
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments import base as bases
+from oddlane.jobs.environments.base import Base
+from oddlane.jobs.environments.builds import Builder
+from oddlane.jobs.environments.overlay import apply_diffs, lay_overlay, lay_patch
+from oddlane.jobs.environments.wheel_files import requirement_for
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.nightlies import built_from, source_of
+from oddlane.jobs.history.releases import place
+from oddlane.jobs.model import Build, Overlay, Patch, Source, Wheel
+from oddlane.jobs.projects import Project
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import re
 
-from jobs.environments.builds import sharing
-from jobs.environments.builds.checkout import empty_tree
-from jobs.environments.builds.roots import has_project_files
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.environments.builds import sharing
+from oddlane.jobs.environments.builds.checkout import empty_tree
+from oddlane.jobs.environments.builds.roots import has_project_files
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Project
 
 NEVER_BUILT = re.compile(
     r"(.*/)?(tests?|docs?|benchmarks?|examples?|tutorials?)/.*|\.[^/]+/.*"

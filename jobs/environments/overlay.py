@@ -12,10 +12,11 @@ import tarfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from jobs.errors import UnusableRevisionError
-from jobs.history.diffs import Diff, apply, changed_files
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.history.diffs import apply, changed_files
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Diff
+from oddlane.jobs.projects import Project
 
 MOST_LINKS = 8
 

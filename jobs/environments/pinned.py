@@ -9,11 +9,11 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from jobs.environments.layers import Laid, Layers
-from jobs.environments.recipe import Build, Wheel
-from jobs.errors import UnableError
-from jobs.history.releases import releases
-from jobs.projects import Project
+from oddlane.jobs.environments.layers import Laid, Layers
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history.releases import releases
+from oddlane.jobs.model import Build, Wheel
+from oddlane.jobs.projects import Project
 
 
 def required_in(folder: Path, package: str, pinned: Project) -> SpecifierSet | None:

@@ -1,4 +1,4 @@
-"""Follows a recipe: picks the base, lays each source over it, and adds the companions."""
+"""Follows a variant: picks the base, lays each source over it, and adds the companions."""
 
 import os
 import sys
@@ -8,23 +8,23 @@ from typing import Self
 
 from packaging.utils import canonicalize_name
 
-from jobs.data import digest
-from jobs.environments import base as bases
-from jobs.environments import companions, pinned
-from jobs.environments.base import Base
-from jobs.environments.builds import Builder
-from jobs.environments.builds.job import DEFAULT_LIMIT_SECONDS
-from jobs.environments.cache import Cache
-from jobs.environments.environment import Environment
-from jobs.environments.installer import Installer
-from jobs.environments.layers import Laid, Layers
-from jobs.environments.pruning import keep_within
-from jobs.environments.recipe import Recipe, Wheel
-from jobs.errors import OddlaneError
-from jobs.execution.process import Launcher
-from jobs.history.clones import Repositories
-from jobs.home import Home
-from jobs.projects import TORCH, TRITON, Project
+from oddlane.jobs.cache import Cache
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments import base as bases
+from oddlane.jobs.environments import companions, pinned
+from oddlane.jobs.environments.base import Base
+from oddlane.jobs.environments.builds import Builder
+from oddlane.jobs.environments.builds.job import DEFAULT_LIMIT_SECONDS
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.environments.installer import Installer
+from oddlane.jobs.environments.layers import Laid, Layers
+from oddlane.jobs.environments.pruning import keep_within
+from oddlane.jobs.errors import OddlaneError
+from oddlane.jobs.history.clones import Repositories
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import Variant, Wheel
+from oddlane.jobs.projects import TORCH, TRITON, Project
+from oddlane.jobs.sandbox.process import Launcher
 
 
 class Provider:
@@ -67,16 +67,16 @@ class Provider:
         key = digest(os.path.realpath(sys.executable), sys.version, *bases.OWN_PACKAGES)
         return bases.inspect(self.cache.get("bases", key, f"Python {sys.version.split()[0]}", make))
 
-    def provide(self, recipe: Recipe, target: str | None = None, *, checkout: bool = False) -> Environment:
+    def provide(self, variant: Variant, target: str | None = None, *, checkout: bool = False) -> Environment:
         """Raises UnusableRevisionError if a source can't be had, UnableError if the machine fails."""
-        layers = self._layers(recipe)
-        pins = {pin.project for source in recipe.sources for pin in source.project.pins}
+        layers = self._layers(variant)
+        pins = {pin.project for source in variant.sources for pin in source.project.pins}
         asked = [
-            layers.lay(each, checkout=checkout and each.project.name not in pins) for each in recipe.sources
+            layers.lay(each, checkout=checkout and each.project.name not in pins) for each in variant.sources
         ]
-        defaults = _lay_what_kernels_need(layers, asked) if recipe.kernels else []
+        defaults = _lay_what_kernels_need(layers, asked) if variant.kernels else []
         laid = [*asked, *defaults]
-        beside = self._companions(layers, recipe, laid, target)
+        beside = self._companions(layers, variant, laid, target)
         added = {name: version for layer in beside for name, version in companions.packages_in(layer).items()}
         programs = [each.folders[0] / "bin" for each in asked]
         return Environment(
@@ -90,7 +90,7 @@ class Provider:
             variables=_variables(asked),
             programs=(
                 *filter(Path.is_dir, programs),
-                *([layers.base.python.parent] if recipe.python else []),
+                *([layers.base.python.parent] if variant.python else []),
             ),
             checkout=next((each.checkout for each in laid if each.checkout), None),
             companions=(
@@ -99,30 +99,30 @@ class Provider:
             ),
             packages=_packages(layers.base, laid) | added,
             built=any(each.built for each in laid),
-            kernels=recipe.kernels,
+            kernels=variant.kernels,
         )
 
-    def is_ready(self, recipe: Recipe) -> bool:
+    def is_ready(self, variant: Variant) -> bool:
         """Whether its sources need no build and no download."""
-        return all(map(self._layers(recipe).is_ready, recipe.sources))
+        return all(map(self._layers(variant).is_ready, variant.sources))
 
-    def built_among(self, recipe: Recipe, commits: Sequence[str]) -> set[int]:
-        """The positions of the commits that need no build, were each in the place of the recipe's own."""
-        return self.builder.ready_on(recipe.sources[0].project, commits, self._layers(recipe).base.python)
+    def built_among(self, variant: Variant, commits: Sequence[str]) -> set[int]:
+        """The positions of the commits that need no build, were each in the place of the variant's own."""
+        return self.builder.ready_on(variant.sources[0].project, commits, self._layers(variant).base.python)
 
-    def _layers(self, recipe: Recipe) -> Layers:
-        return Layers(self.builder, self.base(recipe.python, recipe.kernels))
+    def _layers(self, variant: Variant) -> Layers:
+        return Layers(self.builder, self.base(variant.python, variant.kernels))
 
     def _companions(
-        self, layers: Layers, recipe: Recipe, laid: Sequence[Laid], target: str | None
+        self, layers: Layers, variant: Variant, laid: Sequence[Laid], target: str | None
     ) -> list[Path]:
         packages = _packages(layers.base, laid)
         requirements = [
-            *recipe.companions,
+            *variant.companions,
             *(requirement for each in laid for requirement in each.requirements),
         ]
-        projects = [source.project for source in recipe.sources]
-        if recipe.kernels:
+        projects = [source.project for source in variant.sources]
+        if variant.kernels:
             requirements.append("numpy")
             projects += [TORCH, TRITON]
         for project in projects:

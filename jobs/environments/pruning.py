@@ -18,10 +18,10 @@ from pathlib import Path
 from pydantic import ValidationError
 from uv import find_uv_bin
 
-from jobs.data import Data
-from jobs.environments.builds.record import Record
-from jobs.environments.builds.trees import remove_tree
-from jobs.environments.cache import Entry, Marker
+from oddlane.jobs.cache import Entry, Marker
+from oddlane.jobs.data import Data
+from oddlane.jobs.environments.builds.record import Record
+from oddlane.jobs.environments.builds.trees import remove_tree
 
 UV_STORE = "uv"
 HEADROOM = 0.8

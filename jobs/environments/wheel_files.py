@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from jobs.environments.recipe import Wheel
-from jobs.errors import UnusableRevisionError
-from jobs.history import downloads
-from jobs.history.index import Index
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.history import downloads
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.model import Wheel
 
 
 @contextmanager

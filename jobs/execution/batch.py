@@ -6,24 +6,24 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from jobs.catalogue.case import Case
-from jobs.environments.environment import Environment
-from jobs.errors import UsageError
-from jobs.execution.benches import Bench, Benches, check_layers
-from jobs.execution.forks import StepError
-from jobs.execution.judging import judge_setup, unless_disk_is_full
-from jobs.execution.observation import Observation
-from jobs.execution.site import Site
-from jobs.execution.trials import Trial, combined, leading_trial, try_case, try_twin, twin_verdict
+from oddlane.jobs.catalogue.case import Case
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.execution.benches import Bench, Benches, check_layers
+from oddlane.jobs.execution.forks import StepError
+from oddlane.jobs.execution.judging import judge_setup, unless_disk_is_full
+from oddlane.jobs.execution.site import Site
+from oddlane.jobs.execution.trials import Trial, combined, leading_trial, try_case, try_twin, twin_verdict
+from oddlane.jobs.model import Run
 
 
 @dataclass(frozen=True)
 class Finished:
     case: Case
     target: str
-    seen: Observation
+    seen: Run
     failed: Trial | None = None
-    """The failed trial that the observation describes."""
+    """The failed trial that the run describes."""
     refused: bool = False
     """Nothing could be judged on this target: it could not be set up, or its control failed."""
 
@@ -62,7 +62,7 @@ class Batch:
     def _unless_disk_is_full(self, finished: Finished) -> Finished:
         return replace(finished, seen=unless_disk_is_full(finished.seen, self._site.scratch))
 
-    def _ready(self, target: str) -> Observation | None:
+    def _ready(self, target: str) -> Run | None:
         """Holds the target's bench for the whole run. Gives the reason if nothing can be judged on it."""
         try:
             check_layers(self._environment)
@@ -73,7 +73,7 @@ class Batch:
     def _bench(self, target: str) -> AbstractContextManager[Bench]:
         return self._benches.bench(self._environment, target, self._site.catalogue_access(), for_cases=True)
 
-    def _finish(self, case: Case, target: str, refusal: Observation | None) -> Finished:
+    def _finish(self, case: Case, target: str, refusal: Run | None) -> Finished:
         if refusal:
             return Finished(case, target, refusal, refused=True)
         finished = self._attempt(case, target)
@@ -99,7 +99,7 @@ class Batch:
         try:
             text = case.twin_text(target, self._site.catalogue.all_targets[target].like)
         except UsageError as error:
-            return Finished(case, target, Observation(outcome="fail", failure="exception", detail=str(error)))
+            return Finished(case, target, Run(outcome="fail", failure="exception", detail=str(error)))
         # Triton reads a kernel's source from its file.
         with self._site.folder(self._site.staged) as folder:
             twin = folder / case.path.name

@@ -9,14 +9,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from jobs.environments.environment import Environment
-from jobs.execution.forks import Fork, Reply, StepError
-from jobs.execution.judging import cannot_tell, judge_program, judge_step
-from jobs.execution.observation import Observation
-from jobs.execution.shelf import Shelf
-from jobs.execution.site import Access, Site, Variables, compile_caches
-from jobs.execution.staging import STAGED
-from repro.targets import BUILT_IN, WITHOUT_TORCH
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.execution.forks import Fork, Reply, StepError
+from oddlane.jobs.execution.judging import cannot_tell, judge_program, judge_step
+from oddlane.jobs.execution.shelf import Shelf
+from oddlane.jobs.execution.site import Access, Site, Variables, compile_caches
+from oddlane.jobs.execution.staging import STAGED
+from oddlane.jobs.model import Run
+from oddlane.repro.targets import BUILT_IN, WITHOUT_TORCH
 
 IDLE_ROOTS = 1
 IDLE_BENCHES = len(BUILT_IN)
@@ -60,7 +60,7 @@ class Bench:
     """What the target sets, such as TRITON_INTERPRET."""
     backends: list[str] = field(default_factory=list)
     """Those whose control passed."""
-    refusals: dict[str, Observation] = field(default_factory=dict)
+    refusals: dict[str, Run] = field(default_factory=dict)
     """Why the others can't answer."""
     shares_process: bool = False
     idle: list[Fork] = field(default_factory=list)
@@ -72,7 +72,7 @@ class Bench:
         return self.process.alive and not machine_failed
 
     @property
-    def refusal(self) -> Observation | None:
+    def refusal(self) -> Run | None:
         """Why nothing can be judged here, if that is so."""
         return None if self.backends else list(self.refusals.values())[-1]
 
@@ -233,9 +233,7 @@ def _control(bench: Bench, backend: str) -> None:
             if bench.shares_process:
                 bench.idle.append(fork)
                 stack.pop_all()
-            seen = (
-                Observation(outcome="pass") if bench.shares_process else judge_program(fork.finish(patience))
-            )
+            seen = Run(outcome="pass") if bench.shares_process else judge_program(fork.finish(patience))
     if seen.outcome == "pass":
         bench.backends.append(backend)
     else:

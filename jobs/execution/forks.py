@@ -15,8 +15,8 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from jobs.data import Data
-from jobs.execution.process import (
+from oddlane.jobs.data import Data
+from oddlane.jobs.sandbox.process import (
     KEPT_OUTPUT_BYTES,
     WATCH_SECONDS,
     CancelledError,

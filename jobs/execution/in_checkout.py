@@ -10,11 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from jobs.environments.builds.trees import remove_tree
-from jobs.environments.environment import Environment
-from jobs.execution.subjects import CheckSubject, PytestSubject, ScriptSubject, Subject
-from jobs.history.git import GitError
-from jobs.history.repository import Repository
+from oddlane.jobs.environments.builds.trees import remove_tree
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.history.git import GitError
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import CheckTest, PytestTest, ScriptTest, Test
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def borrowed(checkout: Path) -> Iterator[None]:
             used.unlink()
 
 
-def brought_into(checkout: Path, commit: str, subject: Subject) -> Subject:
+def brought_into(checkout: Path, commit: str, test: Test) -> Test:
     """A file of the user's work tree would import its neighbours there, so it runs from the checkout."""
 
     def bring(word: str) -> str:
@@ -50,15 +50,15 @@ def brought_into(checkout: Path, commit: str, subject: Subject) -> Subject:
             shutil.copyfile(name, checkout / place)
         return "::".join([str(place), *test])
 
-    match subject:
-        case ScriptSubject(source=None):
-            return subject.model_copy(update={"path": Path(bring(str(subject.path)))})
-        case PytestSubject():
-            return subject.model_copy(update={"node": bring(subject.node)})
-        case CheckSubject(source=None):
-            return subject.model_copy(update={"argv": tuple(map(bring, subject.argv))})
+    match test:
+        case ScriptTest(source=None):
+            return test.model_copy(update={"path": Path(bring(str(test.path)))})
+        case PytestTest():
+            return test.model_copy(update={"node": bring(test.node)})
+        case CheckTest(source=None):
+            return test.model_copy(update={"argv": tuple(map(bring, test.argv))})
         case _:
-            return subject
+            return test
 
 
 def with_the_users_path(checkout: Path, commit: str, environment: Environment) -> Environment:

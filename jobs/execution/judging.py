@@ -1,4 +1,4 @@
-"""From how a process ended, or what a step raised, to an observation."""
+"""From how a process ended, or what a step raised, to a run."""
 
 import os
 import re
@@ -7,11 +7,11 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from jobs.errors import FULL_DISK
-from jobs.execution.forks import Reply
-from jobs.execution.observation import Failure, Observation
-from jobs.execution.process import Ended
-from jobs.execution.signature import Raised, blanked, complaints, last_exception
+from oddlane.jobs.errors import FULL_DISK
+from oddlane.jobs.execution.forks import Reply
+from oddlane.jobs.execution.signature import Raised, blanked, complaints, last_exception
+from oddlane.jobs.model import Failure, Run
+from oddlane.jobs.sandbox.process import Ended
 
 OUTPUT_KEPT = 4000
 DETAIL_KEPT = 1500
@@ -39,13 +39,13 @@ PYTEST_TROUBLE = {
 }
 
 
-def judge_program(ended: Ended, subject_file: Path | None = None) -> Observation:
+def judge_program(ended: Ended, test_file: Path | None = None) -> Run:
     """As under `git bisect run`: 0 is right, 125 is "can't tell here", and the rest is wrong."""
-    verdict = _verdict(ended, subject_file)
+    verdict = _verdict(ended, test_file)
     return verdict.model_copy(update={"seconds": ended.seconds, "output": ended.output[-OUTPUT_KEPT:]})
 
 
-def judge_pytest(ended: Ended, test_file: Path) -> Observation:
+def judge_pytest(ended: Ended, test_file: Path) -> Run:
     """Only a test that ran can be right or wrong."""
     seen = judge_program(ended, test_file)
     if seen.outcome == "error" or seen.failure in ("crash", "hang"):
@@ -64,14 +64,14 @@ def judge_pytest(ended: Ended, test_file: Path) -> Observation:
     )
 
 
-def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Observation:
+def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Run:
     """Why a step of the harness gave no value."""
     if isinstance(cause, Ended):
         if cause.status == 0 and not cause.exceeded:
             return _failed("exit", "exit 0", "the process ended before it had answered")
         return judge_program(cause, case_file)
     if cause.traceback is None:
-        return Observation(outcome="unsupported", detail=_clean(cause.unsupported or ""))
+        return Run(outcome="unsupported", detail=_clean(cause.unsupported or ""))
     traceback = _clean(cause.traceback)
     raised = last_exception(traceback, case_file) or Raised("Exception", (), traceback[-DETAIL_KEPT:])
     seen = _machine_trouble(traceback) or _exception(raised)
@@ -84,60 +84,58 @@ def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Observati
     return seen.model_copy(update={"output": traceback[-OUTPUT_KEPT:]})
 
 
-def judge_setup(cause: Reply | Ended) -> Observation:
+def judge_setup(cause: Reply | Ended) -> Run:
     return cannot_tell("the environment could not be set up", judge_step(cause))
 
 
-def unless_disk_is_full(seen: Observation, *folders: Path) -> Observation:
+def unless_disk_is_full(seen: Run, *folders: Path) -> Run:
     """A compiler that can't write its output doesn't always say why."""
     if seen.outcome in ("fail", "unsupported"):
         for folder in folders:
             with suppress(OSError):
                 disk = shutil.disk_usage(folder)
                 if disk.total and disk.free < LEAST_FREE_BYTES and os.access(folder, os.W_OK):
-                    return Observation(outcome="error", detail=f"No space left on device: {folder}")
+                    return Run(outcome="error", detail=f"No space left on device: {folder}")
     return seen
 
 
-def cannot_tell(what: str, seen: Observation) -> Observation:
+def cannot_tell(what: str, seen: Run) -> Run:
     """A failure on the way to the subject is no verdict on the subject."""
     if seen.outcome != "fail":
         return seen
     failure = "import" if seen.failure == "import" else None
-    return Observation(
-        outcome="unsupported", failure=failure, detail=f"{what}: {seen.detail}", output=seen.output
-    )
+    return Run(outcome="unsupported", failure=failure, detail=f"{what}: {seen.detail}", output=seen.output)
 
 
-def _verdict(ended: Ended, subject_file: Path | None) -> Observation:
+def _verdict(ended: Ended, test_file: Path | None) -> Run:
     if ended.timed_out:
         return _failed("hang", "hang", "it was still running at the time limit")
     if ended.exceeded:
-        return Observation(outcome="error", detail=f"it was stopped at the limit on {ended.exceeded}")
+        return Run(outcome="error", detail=f"it was stopped at the limit on {ended.exceeded}")
     if ended.status == 0:
-        return Observation(outcome="pass")
+        return Run(outcome="pass")
     if trouble := _machine_trouble(ended.output):
         return trouble
     if killer := _signal(ended.status):
         if killer in FROM_OUTSIDE:
-            return Observation(outcome="error", detail=f"it was killed from outside, by {killer.name}")
+            return Run(outcome="error", detail=f"it was killed from outside, by {killer.name}")
         return _failed("crash", f"crash | {killer.name}", f"it crashed with {killer.name}")
-    return _exit(ended, subject_file)
+    return _exit(ended, test_file)
 
 
-def _exit(ended: Ended, subject_file: Path | None) -> Observation:
-    if ended.status != CANNOT_TELL and (raised := last_exception(ended.output, subject_file)):
+def _exit(ended: Ended, test_file: Path | None) -> Run:
+    if ended.status != CANNOT_TELL and (raised := last_exception(ended.output, test_file)):
         return _exception(raised)
     lines = complaints(ended.output)
     detail = "\n".join([f"exit status {ended.status}", *lines]).replace("\n", ": ", 1)
     if ended.status == CANNOT_TELL:
-        return Observation(outcome="unsupported", detail=detail[:DETAIL_KEPT])
+        return Run(outcome="unsupported", detail=detail[:DETAIL_KEPT])
     missing = ended.status in NOT_RUNNABLE or any(map(CANNOT_START.search, lines))
     signature = " | ".join([f"exit {ended.status}", *map(blanked, lines)])
     return _failed("import" if missing else "exit", signature, detail)
 
 
-def _exception(raised: Raised) -> Observation:
+def _exception(raised: Raised) -> Run:
     failure = FAILURES.get(raised.type, "exception")
     if raised.type == "AttributeError" and re.match(r"module '[\w.]+' has no attribute", raised.message):
         failure = "import"
@@ -145,13 +143,13 @@ def _exception(raised: Raised) -> Observation:
     return _failed(failure, raised.signature, f"{raised}{where}")
 
 
-def _failed(failure: Failure, signature: str, detail: str) -> Observation:
-    return Observation(outcome="fail", failure=failure, signature=signature, detail=detail[:DETAIL_KEPT])
+def _failed(failure: Failure, signature: str, detail: str) -> Run:
+    return Run(outcome="fail", failure=failure, signature=signature, detail=detail[:DETAIL_KEPT])
 
 
-def _machine_trouble(output: str) -> Observation | None:
+def _machine_trouble(output: str) -> Run | None:
     trouble = MACHINE_TROUBLE.search(output)
-    return Observation(outcome="error", detail=trouble[0]) if trouble else None
+    return Run(outcome="error", detail=trouble[0]) if trouble else None
 
 
 def _signal(status: int) -> signal.Signals | None:

@@ -5,16 +5,15 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from jobs.environments.environment import Environment
-from jobs.execution.benches import Benches, Root
-from jobs.execution.judging import judge_program, judge_pytest
-from jobs.execution.observation import Observation
-from jobs.execution.process import Ended
-from jobs.execution.site import Access, Site, Variables
-from jobs.execution.staging import STAGED
-from jobs.execution.subjects import CommandSubject, PytestSubject, ScriptSubject
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.execution.benches import Benches, Root
+from oddlane.jobs.execution.judging import judge_program, judge_pytest
+from oddlane.jobs.execution.site import Access, Site, Variables
+from oddlane.jobs.execution.staging import STAGED
+from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest
+from oddlane.jobs.sandbox.process import Ended
 
-Program = ScriptSubject | PytestSubject | CommandSubject
+Program = ScriptTest | PytestTest | CommandTest
 
 PYTEST = (
     "-m",
@@ -34,23 +33,23 @@ WRITING = threading.Lock()
 
 class ProgramRun:
     def __init__(
-        self, site: Site, benches: Benches, subject: Program, environment: Environment, folder: Path
+        self, site: Site, benches: Benches, test: Program, environment: Environment, folder: Path
     ) -> None:
         self._site = site
         self._benches = benches
-        self._subject = subject
+        self._test = test
         self._environment = environment
         self._folder = folder.absolute()
-        self._script = self._place_script(subject) if isinstance(subject, ScriptSubject) else None
+        self._script = self._place_script(test) if isinstance(test, ScriptTest) else None
         # A checkout may be kept for later runs, so the sandbox must not let this one change it.
         in_checkout = environment.checkout and self._folder.is_relative_to(environment.checkout)
         reads = (self._folder, self._script) if self._script else (self._folder,)
-        self._access = Access(subject.digest(), reads, writes=() if in_checkout else (self._folder,))
+        self._access = Access(test.digest(), reads, writes=() if in_checkout else (self._folder,))
 
-    def observe(self, target: str | None) -> Observation:
+    def observe(self, target: str | None) -> Run:
         """With a target, the control comes first, and a Python program runs in a fork."""
         if self._script and not self._script.is_file():
-            return Observation(outcome="unsupported", detail=f"there is no script {self._script}")
+            return Run(outcome="unsupported", detail=f"there is no script {self._script}")
         if target is None:
             return self._judge(self._launch({}))
         with self._benches.bench(self._environment, target, self._access, for_cases=False) as bench:
@@ -61,7 +60,7 @@ class ProgramRun:
                     return self._judge(self._launch(bench.variables | caches, bench.root.folder))
                 return self._judge(self._fork(bench.root, target, bench.variables | caches))
 
-    def _place_script(self, script: ScriptSubject) -> Path:
+    def _place_script(self, script: ScriptTest) -> Path:
         if script.source is None:
             return self._folder / script.path
         path = self._site.scratch / "scripts" / script.digest() / script.path.name
@@ -73,18 +72,18 @@ class ProgramRun:
 
     def _arguments(self) -> list[str]:
         """A command's own words, or those that follow `python`."""
-        match self._subject:
-            case CommandSubject(argv=argv):
+        match self._test:
+            case CommandTest(argv=argv):
                 return list(argv)
-            case PytestSubject(node=node):
+            case PytestTest(node=node):
                 return [*PYTEST, node]
-            case ScriptSubject(arguments=arguments):
+            case ScriptTest(arguments=arguments):
                 return [str(self._script), *arguments]
 
     def _needs_own_process(self) -> bool:
         if self._script:
             return bool(READ_WHEN_TORCH_LOADS.search(self._script.read_bytes()))
-        return isinstance(self._subject, CommandSubject)
+        return isinstance(self._test, CommandTest)
 
     def _fork(self, root: Root, target: str, variables: Variables) -> Ended:
         site, paths = self._site, self._environment.python_path
@@ -97,7 +96,7 @@ class ProgramRun:
 
     def _launch(self, variables: Variables, *writes: Path) -> Ended:
         site, environment, arguments = self._site, self._environment, self._arguments()
-        if not isinstance(self._subject, CommandSubject):
+        if not isinstance(self._test, CommandTest):
             arguments = [str(environment.python), "-m", f"{STAGED}.harness.program", *arguments]
         launch = site.launch(
             arguments,
@@ -109,11 +108,11 @@ class ProgramRun:
         )
         return site.launcher.run(launch)
 
-    def _judge(self, ended: Ended) -> Observation:
-        match self._subject:
-            case CommandSubject():
+    def _judge(self, ended: Ended) -> Run:
+        match self._test:
+            case CommandTest():
                 return judge_program(ended)
-            case PytestSubject(node=node):
+            case PytestTest(node=node):
                 return judge_pytest(ended, Path(node.partition("::")[0]))
-            case ScriptSubject(path=path):
+            case ScriptTest(path=path):
                 return judge_program(ended, path)

@@ -7,32 +7,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from jobs.catalogue.case import Case
-from jobs.catalogue.catalogue import Catalogue
-from jobs.check.program import run_check
-from jobs.check.subject import observe
-from jobs.data import digest
-from jobs.environments.environment import Environment
-from jobs.errors import UnableError, UsageError
-from jobs.execution.batch import Batch, Finished
-from jobs.execution.benches import Benches, check_layers, identity
-from jobs.execution.forks import StepError
-from jobs.execution.judging import judge_setup, judge_step, unless_disk_is_full
-from jobs.execution.observation import Observation
-from jobs.execution.process import Launcher, Limits
-from jobs.execution.programs import ProgramRun
-from jobs.execution.site import Site
-from jobs.execution.staging import scratch_folder, stage
-from jobs.execution.subjects import (
-    CaseSubject,
-    CheckSubject,
-    CommandSubject,
-    PytestSubject,
-    ScriptSubject,
-    Subject,
+from oddlane.jobs.catalogue.case import Case
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.check.program import run_check
+from oddlane.jobs.check.subject import observe
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.execution.batch import Batch, Finished
+from oddlane.jobs.execution.benches import Benches, check_layers, identity
+from oddlane.jobs.execution.forks import StepError
+from oddlane.jobs.execution.judging import judge_setup, judge_step, unless_disk_is_full
+from oddlane.jobs.execution.programs import ProgramRun
+from oddlane.jobs.execution.site import Site
+from oddlane.jobs.execution.staging import scratch_folder, stage
+from oddlane.jobs.execution.trials import combined, try_case_alone
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import (
+    CaseTest,
+    CheckTest,
+    CommandTest,
+    PytestTest,
+    Run,
+    ScriptTest,
+    Test,
 )
-from jobs.execution.trials import combined, try_case_alone
-from jobs.home import Home
+from oddlane.jobs.sandbox.process import Launcher, Limits
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,10 @@ class Runner:
     def close(self) -> None:
         self._stack.close()
 
-    def run(
-        self, subject: Subject, environment: Environment, target: str | None, *, folder: Path
-    ) -> Observation:
+    def run(self, test: Test, environment: Environment, target: str | None, *, folder: Path) -> Run:
         """With no target, a subject that needs one gets the default."""
         return unless_disk_is_full(
-            self._observe(subject, environment, target, folder), self._site.scratch, folder
+            self._observe(test, environment, target, folder), self._site.scratch, folder
         )
 
     def run_cases(
@@ -118,46 +116,44 @@ class Runner:
         """Those that this machine can run."""
         return tuple(name for name in self.catalogue.all_targets if self._can_run(environment, name))
 
-    def default_target(self, environment: Environment, subject: Subject | None = None) -> str:
+    def default_target(self, environment: Environment, test: Test | None = None) -> str:
         """`cuda` if it can run, else a case's first target that can, or for a program the interpreter."""
         names: Sequence[str] = ("cuda", "interpreter")
-        if isinstance(subject, CaseSubject):
-            named = self.catalogue.targets_of(self.catalogue.case(subject.case))
+        if isinstance(test, CaseTest):
+            named = self.catalogue.targets_of(self.catalogue.case(test.case))
             names = sorted(named, key=lambda name: name != "cuda")
         return next((name for name in names[:-1] if self._can_run(environment, name)), names[-1])
 
-    def content_hash(self, subject: Subject, folder: Path) -> str:
+    def content_hash(self, test: Test, folder: Path) -> str:
         """Changes when the subject does: its words, or a file that they name."""
-        match subject:
-            case CaseSubject():
-                return self.catalogue.case(subject.case).content_hash
-            case ScriptSubject():
-                words = [str(subject.path), *subject.arguments]
-            case PytestSubject():
-                words = [subject.node]
-            case CommandSubject() | CheckSubject():
-                words = list(subject.argv)
-        return digest(subject.digest(), *(_content(folder / word.partition("::")[0]) for word in words))
+        match test:
+            case CaseTest():
+                return self.catalogue.case(test.case).content_hash
+            case ScriptTest():
+                words = [str(test.path), *test.arguments]
+            case PytestTest():
+                words = [test.node]
+            case CommandTest() | CheckTest():
+                words = list(test.argv)
+        return digest(test.digest(), *(_content(folder / word.partition("::")[0]) for word in words))
 
-    def _observe(
-        self, subject: Subject, environment: Environment, target: str | None, folder: Path
-    ) -> Observation:
+    def _observe(self, test: Test, environment: Environment, target: str | None, folder: Path) -> Run:
         try:
             check_layers(environment)
-            if isinstance(subject, CheckSubject):
-                return self._check(subject, environment, target, folder)
-            if isinstance(subject, CaseSubject):
-                return self._case(subject, environment, target or self.default_target(environment, subject))
+            if isinstance(test, CheckTest):
+                return self._check(test, environment, target, folder)
+            if isinstance(test, CaseTest):
+                return self._case(test, environment, target or self.default_target(environment, test))
             target = (target or self.default_target(environment)) if environment.kernels else None
-            return ProgramRun(self._site, self._benches, subject, environment, folder).observe(target)
+            return ProgramRun(self._site, self._benches, test, environment, folder).observe(target)
         except StepError as error:
             return judge_setup(error.cause)
 
     def _can_run(self, environment: Environment, target: str) -> bool:
         return self.availability(environment, target).missing is None
 
-    def _case(self, subject: CaseSubject, environment: Environment, target: str) -> Observation:
-        case = self.catalogue.case(subject.case)
+    def _case(self, test: CaseTest, environment: Environment, target: str) -> Run:
+        case = self.catalogue.case(test.case)
         if target not in self.catalogue.targets_of(case):
             raise UsageError(
                 f"{case.id} runs on {', '.join(self.catalogue.targets_of(case))}, not on {target}."
@@ -165,12 +161,10 @@ class Runner:
         with self._benches.bench(environment, target, self._site.catalogue_access(), for_cases=True) as bench:
             return bench.refusal or combined(try_case_alone(bench, case.path))
 
-    def _check(
-        self, subject: CheckSubject, environment: Environment, target: str | None, folder: Path
-    ) -> Observation:
+    def _check(self, test: CheckTest, environment: Environment, target: str | None, folder: Path) -> Run:
         limits = replace(self._site.limits, seconds=self._site.seconds)
-        result = run_check(subject, environment, target, self._site.launcher, folder, limits=limits)
-        seen = observe(result, subject.finding)
+        result = run_check(test, environment, target, self._site.launcher, folder, limits=limits)
+        seen = observe(result, test.finding)
         prefix = environment.variables.get("ODDLANE_PREFIX")
         return seen.model_copy(update={"detail": seen.detail.replace(f"{prefix}/", "")}) if prefix else seen
 

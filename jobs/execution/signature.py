@@ -74,12 +74,12 @@ class Raised:
         return " | ".join([*filter(None, [self.test]), self.type, *self.lines, first_line])
 
 
-def last_exception(output: str, subject_file: Path | None = None) -> Raised | None:
+def last_exception(output: str, test_file: Path | None = None) -> Raised | None:
     output = COLOUR.sub("", output).replace("\r\n", "\n")
     if tracebacks := list(TRACEBACK.finditer(output)):
         last = tracebacks[-1]
         message = REPORT_GOES_ON.split(output[last.end() :][:LONGEST_MESSAGE])[0].strip()
-        lines = _own_lines(last["frames"], subject_file)
+        lines = _own_lines(last["frames"], test_file)
         return Raised(last["type"].rpartition(".")[2], lines, message, _test_above(output, last.start()))
     if failure := PYTEST_FAILURE.search(output):
         named = PYTEST_TYPE.match(failure["message"])
@@ -115,11 +115,11 @@ def _test_above(output: str, position: int) -> str:
     return "".join((TEST_HEADING.findall(output, 0, position) or [()])[-1])
 
 
-def _own_lines(frames: str, subject_file: Path | None) -> tuple[str, ...]:
+def _own_lines(frames: str, test_file: Path | None) -> tuple[str, ...]:
     """A library's lines change from one revision to the next, so only the subject's file counts."""
     found = [(frame["file"], (frame["code"] or "").strip()) for frame in FRAME.finditer(frames)]
-    if subject_file:
-        own = [file for file, _ in found if Path(file).name == subject_file.name]
+    if test_file:
+        own = [file for file, _ in found if Path(file).name == test_file.name]
     else:
         own = [file for file, _ in found if not LIBRARY.search(file)]
     return tuple(dict.fromkeys(code for file, code in found if file in own[:1]))

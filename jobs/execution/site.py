@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.catalogue.catalogue import BUILT_IN_CASES, Catalogue
-from jobs.environments.environment import Environment
-from jobs.execution.process import Launch, Launcher, Limits
+from oddlane.jobs.catalogue.catalogue import BUILT_IN_CASES, Catalogue
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.sandbox.process import Launch, Launcher, Limits
 
 Variables = dict[str, str | None]
 

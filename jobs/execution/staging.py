@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-import repro
+from oddlane import repro
 
 STAGED = "_oddlane"
 """What `repro` is called inside an environment under test."""

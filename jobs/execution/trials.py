@@ -6,20 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jobs.execution.benches import Bench
-from jobs.execution.forks import Fork, Reply, StepError
-from jobs.execution.judging import OUTPUT_KEPT, judge_program, judge_step
-from jobs.execution.observation import Observation
-from jobs.execution.site import Variables
+from oddlane.jobs.execution.benches import Bench
+from oddlane.jobs.execution.forks import Fork, Reply, StepError
+from oddlane.jobs.execution.judging import OUTPUT_KEPT, judge_program, judge_step
+from oddlane.jobs.execution.site import Variables
+from oddlane.jobs.model import Run
 
 LONGEST_IR = 200_000
-PASS = Observation(outcome="pass")
+PASS = Run(outcome="pass")
 
 
 @dataclass(frozen=True)
 class Trial:
     label: str
-    seen: Observation
+    seen: Run
     backend: str = ""
     arguments: str = ""
     """The parameters, as Python."""
@@ -100,7 +100,7 @@ class CaseRun:
                 self._leave()
             raise
 
-    def _try(self, fork: Fork, backend: str, choice: int) -> Observation:
+    def _try(self, fork: Fork, backend: str, choice: int) -> Run:
         site, started = self._bench.site, time.monotonic()
         seen, recorded = PASS, {"spent": True}
         try:
@@ -113,7 +113,7 @@ class CaseRun:
         if recorded.pop("spent") or seen.failure not in (None, "assertion"):
             self._drop_fork()
         noted = {"output": output, "seconds": time.monotonic() - started}
-        return Observation.model_validate(seen.model_dump() | recorded | noted)
+        return Run.model_validate(seen.model_dump() | recorded | noted)
 
     def _leave(self) -> None:
         if self._fork is None or _went_wrong(self._done):
@@ -133,10 +133,10 @@ class CaseRun:
         self._fork, self._has_neighbours = None, False
 
 
-def combined(trials: Sequence[Trial]) -> Observation:
+def combined(trials: Sequence[Trial]) -> Run:
     """One failure fails the case; one pass is enough beside trials that are unsupported."""
     if not trials:
-        return Observation(outcome="unsupported", detail="its PARAMETERS leave nothing to try")
+        return Run(outcome="unsupported", detail="its PARAMETERS leave nothing to try")
     leading = leading_trial(trials)
     alike = [trial for trial in trials if trial.seen.outcome == leading.seen.outcome]
     others = [trial for trial in trials if trial.seen.outcome == "unsupported"]
@@ -169,13 +169,13 @@ def leading_trial(trials: Sequence[Trial]) -> Trial:
     return min(trials, key=lambda trial: (order.index(trial.seen.outcome), trial.seen.failure != "assertion"))
 
 
-def twin_verdict(original: Sequence[Trial], twin: Sequence[Trial]) -> Observation:
+def twin_verdict(original: Sequence[Trial], twin: Sequence[Trial]) -> Run:
     """A pass if the case's own comparison caught the twin, and not merely by failing as the original does."""
     before = {trial.label: trial.seen.detail for trial in original if trial.seen.outcome == "fail"}
     seen = combined(twin)
     for trial in twin:
         if trial.seen.failure == "assertion" and trial.seen.detail != before.get(trial.label):
-            return Observation(outcome="pass", detail=f"caught: {trial.detail}", seconds=seen.seconds)
+            return Run(outcome="pass", detail=f"caught: {trial.detail}", seconds=seen.seconds)
     if seen.outcome in ("unsupported", "error"):
         return seen
     if seen.outcome == "pass":

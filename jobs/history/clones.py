@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from jobs.data import digest
-from jobs.environments.cache import Cache, Entry
-from jobs.errors import UnableError, UsageError
-from jobs.history.git import GitError, git
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.cache import Cache, Entry
+from oddlane.jobs.data import digest
+from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.history.git import GitError, git
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Project
 
 MOST_PACKS, MOST_LOOSE_OBJECTS = 50, 6700
 

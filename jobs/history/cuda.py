@@ -4,11 +4,11 @@ import ctypes
 import re
 from datetime import date, timedelta
 
-from jobs.errors import UnableError
-from jobs.history.clones import without_credentials
-from jobs.history.index import Index
-from jobs.history.nightlies import date_of
-from jobs.projects import Project
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history.clones import without_credentials
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.nightlies import date_of
+from oddlane.jobs.projects import Project
 
 PLACEHOLDER = "{cuda}"
 # One failed night must not change the folder, and with it every baseline.

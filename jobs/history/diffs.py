@@ -8,23 +8,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
-from jobs.data import Data
-from jobs.errors import UnusableRevisionError
-from jobs.history.git import git
-from jobs.history.repository import Repository
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.history.git import git
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Diff
 
 ABSENT, LINK, EXECUTABLE, SUBMODULE = "000000", "120000", "100755", "160000"
 HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 Lines = tuple[int, int]
 """Half open, and counted from 0. An empty one is the gap that a deletion leaves."""
-
-
-class Diff(Data):
-    """The change that turns one commit's files into another's. From a commit to its parent, it is an undo."""
-
-    start: str
-    end: str
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import requests
 
-from jobs.errors import UnableError
-from jobs.history.clones import without_credentials
-from jobs.history.pip_settings import pip_settings
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history.clones import without_credentials
+from oddlane.jobs.history.pip_settings import pip_settings
 
 CONNECT_SECONDS, READ_SECONDS = 5, 10
 CHUNK_BYTES = 256 * 1024

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from jobs.errors import UnableError
+from oddlane.jobs.errors import UnableError
 
 # Set inside a hook or `git rebase --exec`, these would point us at the user's own repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")

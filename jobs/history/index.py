@@ -14,10 +14,10 @@ from packaging import tags
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from jobs.data import digest
-from jobs.errors import UnableError
-from jobs.history import downloads
-from jobs.history.clones import without_credentials
+from oddlane.jobs.data import digest
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history import downloads
+from oddlane.jobs.history.clones import without_credentials
 
 FRESH_SECONDS = 600
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from jobs.data import digest
-from jobs.errors import UnableError
-from jobs.history import downloads
-from jobs.history.index import Index
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.data import digest
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history import downloads
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Project
 
 # Triton writes git1234abcd, setuptools-scm g1234abcd, and some only the digits.
 COMMIT_IN_A_VERSION = r"\+(?:\w+\.)*?(?:git\.?|g|(?!d?[0-9]+\b))([0-9a-f]{7,64})\b"

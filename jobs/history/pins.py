@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from jobs.history.repository import Repository
-from jobs.projects import Pin, PinFile, Project
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Pin, PinFile, Project
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobs.data import digest
-from jobs.environments.recipe import Wheel
-from jobs.errors import UnableError
-from jobs.history import downloads
-from jobs.history.index import Index
-from jobs.history.nightlies import commit_in, commit_inside, feed_wheels, source_named_by
-from jobs.history.releases import Placed, neighbours, place, releases
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.data import digest
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history import downloads
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.nightlies import commit_in, commit_inside, feed_wheels, source_named_by
+from oddlane.jobs.history.releases import Placed, neighbours, place, releases
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Wheel
+from oddlane.jobs.projects import Project
 
 REQUESTS_AT_ONCE = 8
 # `wheel_url` has no listing, so each commit costs a request.

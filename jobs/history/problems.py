@@ -3,9 +3,9 @@
 from datetime import date, timedelta
 from typing import Literal
 
-from jobs.data import Data
-from jobs.history.nightlies import date_of
-from jobs.history.prebuilt import PrebuiltWheels
+from oddlane.jobs.data import Data
+from oddlane.jobs.history.nightlies import date_of
+from oddlane.jobs.history.prebuilt import PrebuiltWheels
 
 LONGEST_LAG = timedelta(days=14)
 

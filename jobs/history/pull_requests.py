@@ -2,8 +2,8 @@
 
 import re
 
-from jobs.history.repository import Commit
-from jobs.projects import Project
+from oddlane.jobs.history.repository import Commit
+from oddlane.jobs.projects import Project
 
 # PyTorch's merge bot. A revert quotes the message that it undoes, so its own line goes first.
 TRAILERS = (r"^Reverted \S+/pull/([0-9]+)", r"^Pull Request resolved: \S+/pull/([0-9]+)")

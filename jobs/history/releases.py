@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from jobs.environments.recipe import Wheel
-from jobs.errors import UsageError
-from jobs.history.index import Index
-from jobs.history.repository import Repository
-from jobs.projects import Project
-from jobs.spelling import did_you_mean
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Wheel
+from oddlane.jobs.projects import Project
+from oddlane.jobs.spelling import did_you_mean
 
 
 def releases(index: Index, project: Project, *, refresh: bool = False) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from jobs.history.git import GitError, git
+from oddlane.jobs.history.git import GitError, git
 
 
 @dataclass(frozen=True)

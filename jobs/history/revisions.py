@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from jobs.errors import UsageError
-from jobs.history.nightlies import commit_in
-from jobs.projects import Project
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.history.nightlies import commit_in
+from oddlane.jobs.projects import Project
 
 LONGEST = 250
 RELEASE = r"[vV]?[0-9]+(\.[0-9]+)+((a|b|rc|\.post)[0-9]+)?(\+\w+)?"

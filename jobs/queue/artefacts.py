@@ -10,7 +10,7 @@ from pathlib import Path
 
 import fsspec
 
-from jobs.errors import UnableError, UnusableRevisionError, UsageError
+from oddlane.jobs.errors import UnableError, UnusableRevisionError, UsageError
 
 if sys.version_info >= (3, 12):
     import tarfile

@@ -18,8 +18,8 @@ from celery.exceptions import SecurityWarning
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from jobs.errors import UnableError, UsageError
-from jobs.queue.messages import Message, seal, unseal
+from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.queue.messages import Message, seal, unseal
 
 TASK = "oddlane.deliver"
 SCHEMES = ("redis://", "rediss://", "redis+socket://")

@@ -8,10 +8,10 @@ from typing import Generic, TypeVar
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
-from jobs.clock import HOUR
-from jobs.queue.failures import logged_failures
-from jobs.queue.threads import join_briefly
-from jobs.store.queue import DutyRow, JobRow
+from oddlane.jobs.clock import HOUR
+from oddlane.jobs.queue.failures import logged_failures
+from oddlane.jobs.queue.threads import join_briefly
+from oddlane.jobs.store.queue import DutyRow, JobRow
 
 Row = TypeVar("Row", JobRow, DutyRow)
 

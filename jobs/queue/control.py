@@ -14,20 +14,30 @@ from typing import Self
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from jobs.clock import SKEW_SECONDS
-from jobs.queue import duties, leases, sweep
-from jobs.queue.chores import Chores
-from jobs.queue.dispatch import dispatch, unreceived
-from jobs.queue.failures import logged_failures
-from jobs.queue.fleet import Offer, live_runners
-from jobs.queue.hooks import Duty, Hooks
-from jobs.queue.jobs import view
-from jobs.queue.logs import about_job
-from jobs.queue.messages import CONTROL, Lease, Message, Post, Presence, Release, Report, Signal, address_of
-from jobs.queue.planning import Planner
-from jobs.queue.setup import Setup
-from jobs.store.database import Database
-from jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, RunnerRow, lock_queue
+from oddlane.jobs.clock import SKEW_SECONDS
+from oddlane.jobs.queue import duties, leases, sweep
+from oddlane.jobs.queue.chores import Chores
+from oddlane.jobs.queue.dispatch import dispatch, unreceived
+from oddlane.jobs.queue.failures import logged_failures
+from oddlane.jobs.queue.fleet import Offer, live_runners
+from oddlane.jobs.queue.hooks import Duty, Hooks
+from oddlane.jobs.queue.jobs import view
+from oddlane.jobs.queue.logs import about_job
+from oddlane.jobs.queue.messages import (
+    CONTROL,
+    Lease,
+    Message,
+    Post,
+    Presence,
+    Release,
+    Report,
+    Signal,
+    address_of,
+)
+from oddlane.jobs.queue.planning import Planner
+from oddlane.jobs.queue.setup import Setup
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, RunnerRow, lock_queue
 
 PLANNERS = 4
 NEWS_A_TURN = 20

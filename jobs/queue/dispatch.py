@@ -9,12 +9,12 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager
 
-from jobs.clock import is_pending
-from jobs.queue.fleet import Need, Offer
-from jobs.queue.leases import MOST_ERRORS
-from jobs.queue.messages import Lease, Order, Presence, address_of
-from jobs.queue.tasks import TASK, Built
-from jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, QueueName, StepRow
+from oddlane.jobs.clock import is_pending
+from oddlane.jobs.queue.fleet import Need, Offer
+from oddlane.jobs.queue.leases import MOST_ERRORS
+from oddlane.jobs.queue.messages import Lease, Order, Presence, address_of
+from oddlane.jobs.queue.tasks import TASK, Built
+from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, QueueName, StepRow
 
 KEPT_SECONDS = 5
 

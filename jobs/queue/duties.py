@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from jobs.clock import is_pending
-from jobs.queue.hooks import Duty
-from jobs.store.queue import DutyRow
+from oddlane.jobs.clock import is_pending
+from oddlane.jobs.queue.hooks import Duty
+from oddlane.jobs.store.queue import DutyRow
 
 
 def register(session: Session, duties: Sequence[Duty]) -> None:

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jobs.errors import OddlaneError, UsageError
-from jobs.queue.messages import Failure
+from oddlane.jobs.errors import OddlaneError, UsageError
+from oddlane.jobs.queue.messages import Failure
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from packaging.version import Version
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from jobs.data import Data
-from jobs.store.queue import QueueName, RunnerRow
+from oddlane.jobs.data import Data
+from oddlane.jobs.store.queue import QueueName, RunnerRow
 
 # A runner that is being restarted still counts when a job's targets are chosen.
 RECENT_SECONDS = 600

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from jobs.execution.process import Launcher
-from jobs.history.cuda import driver_cuda
-from jobs.queue.fleet import Offer
-from jobs.store.queue import QueueName
+from oddlane.jobs.history.cuda import driver_cuda
+from oddlane.jobs.queue.fleet import Offer
+from oddlane.jobs.sandbox.process import Launcher
+from oddlane.jobs.store.queue import QueueName
 
 # The widest first. Inductor's C++ back end gives other code, and so other answers, for each.
 VECTOR_FLAGS = {"avx512f": "AVX512", "avx2": "AVX2", "sve": "SVE", "asimd": "NEON", "vsx": "VSX"}

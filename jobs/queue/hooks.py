@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from jobs.queue.jobs import Job
+from oddlane.jobs.queue.jobs import Job
 
 
 @dataclass(frozen=True)

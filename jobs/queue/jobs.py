@@ -6,10 +6,10 @@ from enum import IntEnum
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from jobs.data import Data
-from jobs.queue.fleet import Need
-from jobs.queue.work import RESULT_OF, WORK, Work, WorkResult
-from jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, JobState, StepRow, lock_queue
+from oddlane.jobs.data import Data
+from oddlane.jobs.queue.fleet import Need
+from oddlane.jobs.queue.work import RESULT_OF, WORK, Work, WorkResult
+from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, JobState, StepRow, lock_queue
 
 PROGRESS_SECONDS = 2
 

@@ -7,9 +7,9 @@ import time
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from jobs.queue.jobs import finish, note_progress, storable
-from jobs.queue.messages import Failure, Lease, Presence, Report
-from jobs.store.queue import UNFINISHED_STEP, JobRow, RunnerRow, StepRow
+from oddlane.jobs.queue.jobs import finish, note_progress, storable
+from oddlane.jobs.queue.messages import Failure, Lease, Presence, Report
+from oddlane.jobs.store.queue import UNFINISHED_STEP, JobRow, RunnerRow, StepRow
 
 MOST_ERRORS = 3
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Protocol
 
 from pydantic import Field, ValidationError
 
-from jobs.data import Data
-from jobs.queue.fleet import Offer
-from jobs.queue.tasks import Answer, Built, Task
-from jobs.store.queue import QueueName
+from oddlane.jobs.data import Data
+from oddlane.jobs.queue.fleet import Offer
+from oddlane.jobs.queue.tasks import Answer, Built, Task
+from oddlane.jobs.store.queue import QueueName
 
 CONTROL = "control"
 

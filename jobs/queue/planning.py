@@ -14,23 +14,23 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
-from jobs.bisect.sources import Sources
-from jobs.environments.provider import Provider
-from jobs.execution.shelf import Shelf
-from jobs.history.index import Index
-from jobs.queue.failures import failure_from
-from jobs.queue.fleet import RECENT_SECONDS, Need, Offer, live_runners
-from jobs.queue.jobs import finish, note_progress
-from jobs.queue.leases import give_up_if_hopeless, pause_after
-from jobs.queue.logs import about_job
-from jobs.queue.messages import Failure
-from jobs.queue.plans import make_plan
-from jobs.queue.plans.values import Plan, Situation, Step
-from jobs.queue.setup import Setup
-from jobs.queue.tasks import ANSWER, TASK, builds_for
-from jobs.queue.work import WORK
-from jobs.store.database import Database
-from jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, StepRow, lock_queue
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.execution.shelf import Shelf
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.queue.failures import failure_from
+from oddlane.jobs.queue.fleet import RECENT_SECONDS, Need, Offer, live_runners
+from oddlane.jobs.queue.jobs import finish, note_progress
+from oddlane.jobs.queue.leases import give_up_if_hopeless, pause_after
+from oddlane.jobs.queue.logs import about_job
+from oddlane.jobs.queue.messages import Failure
+from oddlane.jobs.queue.plans import make_plan
+from oddlane.jobs.queue.plans.values import Plan, Situation, Step
+from oddlane.jobs.queue.setup import Setup
+from oddlane.jobs.queue.tasks import ANSWER, TASK, builds_for
+from oddlane.jobs.queue.work import WORK
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, StepRow, lock_queue
 
 SEARCHES_KEPT = 32
 

@@ -8,12 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
-from jobs.execution.process import CancelledError
-from jobs.execution.sandbox import Sandbox
-from jobs.queue.failures import failure_from
-from jobs.queue.hardware import Gpu, offer
-from jobs.queue.logs import about_job
-from jobs.queue.messages import (
+from oddlane.jobs.queue.failures import failure_from
+from oddlane.jobs.queue.hardware import Gpu, offer
+from oddlane.jobs.queue.logs import about_job
+from oddlane.jobs.queue.messages import (
     CONTROL,
     Failure,
     Lease,
@@ -26,11 +24,13 @@ from jobs.queue.messages import (
     Report,
     address_of,
 )
-from jobs.queue.setup import Setup
-from jobs.queue.tasks import Answer
-from jobs.queue.threads import join_briefly
-from jobs.queue.workplace import Workplace
-from jobs.store.queue import QueueName
+from oddlane.jobs.queue.setup import Setup
+from oddlane.jobs.queue.tasks import Answer
+from oddlane.jobs.queue.threads import join_briefly
+from oddlane.jobs.queue.workplace import Workplace
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
+from oddlane.jobs.sandbox.process import CancelledError
+from oddlane.jobs.store.queue import QueueName
 
 log = logging.getLogger(__name__)
 

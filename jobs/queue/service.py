@@ -11,20 +11,20 @@ from typing import get_args
 
 from sqlalchemy import exists, or_, select
 
-from jobs.clock import HOUR
-from jobs.errors import UnableError
-from jobs.execution.sandbox import Sandbox
-from jobs.queue import duties, hardware
-from jobs.queue.broker import Broker
-from jobs.queue.control import Control
-from jobs.queue.failures import logged_failures
-from jobs.queue.hooks import Hooks
-from jobs.queue.messages import CONTROL, Message, Order, Post, Presence, Release, Signal
-from jobs.queue.runner import Runner
-from jobs.queue.setup import Setup
-from jobs.queue.threads import in_background
-from jobs.store.database import Database
-from jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, QueueName, lock_queue
+from oddlane.jobs.clock import HOUR
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.queue import duties, hardware
+from oddlane.jobs.queue.broker import Broker
+from oddlane.jobs.queue.control import Control
+from oddlane.jobs.queue.failures import logged_failures
+from oddlane.jobs.queue.hooks import Hooks
+from oddlane.jobs.queue.messages import CONTROL, Message, Order, Post, Presence, Release, Signal
+from oddlane.jobs.queue.runner import Runner
+from oddlane.jobs.queue.setup import Setup
+from oddlane.jobs.queue.threads import in_background
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, QueueName, lock_queue
 
 BEAT_SECONDS = 1.0
 PAUSE_SECONDS = 0.05

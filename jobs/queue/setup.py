@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from jobs.catalogue.catalogue import Catalogue
-from jobs.execution.sandbox import Policy
-from jobs.home import Home
-from jobs.queue.hardware import Gpu
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.home import Home
+from oddlane.jobs.queue.hardware import Gpu
+from oddlane.jobs.sandbox.bubblewrap import Policy
 
 HEARTBEATS_A_LEASE = 5
 

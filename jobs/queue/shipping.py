@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jobs.environments.builds import FailedBuildError
-from jobs.environments.provider import Provider
-from jobs.errors import UnusableRevisionError
-from jobs.queue.artefacts import Artefacts
-from jobs.queue.tasks import BuildTask, Built
+from oddlane.jobs.environments.builds import FailedBuildError
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.queue.artefacts import Artefacts
+from oddlane.jobs.queue.tasks import BuildTask, Built
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import get_args
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from jobs.queue.dispatch import need_of, ready_steps
-from jobs.queue.fleet import RECENT_SECONDS, Need, Offer
-from jobs.queue.jobs import finish
-from jobs.queue.leases import put_back
-from jobs.queue.logs import about_job
-from jobs.store.queue import ClockRow, JobRow, QueueName, RunnerRow, StepRow
+from oddlane.jobs.queue.dispatch import need_of, ready_steps
+from oddlane.jobs.queue.fleet import RECENT_SECONDS, Need, Offer
+from oddlane.jobs.queue.jobs import finish
+from oddlane.jobs.queue.leases import put_back
+from oddlane.jobs.queue.logs import about_job
+from oddlane.jobs.store.queue import ClockRow, JobRow, QueueName, RunnerRow, StepRow
 
 # A step that takes its runner down with it must not do so for ever.
 MOST_LOSSES = 8

@@ -5,12 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from jobs.catalogue.report import Report
-from jobs.check.result import CheckResult
-from jobs.data import Data
-from jobs.environments.recipe import Build, Recipe
-from jobs.execution.subjects import CheckSubject, ScriptSubject
-from jobs.lab import Probe, ProbeResult
+from oddlane.jobs.catalogue.report import Report
+from oddlane.jobs.check.result import CheckResult
+from oddlane.jobs.data import Data
+from oddlane.jobs.model import Build, CheckTest, Probe, ProbeResult, ScriptTest, Variant
 
 
 class BuildTask(Data):
@@ -18,7 +16,7 @@ class BuildTask(Data):
     build: Build
     python: Path | None
     kernels: bool
-    """With `python`, this picks the base, as in a recipe."""
+    """With `python`, this picks the base, as in a variant."""
 
 
 class ProbeTask(Data):
@@ -26,26 +24,26 @@ class ProbeTask(Data):
     probe: Probe
 
     @property
-    def recipe(self) -> Recipe:
-        return self.probe.recipe
+    def variant(self) -> Variant:
+        return self.probe.variant
 
 
 class CatalogueTask(Data):
     kind: Literal["catalogue"] = "catalogue"
-    recipe: Recipe
+    variant: Variant
     select: tuple[str, ...]
     targets: tuple[str, ...]
     """With none, no case is run."""
     named: bool
     """A person named the targets, so one that can't run is `unsupported` instead of left out."""
-    scripts: tuple[ScriptSubject, ...] = ()
+    scripts: tuple[ScriptTest, ...] = ()
     script_target: str | None = None
 
 
 class CheckTask(Data):
     kind: Literal["check"] = "check"
-    recipe: Recipe
-    subject: CheckSubject
+    variant: Variant
+    test: CheckTest
     target: str
     in_checkout: bool
 
@@ -78,7 +76,7 @@ class Checked(Data):
 
 
 class Unusable(Data):
-    """The task's recipe can't be made runnable."""
+    """The task's variant can't be made runnable."""
 
     kind: Literal["unusable"] = "unusable"
     reason: str
@@ -95,6 +93,6 @@ ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
 def builds_for(task: Task) -> list[BuildTask]:
     if isinstance(task, BuildTask):
         return []
-    recipe = task.recipe
-    builds = [source for source in recipe.sources if isinstance(source, Build)]
-    return [BuildTask(build=build, python=recipe.python, kernels=recipe.kernels) for build in builds]
+    variant = task.variant
+    builds = [source for source in variant.sources if isinstance(source, Build)]
+    return [BuildTask(build=build, python=variant.python, kernels=variant.kernels) for build in builds]

@@ -4,14 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from jobs.bisect.request import Request
-from jobs.bisect.result import Result
-from jobs.catalogue.report import Report
-from jobs.check.result import CheckResult
-from jobs.data import Data
-from jobs.environments.choice import Uncovered
-from jobs.environments.recipe import Recipe
-from jobs.execution.subjects import ScriptSubject
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Result
+from oddlane.jobs.catalogue.report import Report
+from oddlane.jobs.check.result import CheckResult
+from oddlane.jobs.data import Data
+from oddlane.jobs.environments.choice import Uncovered
+from oddlane.jobs.model import ScriptTest, Variant
 
 
 class BisectionWork(Data):
@@ -24,10 +23,10 @@ class BisectionWork(Data):
 
 class CatalogueWork(Data):
     kind: Literal["catalogue"] = "catalogue"
-    recipes: tuple[Recipe, ...] = Field(min_length=1)
+    variants: tuple[Variant, ...] = Field(min_length=1)
     select: tuple[str, ...] | None = ()
     """Empty is every case, and None is no case."""
-    scripts: tuple[ScriptSubject, ...] = ()
+    scripts: tuple[ScriptTest, ...] = ()
     """Each is reported as a promise with the script's name."""
     targets: tuple[str, ...] = ()
     """Empty is all that the runners can run."""
@@ -35,14 +34,14 @@ class CatalogueWork(Data):
     """Once on each kind of runner, instead of once on a CPU and once on a GPU."""
     hardware: str | None = None
     confirm: int = 0
-    """How many more times to run what differs between the recipes."""
+    """How many more times to run what differs between the variants."""
     uncovered: Uncovered = Uncovered()
     """The native changes that the wheel under an overlay lacks."""
 
 
 class CheckWork(Data):
     kind: Literal["check"] = "check"
-    recipe: Recipe
+    variant: Variant
     argv: tuple[str, ...]
     source: str | None = None
     target: str | None = None
@@ -52,15 +51,15 @@ class CheckWork(Data):
 
 
 class CatalogueRun(Data):
-    """One recipe on one kind of runner. Compare only runs that have the same `hardware`."""
+    """One variant on one kind of runner. Compare only runs that have the same `hardware`."""
 
-    recipe: int
-    """Its place in the work's recipes."""
+    variant: int
+    """Its place in the work's variants."""
     hardware: str
     repeat: int = 0
     report: Report | None = None
     unusable: str | None = None
-    """Why there is no report: the recipe has no wheel, or its build fails."""
+    """Why there is no report: the variant has no wheel, or its build fails."""
 
 
 class CatalogueResult(Data):

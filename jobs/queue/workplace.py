@@ -6,22 +6,20 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from jobs.catalogue.report import CaseResult, Report
-from jobs.catalogue.run import run_catalogue
-from jobs.check.program import run_check
-from jobs.data import digest
-from jobs.environments.environment import Environment
-from jobs.errors import UnusableRevisionError
-from jobs.execution.process import Limits
-from jobs.execution.sandbox import Sandbox
-from jobs.execution.subjects import ScriptSubject
-from jobs.lab import Lab
-from jobs.queue.artefacts import Artefacts
-from jobs.queue.hardware import Gpu, alone_on
-from jobs.queue.messages import Order
-from jobs.queue.setup import Setup
-from jobs.queue.shipping import Shipping
-from jobs.queue.tasks import (
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.catalogue.run import run_catalogue
+from oddlane.jobs.check.program import run_check
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.model import ScriptTest
+from oddlane.jobs.queue.artefacts import Artefacts
+from oddlane.jobs.queue.hardware import Gpu, alone_on
+from oddlane.jobs.queue.messages import Order
+from oddlane.jobs.queue.setup import Setup
+from oddlane.jobs.queue.shipping import Shipping
+from oddlane.jobs.queue.tasks import (
     Answer,
     BuildTask,
     Catalogued,
@@ -32,7 +30,9 @@ from jobs.queue.tasks import (
     ProbeTask,
     Unusable,
 )
-from jobs.store.queue import QueueName
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
+from oddlane.jobs.sandbox.process import Limits
+from oddlane.jobs.store.queue import QueueName
 
 
 class Workplace:
@@ -58,8 +58,8 @@ class Workplace:
             limits = replace(
                 setup.policy.limits, seconds=setup.subject_seconds, disk_bytes=setup.subject_disk_bytes
             )
-            lab = stack.enter_context(
-                Lab(
+            executor = stack.enter_context(
+                Executor(
                     setup.home,
                     sandbox,
                     catalogue=setup.catalogue,
@@ -68,50 +68,54 @@ class Workplace:
                     build_seconds=setup.build_seconds,
                 )
             )
-            shipping = Shipping(lab.provider, self._artefacts)
+            shipping = Shipping(executor.provider, self._artefacts)
             if isinstance(task, BuildTask):
                 return shipping.build(task, order.builds)
             made = any(built.made for built in order.builds)
             try:
                 for built in order.builds:
                     shipping.adopt(built)
-                return _run(lab, task, made, limits)
+                return _run(executor, task, made, limits)
             except UnusableRevisionError as error:
                 return Unusable(reason=str(error), built=made)
 
 
-def _run(lab: Lab, task: ProbeTask | CatalogueTask | CheckTask, made: bool, limits: Limits) -> Answer:
+def _run(
+    executor: Executor, task: ProbeTask | CatalogueTask | CheckTask, made: bool, limits: Limits
+) -> Answer:
     match task:
         case ProbeTask():
-            result = lab.observe(task.probe)
+            result = executor.observe(task.probe)
             return Probed(result=result.model_copy(update={"built": result.built or made}))
         case CatalogueTask():
-            return Catalogued(report=_catalogue(lab, task))
+            return Catalogued(report=_catalogue(executor, task))
         case CheckTask():
-            environment = lab.provider.provide(task.recipe, task.target, checkout=task.in_checkout)
+            environment = executor.provider.provide(task.variant, task.target, checkout=task.in_checkout)
             folder = environment.checkout if task.in_checkout else None
             return Checked(
-                result=run_check(task.subject, environment, task.target, lab.launcher, folder, limits)
+                result=run_check(task.test, environment, task.target, executor.launcher, folder, limits)
             )
 
 
-def _catalogue(lab: Lab, task: CatalogueTask) -> Report:
+def _catalogue(executor: Executor, task: CatalogueTask) -> Report:
     targets = {*task.targets, *([task.script_target] if task.scripts else [])}
-    environment = lab.provider.provide(task.recipe, targets.pop() if len(targets) == 1 else None)
+    environment = executor.provider.provide(task.variant, targets.pop() if len(targets) == 1 else None)
     if task.targets:
-        report = run_catalogue(lab.runner, environment, task.select, task.targets)
+        report = run_catalogue(executor.runner, environment, task.select, task.targets)
     else:
         report = Report(
-            environment=lab.runner.describe(environment), results=(), companions=environment.companions
+            environment=executor.runner.describe(environment), results=(), companions=environment.companions
         )
     cases = [result for result in report.results if task.named or result.target not in report.unavailable]
-    scripts = [_script(lab, script, environment, task.script_target) for script in task.scripts]
+    scripts = [_script(executor, script, environment, task.script_target) for script in task.scripts]
     return report.model_copy(update={"results": (*cases, *scripts)})
 
 
-def _script(lab: Lab, script: ScriptSubject, environment: Environment, target: str | None) -> CaseResult:
+def _script(
+    executor: Executor, script: ScriptTest, environment: Environment, target: str | None
+) -> CaseResult:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
-        seen = lab.runner.run(script, environment, target, folder=Path(empty))
+        seen = executor.runner.run(script, environment, target, folder=Path(empty))
     return CaseResult(
         case=script.path.name,
         target=target or "",

@@ -20,9 +20,9 @@ No step is remembered: each call judges every revision afresh. So when the runs 
 contradict an earlier step, the search is simply back where that step went wrong.
 """
 
-from jobs.search.checking import Checking
-from jobs.search.decision import decide
-from jobs.search.values import DEFAULT_ALLOWANCE, Allowance, Ask, Conclusion, Flip, Reason, Trial
+from oddlane.jobs.search.checking import Checking
+from oddlane.jobs.search.decision import decide
+from oddlane.jobs.search.values import DEFAULT_ALLOWANCE, Allowance, Ask, Conclusion, Flip, Reason, Trial
 
 __all__ = [
     "DEFAULT_ALLOWANCE",

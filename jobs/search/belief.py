@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs.search.evidence import Tally
+from oddlane.jobs.search.evidence import Tally
 
 _NEVER, _ALWAYS = 1e-9, 1 - 1e-9
 _SOMETIMES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)

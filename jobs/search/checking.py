@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from jobs.search.belief import Belief
-from jobs.search.evidence import Evidence
-from jobs.search.narrowing import HOLDS, PROBE_RUNS
-from jobs.search.placement import Planner
-from jobs.search.values import Allowance, Ask, Trials
+from oddlane.jobs.search.belief import Belief
+from oddlane.jobs.search.evidence import Evidence
+from oddlane.jobs.search.narrowing import HOLDS, PROBE_RUNS
+from oddlane.jobs.search.placement import Planner
+from oddlane.jobs.search.values import Allowance, Ask, Trials
 
 
 class Checking:

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from jobs.search.ends import END_RUNS, contrast, fails_on_import, hunted_signature
-from jobs.search.evidence import Evidence
-from jobs.search.narrowing import PROBE_RUNS, Narrowing
-from jobs.search.placement import MOST_SKIPS, Planner, grid
-from jobs.search.values import Allowance, Ask, Conclusion, Reason, Trials, Verdict
+from oddlane.jobs.search.ends import END_RUNS, contrast, fails_on_import, hunted_signature
+from oddlane.jobs.search.evidence import Evidence
+from oddlane.jobs.search.narrowing import PROBE_RUNS, Narrowing
+from oddlane.jobs.search.placement import MOST_SKIPS, Planner, grid
+from oddlane.jobs.search.values import Allowance, Ask, Conclusion, Reason, Trials, Verdict
 
 
 def decide(

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from jobs.search.belief import Belief
-from jobs.search.evidence import MOST_RUNS, Evidence, Tally, tally
-from jobs.search.values import Trial
+from oddlane.jobs.search.belief import Belief
+from oddlane.jobs.search.evidence import MOST_RUNS, Evidence, Tally, tally
+from oddlane.jobs.search.values import Trial
 
 END_RUNS = 3
 RUNS_TO_TRUST_PASSING = 20

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from jobs.search.values import Reason, Trial, Trials
+from oddlane.jobs.search.values import Reason, Trial, Trials
 
 FEWEST_TRIES = 2
 """No more than a first probe makes, so that a build that ran out of time is not asked for again."""

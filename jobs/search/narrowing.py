@@ -2,11 +2,11 @@
 
 from itertools import pairwise
 
-from jobs.search.belief import Belief
-from jobs.search.ends import SETTLED, differ_alone
-from jobs.search.evidence import Evidence
-from jobs.search.placement import Gap, Planner, open_gaps
-from jobs.search.values import Ask, Flip, Reason
+from oddlane.jobs.search.belief import Belief
+from oddlane.jobs.search.ends import SETTLED, differ_alone
+from oddlane.jobs.search.evidence import Evidence
+from oddlane.jobs.search.placement import Gap, Planner, open_gaps
+from oddlane.jobs.search.values import Ask, Flip, Reason
 
 PROBE_RUNS = 2
 CONFIRMING_FAILURES = 4

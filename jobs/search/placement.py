@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from jobs.search.values import Allowance, Ask, Trials
+from oddlane.jobs.search.values import Allowance, Ask, Trials
 
 GRID = 32
 """A search for every change cuts the line into so many parts. So it tries all of a short line."""

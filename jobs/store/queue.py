@@ -5,7 +5,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, ForeignKey, String, UniqueConstraint, update
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
-from jobs.store.database import Base
+from oddlane.jobs.store.database import Base
 
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 StepState = Literal["waiting", "leased", "done", "dropped"]

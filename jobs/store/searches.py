@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, ForeignKey, delete, select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from jobs.store.database import Base, racing_insert
+from oddlane.jobs.store.database import Base, racing_insert
 
 
 class SearchRow(Base):

@@ -7,10 +7,10 @@ from datetime import timedelta
 
 import pytest
 
-from bot.actions import adapting
-from bot.actions.workflow import Workflow
-from bot.flows import by_hand
-from bot.settings.load import load
+from oddlane.bot.actions import adapting
+from oddlane.bot.actions.workflow import Workflow
+from oddlane.bot.handlers import by_hand
+from oddlane.bot.settings.load import load
 from tests.support.github import Fault
 from tests.support.github.scene import fenced, marker, script_for, words
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from jobs.execution.in_checkout import borrowed
+from oddlane.jobs.execution.in_checkout import borrowed
 from tests.support.verdicts import blamed
 
 

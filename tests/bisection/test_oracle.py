@@ -1,12 +1,12 @@
-from jobs.bisect.oracle import Oracle
-from jobs.check.result import CheckResult, Finding, Unchecked
-from jobs.check.subject import observe
-from jobs.execution.observation import Observation
-from repro.instrumentation.records import CAPTURING
+from oddlane.jobs.bisect.oracle import Oracle
+from oddlane.jobs.check.result import CheckResult, Finding, Unchecked
+from oddlane.jobs.check.subject import observe
+from oddlane.jobs.model import Run
+from oddlane.repro.instrumentation.records import CAPTURING
 
 
 def passing(**more):
-    return Observation(outcome="pass", **more)
+    return Run(outcome="pass", **more)
 
 
 def test_a_figure_that_rose_between_the_ends_is_the_failure():
@@ -22,14 +22,14 @@ def test_a_figure_that_rose_between_the_ends_is_the_failure():
 
 
 def test_skipping_the_trials_that_fail_is_no_pass():
-    oracle = Oracle.of_ends([passing()], [Observation(outcome="fail", failing=("dtype=float16",))])
+    oracle = Oracle.of_ends([passing()], [Run(outcome="fail", failing=("dtype=float16",))])
 
     assert oracle.judge(passing(untried=("dtype=float16", "dtype=bfloat16"))).outcome == "unsupported"
     assert oracle.judge(passing(untried=("dtype=bfloat16",))).outcome == "pass"
 
 
 def failing(*trials):
-    return Observation(outcome="fail", failure="assertion", signature="a line", failing=trials)
+    return Run(outcome="fail", failure="assertion", signature="a line", failing=trials)
 
 
 def test_a_failure_with_other_parameters_is_another_failure():

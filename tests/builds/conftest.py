@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from jobs.environments.builds import Builder
-from jobs.environments.cache import Cache
-from jobs.environments.installer import Installer
-from jobs.environments.recipe import Build
-from jobs.execution.process import Launcher
-from jobs.history.clones import Repositories
-from jobs.projects import Project
+from oddlane.jobs.cache import Cache
+from oddlane.jobs.environments.builds import Builder
+from oddlane.jobs.environments.installer import Installer
+from oddlane.jobs.history.clones import Repositories
+from oddlane.jobs.model import Build
+from oddlane.jobs.projects import Project
+from oddlane.jobs.sandbox.process import Launcher
 from tests.support.extension import Extension
 
 PYTHON = Path(sys.executable)

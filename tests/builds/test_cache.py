@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from bot.settings.cache import parse_size
-from jobs.environments import pruning
-from jobs.environments.builds import FailedBuildError
-from jobs.environments.cache import Cache
-from jobs.environments.installer import Installer
-from jobs.execution.process import Launcher
+from oddlane.bot.settings.cache import parse_size
+from oddlane.jobs.cache import Cache
+from oddlane.jobs.environments import pruning
+from oddlane.jobs.environments.builds import FailedBuildError
+from oddlane.jobs.environments.installer import Installer
+from oddlane.jobs.sandbox.process import Launcher
 
 MB = 10**6
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from jobs.environments.builds.checkout import resolve_url
-from jobs.errors import UnusableRevisionError
-from jobs.projects import Project
+from oddlane.jobs.environments.builds.checkout import resolve_url
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.projects import Project
 
 HEADER = "vendor/limits/toy_limits.h"
 

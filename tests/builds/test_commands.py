@@ -7,12 +7,12 @@ from shutil import copytree
 
 import pytest
 
-from jobs.environments import pruning
-from jobs.environments.builds import FailedBuildError
-from jobs.environments.recipe import Build
-from jobs.errors import UnableError
-from jobs.execution.sandbox import Sandbox
-from jobs.projects import Project
+from oddlane.jobs.environments import pruning
+from oddlane.jobs.environments.builds import FailedBuildError
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.model import Build
+from oddlane.jobs.projects import Project
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
 from tests.support.waiting import wait_until
 
 PYTHON = Path(sys.executable)

@@ -9,10 +9,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jobs.environments.builds import FailedBuildError
-from jobs.errors import UnableError
-from jobs.execution.sandbox import Policy, Sandbox
-from jobs.projects import Project
+from oddlane.jobs.environments.builds import FailedBuildError
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.projects import Project
+from oddlane.jobs.sandbox.bubblewrap import Policy, Sandbox
 
 CURL = "curl --fail --show-error --silent -o $ODDLANE_PREFIX/tool http://HOST/tool"
 SILENT_CURL = "curl --fail --silent -o $ODDLANE_PREFIX/tool http://HOST/tool"

@@ -2,11 +2,11 @@
 
 import pytest
 
-from jobs.environments.builds import FailedBuildError
-from jobs.environments.builds.homes import kept_home
-from jobs.errors import UnableError
-from jobs.execution.process import Limits
-from jobs.execution.sandbox import Policy, Sandbox
+from oddlane.jobs.environments.builds import FailedBuildError
+from oddlane.jobs.environments.builds.homes import kept_home
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.sandbox.bubblewrap import Policy, Sandbox
+from oddlane.jobs.sandbox.process import Limits
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jobs.errors import OddlaneError
-from jobs.projects import Project
+from oddlane.jobs.errors import OddlaneError
+from oddlane.jobs.projects import Project
 
 SIZES = {"framework": 900 * 10**6, "kernels": 2 * 10**9, "helper": 10**6}
 NEEDS = {"framework": "Requires-Dist: kernels\n"}
@@ -40,7 +40,7 @@ def events(bench, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         settings = {"index-url": f"http://127.0.0.1:{server.server_port}/"}
-        monkeypatch.setattr("jobs.environments.installer.pip_settings", lambda: settings)
+        monkeypatch.setattr("oddlane.jobs.environments.installer.pip_settings", lambda: settings)
         yield bench.said
         server.shutdown()
 

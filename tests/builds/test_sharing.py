@@ -2,9 +2,9 @@
 
 import pytest
 
-from jobs.environments.builds.sharing import lay_python_tree, native_sources
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.environments.builds.sharing import lay_python_tree, native_sources
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Project
 
 PROJECT = Project(name="toy", module="toy", python_tree="python/toy", native=("src", "*.cu", ":!src/*.md"))
 SOURCES = {

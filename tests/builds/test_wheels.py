@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from jobs.environments.builds import FailedBuildError
-from jobs.environments.builds.roots import find_root
-from jobs.environments.builds.sharing import native_changes
-from jobs.errors import UnusableRevisionError
-from jobs.execution.sandbox import Sandbox
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.environments.builds import FailedBuildError
+from oddlane.jobs.environments.builds.roots import find_root
+from oddlane.jobs.environments.builds.sharing import native_changes
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Project
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
 
 PYTHON = Path(sys.executable)
 IN_TREE_BACKEND = """

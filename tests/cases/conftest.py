@@ -1,7 +1,7 @@
 import pytest
 
-from jobs.catalogue.run import run_catalogue
-from jobs.execution.runner import Runner
+from oddlane.jobs.catalogue.run import run_catalogue
+from oddlane.jobs.execution.runner import Runner
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.catalogue import Catalogue
 
 TRITON = "3.6.0"
 CASES = [case.id for case in Catalogue().select([]) if "inductor" in case.targets]

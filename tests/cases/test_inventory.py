@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.catalogue import Catalogue
 
 CASES = Catalogue().select([])
 FEWEST_ON_TARGET = {

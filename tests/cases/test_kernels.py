@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.catalogue import Catalogue
 
 PINNED = "3.6.0"
 CASES = [case.id for case in Catalogue().select([]) if "interpreter" in case.targets]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from jobs.catalogue.catalogue import Catalogue
-from jobs.catalogue.run import plan
-from jobs.errors import UsageError
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.run import plan
+from oddlane.jobs.errors import UsageError
 from tests.support.cases import write_case
 
 SORT = "nan/sort-keeps-values"

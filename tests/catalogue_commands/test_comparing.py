@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from bot.reports.catalogue.markdown import differences_markdown, run_markdown
-from jobs.catalogue.baseline import read_baseline, write_baseline
-from jobs.catalogue.compare import compare
-from jobs.catalogue.matrix import Column, changes
-from jobs.catalogue.report import CaseResult, Report
-from jobs.errors import UsageError
+from oddlane.bot.reports.catalogue.markdown import differences_markdown, run_markdown
+from oddlane.jobs.catalogue.baseline import read_baseline, write_baseline
+from oddlane.jobs.catalogue.compare import compare
+from oddlane.jobs.catalogue.matrix import Column, changes
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.errors import UsageError
 
 
 def report(outcome, device="H100", **fields):

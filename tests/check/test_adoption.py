@@ -9,15 +9,15 @@ import time
 
 import pytest
 
-from bot.reports.check.report import markdown, terminal
-from bot.reports.check.sarif import sarif
-from bot.reports.check.summary import scope, summary
-from jobs.check.baseline import read_baseline, write_baseline
-from jobs.check.kinds import aim_named, kinds_named
-from jobs.check.result import KINDS, CheckResult, Finding, Related, StrayElement, Unchecked
-from jobs.check.subject import observe
-from jobs.errors import UsageError
-from repro.instrumentation.fingerprint import fingerprint
+from oddlane.bot.reports.check.report import markdown, terminal
+from oddlane.bot.reports.check.sarif import sarif
+from oddlane.bot.reports.check.summary import scope, summary
+from oddlane.jobs.check.baseline import read_baseline, write_baseline
+from oddlane.jobs.check.kinds import aim_named, kinds_named
+from oddlane.jobs.check.result import KINDS, CheckResult, Finding, Related, StrayElement, Unchecked
+from oddlane.jobs.check.subject import observe
+from oddlane.jobs.errors import UsageError
+from oddlane.repro.instrumentation.fingerprint import fingerprint
 
 KERNELS = """\
 import torch

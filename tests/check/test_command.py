@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from bot.reports.check.report import markdown
-from jobs.check.subject import observe
-from jobs.execution.sandbox import Sandbox
+from oddlane.bot.reports.check.report import markdown
+from oddlane.jobs.check.subject import observe
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
 
 KERNELS = """\
 import torch

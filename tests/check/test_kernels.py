@@ -10,11 +10,10 @@ from unittest.mock import ANY
 
 import pytest
 
-from jobs.check.program import run_check
-from jobs.environments.recipe import Recipe
-from jobs.execution.process import Launcher
-from jobs.execution.subjects import CheckSubject
-from jobs.queue.hardware import find_gpu
+from oddlane.jobs.check.program import run_check
+from oddlane.jobs.model import CheckTest, Variant
+from oddlane.jobs.queue.hardware import find_gpu
+from oddlane.jobs.sandbox.process import Launcher
 from tests.check.truth import PROGRAMS, TWINS, mistakes, owed, passed
 
 PYTEST = ("-m", "pytest", "-c", os.devnull, "--rootdir=.", "--confcutdir=.", "-p", "no:cacheprovider", "-rpf")
@@ -107,14 +106,14 @@ def test_a_kernel_that_inductor_copied_is_named_by_its_own_line(oddlane):
 
 @needs_gpu
 def test_a_kernel_that_a_plain_run_cached_is_checked_without_its_source_file(provider, tmp_path, monkeypatch):
-    environment = provider.provide(Recipe(), "cuda")
+    environment = provider.provide(Variant(), "cuda")
     program = ("compiled_model.py", "faulty", "cached")
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(cache := tmp_path / "inductor"))
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, environment.python_path)))
     subprocess.run([environment.python, *program], cwd=PROGRAMS, check=True)
     for generated in cache.rglob("*.py"):
         generated.unlink()
-    result = run_check(CheckSubject(argv=program), environment, "cuda", Launcher(), PROGRAMS)
+    result = run_check(CheckTest(argv=program), environment, "cuda", Launcher(), PROGRAMS)
     assert "cached kernels: 1" in result.output
     (finding,) = result.findings
     assert finding.source.startswith("tmp0 = tl.load(in_ptr0")

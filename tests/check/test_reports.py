@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from bot.reports.check.report import markdown, terminal
-from bot.reports.check.sarif import sarif
-from bot.reports.check.summary import summary
-from bot.reports.check.wording import detail
-from jobs.check.records import Tally
-from jobs.check.result import KINDS, CheckResult, Finding, StrayElement, Unchecked
-from jobs.check.subject import observe
-from jobs.check.target import choose_target
-from jobs.environments.environment import Environment
-from jobs.errors import UnableError
-from jobs.execution.process import KEPT_OUTPUT_BYTES
-from repro.instrumentation.records import RECORDS, Records
+from oddlane.bot.reports.check.report import markdown, terminal
+from oddlane.bot.reports.check.sarif import sarif
+from oddlane.bot.reports.check.summary import summary
+from oddlane.bot.reports.check.wording import detail
+from oddlane.jobs.check.records import Tally
+from oddlane.jobs.check.result import KINDS, CheckResult, Finding, StrayElement, Unchecked
+from oddlane.jobs.check.subject import observe
+from oddlane.jobs.check.target import choose_target
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.sandbox.process import KEPT_OUTPUT_BYTES
+from oddlane.repro.instrumentation.records import RECORDS, Records
 
 STRAY = Finding(
     kind="out-of-bounds-write",

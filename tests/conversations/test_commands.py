@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from markdown_it import MarkdownIt
 
-from bot.flows.commands import VISITORS_REPLIES_AN_HOUR
-from bot.github import polling
+from oddlane.bot.github import polling
+from oddlane.bot.handlers.commands import VISITORS_REPLIES_AN_HOUR
 from tests.support.github import Fault
 from tests.support.github.scene import fenced, marker, script_for, words
 from tests.support.waiting import wait_until
@@ -165,7 +165,7 @@ def test_a_cancel_that_overtakes_its_command_still_cancels_it(scene, github, iss
 
 
 def test_a_job_that_no_runner_can_take_says_so(scene, issue, monkeypatch):
-    monkeypatch.setattr("jobs.queue.hardware.find_gpu", lambda: None)
+    monkeypatch.setattr("oddlane.jobs.queue.hardware.find_gpu", lambda: None)
     scene.start()
     reply = scene.ask(issue, "/oddlane run nan/sort-keeps-values --target cuda")
     assert marker(reply)["verdict"] == "unable"

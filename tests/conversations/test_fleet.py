@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select
 
-from bot.flows.tables import RoundRow
-from jobs.store.database import Database
+from oddlane.bot.handlers.tables import RoundRow
+from oddlane.jobs.store.database import Database
 from tests.support.fleet import Fleet
 from tests.support.github.scene import Stage, marker, words
 from tests.support.services import Postgres, Redis

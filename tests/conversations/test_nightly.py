@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.flows import nightly
-from bot.settings.github import NightlyTable
+from oddlane.bot.handlers import nightly
+from oddlane.bot.settings.github import NightlyTable
 from tests.support.github.scene import Stage
 from tests.support.monitoring import outage
 from tests.support.toy import Toy, serving

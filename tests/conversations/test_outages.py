@@ -5,7 +5,7 @@ import sqlite3
 from fastapi.testclient import TestClient
 from sqlalchemy import event
 
-from bot.web.app import create_app
+from oddlane.bot.web.app import create_app
 from tests.support.monitoring import land, outage, regressions
 
 

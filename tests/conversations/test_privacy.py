@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.flows import visibility
-from bot.flows.redaction import Redactor
-from bot.settings.load import load
+from oddlane.bot.handlers import visibility
+from oddlane.bot.handlers.redaction import Redactor
+from oddlane.bot.settings.load import load
 from tests.support.github.scene import BUILD, Stage
 
 

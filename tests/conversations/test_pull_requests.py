@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from bot.flows import pull_requests
-from bot.github import polling
+from oddlane.bot.github import polling
+from oddlane.bot.handlers import pull_requests
 from tests.support.github.scene import fenced, marker, words
 
 HANGS = {"sums.py": "import time\ntime.sleep(600)\n"}

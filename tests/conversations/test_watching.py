@@ -3,14 +3,14 @@
 import pytest
 from sqlalchemy import select
 
-from bot.flows import findings
-from bot.flows.tables import BaselineRow
+from oddlane.bot.handlers import findings
+from oddlane.bot.handlers.tables import BaselineRow
 from tests.support.github.scene import marker, words
 from tests.support.monitoring import land, outage, regressions, revert
 
 
 def built(scene):
-    return {job.work.recipes[0].sources[0].commit for job in scene.jobs() if job.work.kind == "catalogue"}
+    return {job.work.variants[0].sources[0].commit for job in scene.jobs() if job.work.kind == "catalogue"}
 
 
 def test_nothing_is_watched_until_the_settings_say_so(scene):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.flows import watching
+from oddlane.bot.handlers import watching
 from tests.support.github.scene import marker
 from tests.support.monitoring import outage, regressions
 from tests.support.toy import Toy, serving

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from bot.github import outbox
+from oddlane.bot.github import outbox
 from tests.support.github.faults import Fault
 from tests.support.github.scene import script_for
 from tests.support.monitoring import land, outage, regressions

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from bot.settings.model import Variables
+from oddlane.bot.settings.model import Variables
 
 PASSWORDS = {"REDIS_PASSWORD": "for-redis", "POSTGRES_PASSWORD": "for-postgres"}
 CREDENTIALS = {"ODDLANE_GITHUB_TOKEN": "for-github", "ODDLANE_GITHUB_APP_KEY_FILE": "/keys/app.pem"}

@@ -9,11 +9,11 @@ from urllib.parse import parse_qs
 import pytest
 from pydantic import BaseModel
 
-from bot.doctor.github import APP_EVENTS, APP_WRITES
-from bot.flows.bot import check_settings
-from bot.settings.load import load
-from bot.settings.model import SettingsFile, Variables
-from bot.settings.projects import ProjectTable
+from oddlane.bot.doctor.github import APP_EVENTS, APP_WRITES
+from oddlane.bot.handlers.bot import check_settings
+from oddlane.bot.settings.load import load
+from oddlane.bot.settings.model import SettingsFile, Variables
+from oddlane.bot.settings.projects import ProjectTable
 
 CONFIG = Path(__file__).parents[2] / "config"
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from bot.actions.workflow import EVENTS
+from oddlane.bot.actions.workflow import EVENTS
 
 
 @pytest.fixture

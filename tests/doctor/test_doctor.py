@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from bot import doctor as doctor_package
-from bot.doctor import github as github_checks
-from bot.doctor import machine, services, sources
-from bot.settings.model import Settings, SettingsFile, Variables
-from jobs.store.database import Database
+from oddlane.bot import doctor as doctor_package
+from oddlane.bot.doctor import github as github_checks
+from oddlane.bot.doctor import machine, services, sources
+from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.jobs.store.database import Database
 from tests.support.services import Redis
 
 

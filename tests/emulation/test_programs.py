@@ -4,16 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from jobs.check.program import run_check
-from jobs.execution.process import Launcher
-from jobs.execution.subjects import CheckSubject
+from oddlane.jobs.check.program import run_check
+from oddlane.jobs.model import CheckTest
+from oddlane.jobs.sandbox.process import Launcher
 
 
 @pytest.mark.parametrize(
     ("release", "files"), [("3.7.1", ["device.py", "language.py"]), ("3.2.0", ["language.py"])]
 )
 def test_programs_for_cuda_pass_unchanged(with_triton, release, files):
-    subject = CheckSubject(
+    subject = CheckTest(
         argv=("-m", "pytest", "-q", "--noconftest", "-c/dev/null", "-pno:cacheprovider", *files)
     )
     environment = with_triton(release, "interpreter")

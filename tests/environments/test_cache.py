@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from jobs.environments.cache import Cache
+from oddlane.jobs.cache import Cache
 
 MAKER = """
 import os, sys, time
 from pathlib import Path
-from jobs.environments.cache import Cache
+from oddlane.jobs.cache import Cache
 
 def make(folder):
     with open(Path(sys.argv[1], "made"), "a") as log:

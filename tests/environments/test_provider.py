@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from jobs.environments.overlay import lay_overlay
-from jobs.environments.recipe import Recipe, Wheel
-from jobs.errors import UnusableRevisionError
-from jobs.history.repository import Repository
-from jobs.projects import TORCH, TRITON
+from oddlane.jobs.environments.overlay import lay_overlay
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Variant, Wheel
+from oddlane.jobs.projects import TORCH, TRITON
 from tests.support.toy import Toy, serving
 
 
@@ -23,7 +23,9 @@ def test_a_release_is_laid_over_the_users_environment_with_its_companions(provid
     before = snapshot(own)
 
     def provide(version, target):
-        return provider.provide(Recipe(sources=(Wheel(project=TRITON, version=version),), python=own), target)
+        return provider.provide(
+            Variant(sources=(Wheel(project=TRITON, version=version),), python=own), target
+        )
 
     environment = provide("3.3.1", "interpreter")
     variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, environment.python_path))}
@@ -41,7 +43,7 @@ def test_a_release_is_laid_over_the_users_environment_with_its_companions(provid
 
 def test_a_release_with_no_wheel_is_unusable_and_not_the_machines_fault(provider):
     with pytest.raises(UnusableRevisionError, match=r"triton==3\.4\.99"):
-        provider.provide(Recipe(sources=(Wheel(project=TRITON, version="3.4.99"),)))
+        provider.provide(Variant(sources=(Wheel(project=TRITON, version="3.4.99"),)))
 
 
 def test_a_link_in_a_commit_leads_an_overlay_nowhere(history, tmp_path):
@@ -89,4 +91,4 @@ def test_a_torch_nightly_runs_with_its_own_triton(provider, tmp_path, requires, 
         project = TORCH.model_copy(update={"clone": str(torch.path), "nightly_index": torch.feed})
         nightly = Wheel(project=project, version="2.99.0.dev20260701", nightly=True)
 
-        assert provider.provide(Recipe(sources=(nightly,))).packages["triton"] == triton
+        assert provider.provide(Variant(sources=(nightly,))).packages["triton"] == triton

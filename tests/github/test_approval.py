@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.commands.approval import saw_the_head
-from bot.github.events import Commented, PullRequest, PullRequestChanged
+from oddlane.bot.commands.approval import saw_the_head
+from oddlane.bot.github.events import Commented, PullRequest, PullRequestChanged
 
 PLACE = {"repository": "acme/toy", "number": 1}
 

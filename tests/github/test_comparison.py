@@ -2,25 +2,23 @@
 
 import pytest
 
-from bot.flows.bot import Bot
-from bot.flows.suite import Suite
-from bot.flows.values import Searched
-from bot.reports.comments import outcomes
-from bot.settings.model import Settings, SettingsFile, Variables
-from jobs.bisect.request import End, Request
-from jobs.bisect.result import Note, Result, Sample
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.report import CaseResult, Report
-from jobs.environments.recipe import Build, Recipe
-from jobs.execution.observation import Observation
-from jobs.execution.subjects import CaseSubject
-from jobs.projects import Project
-from jobs.queue.jobs import Job
-from jobs.queue.work import CatalogueResult, CatalogueRun, CatalogueWork
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.suite import Suite
+from oddlane.bot.handlers.values import Searched
+from oddlane.bot.reports.comments import outcomes
+from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.jobs.bisect.request import End, Request
+from oddlane.jobs.bisect.result import Note, Result, Sample
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.model import Build, CaseTest, Run, Variant
+from oddlane.jobs.projects import Project
+from oddlane.jobs.queue.jobs import Job
+from oddlane.jobs.queue.work import CatalogueResult, CatalogueRun, CatalogueWork
 
 OUTCOMES = {"p": "pass", "f": "fail", "u": "unsupported", "e": "error"}
 TOY = Project(name="toy")
-RECIPES = tuple(Recipe(sources=(Build(project=TOY, commit=letter * 40),)) for letter in "ab")
+RECIPES = tuple(Variant(sources=(Build(project=TOY, commit=letter * 40),)) for letter in "ab")
 
 
 def result_of(letter, kind="promise", case="nan/x"):
@@ -44,7 +42,7 @@ def result_of(letter, kind="promise", case="nan/x"):
 def test_only_a_steady_broken_promise_fails_and_no_answer_is_no_pass(base, head, kind, verdict, is_news):
     runs = [
         CatalogueRun(
-            recipe=side,
+            variant=side,
             repeat=repeat,
             hardware="H100",
             report=Report(
@@ -55,7 +53,7 @@ def test_only_a_steady_broken_promise_fails_and_no_answer_is_no_pass(base, head,
         for repeat, letter in enumerate(letters)
     ]
     job = Job(
-        id=1, key="", work=CatalogueWork(recipes=RECIPES), state="done", result=CatalogueResult(runs=runs)
+        id=1, key="", work=CatalogueWork(variants=RECIPES), state="done", result=CatalogueResult(runs=runs)
     )
     outcome = outcomes.of(job, page=None)
     assert (outcome.verdict, outcome.is_news) == (verdict, is_news)
@@ -73,14 +71,14 @@ def test_only_a_steady_broken_promise_fails_and_no_answer_is_no_pass(base, head,
     ],
 )
 def test_a_flake_or_a_sick_machine_does_not_move_the_baseline(verdict, ends, note, stands):
-    counts = {"revision": "", "recipe": RECIPES[0], "runs": 1, "passes": 0, "failures": 0}
-    samples = [Sample(**counts, example=Observation(outcome=OUTCOMES[letter])) for letter in ends]
+    counts = {"revision": "", "variant": RECIPES[0], "runs": 1, "passes": 0, "failures": 0}
+    samples = [Sample(**counts, example=Run(outcome=OUTCOMES[letter])) for letter in ends]
     end = End(level="commit", revision="")
     searched = Searched(
         job_id=1,
         hardware="",
         differences=[Difference(direction="regressed", before=result_of("p"), after=result_of("f"))],
-        request=Request(project=TOY, subject=CaseSubject(case="nan/x"), good=end, bad=end),
+        request=Request(project=TOY, test=CaseTest(case="nan/x"), good=end, bad=end),
         result=Result(verdict=verdict, ends=samples, notes=[Note(kind=note)] if note else []),
     )
     assert searched.stands is stands
@@ -93,4 +91,4 @@ def test_scripts_that_were_seen_on_a_target_are_searched_and_run_again_on_it(tmp
     end = End(level="commit", revision="")
     assert suite.request(suite.subject("a.py"), end, end, "cuda").project.kernels
     again = suite.rerun([result_of("f", case="a.py")], *RECIPES)
-    assert (again.recipes, again.select, again.targets) == (RECIPES, None, ("cuda",))
+    assert (again.variants, again.select, again.targets) == (RECIPES, None, ("cuda",))

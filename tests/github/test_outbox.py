@@ -7,13 +7,13 @@ from datetime import timedelta
 
 import pytest
 
-from bot.github import client, outbox
-from bot.github.client import GitHub
-from bot.github.posts import Annotation, Check, Comment, Issue, Reaction
-from bot.github.secrets import DiscreetFormatter, Secrets
-from bot.settings.model import Variables
-from jobs.errors import UsageError
-from jobs.store.database import Database
+from oddlane.bot.github import client, outbox
+from oddlane.bot.github.client import GitHub
+from oddlane.bot.github.posts import Annotation, Check, Comment, Issue, Reaction
+from oddlane.bot.github.secrets import DiscreetFormatter, Secrets
+from oddlane.bot.settings.model import Variables
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.store.database import Database
 from tests.support.github import Fault, StandIn
 from tests.support.github.scene import words
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.flows.bot import check_settings
-from bot.settings.load import load
-from jobs.errors import UsageError
+from oddlane.bot.handlers.bot import check_settings
+from oddlane.bot.settings.load import load
+from oddlane.jobs.errors import UsageError
 
 
 @pytest.fixture

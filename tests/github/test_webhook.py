@@ -9,12 +9,12 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from bot.flows.bot import Bot
-from bot.github.tables import EventRow
-from bot.settings.model import Settings, SettingsFile, Variables
-from bot.web.app import create_app
-from bot.web.webhook import LARGEST_DELIVERY
-from jobs.store.database import Database
+from oddlane.bot.github.tables import EventRow
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.bot.web.app import create_app
+from oddlane.bot.web.webhook import LARGEST_DELIVERY
+from oddlane.jobs.store.database import Database
 from tests.support.github.description import published
 
 SECRET = "It's a Secret to Everybody"

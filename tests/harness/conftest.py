@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from jobs.catalogue.catalogue import Catalogue, TargetSpec
-from jobs.environments.environment import Environment
-from jobs.execution.process import Limits
-from jobs.execution.runner import Runner
-from jobs.home import Home
+from oddlane.jobs.catalogue.catalogue import Catalogue, TargetSpec
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.home import Home
+from oddlane.jobs.sandbox.process import Limits
 
 # Stands for a GPU, where cases follow each other in one process. The test that uses it supplies the module.
 SHARING = TargetSpec(like="interpreter", imports=("share_processes",))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from repro.targets.compare import differences
+from oddlane.repro.targets.compare import differences
 
 NAN, INF = float("nan"), float("inf")
 

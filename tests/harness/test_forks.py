@@ -7,18 +7,18 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jobs.catalogue.run import run_catalogue
-from jobs.execution.runner import Runner
-from jobs.execution.sandbox import Sandbox
-from jobs.execution.subjects import CaseSubject, CommandSubject, ScriptSubject
-from jobs.home import Home
+from oddlane.jobs.catalogue.run import run_catalogue
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import CaseTest, CommandTest, ScriptTest
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
 from tests.support.cases import write_case
 
-SORT = CaseSubject(case="nan/sort-keeps-values")
+SORT = CaseTest(case="nan/sort-keeps-values")
 
 
 def script(source):
-    return ScriptSubject(path=Path("subject.py"), source=source)
+    return ScriptTest(path=Path("subject.py"), source=source)
 
 
 def by_name(report):
@@ -144,7 +144,7 @@ def test_a_triton_that_cannot_run_the_control_gets_no_verdict(runner, triton, tm
     (tmp_path / "triton").mkdir()
     (tmp_path / "triton" / "__init__.py").write_text(breakage)
     broken = replace(triton, late_layers=(tmp_path, *triton.late_layers))
-    for subject in (SORT, script("assert False"), CommandSubject(argv=("false",))):
+    for subject in (SORT, script("assert False"), CommandTest(argv=("false",))):
         assert runner.run(subject, broken, "interpreter", folder=tmp_path).outcome == "unsupported"
 
 
@@ -157,7 +157,7 @@ def test_a_script_runs_as_python_would_run_it(runner, triton, tmp_path):
         "assert (os.environ.get('TRITON_INTERPRET') == '1') != torch.cuda.is_available()\n"
         "print(torch.rand(1).item(), os.environ['TRITON_CACHE_DIR'])\n"
     )
-    subject = ScriptSubject(path=Path("repro.py"), arguments=("--size", "3"))
+    subject = ScriptTest(path=Path("repro.py"), arguments=("--size", "3"))
     first, second = (runner.run(subject, triton, None, folder=tmp_path) for _ in range(2))
     assert (first.outcome, second.outcome) == ("pass", "pass"), first
     assert not set(first.output.split()) & set(second.output.split())
@@ -171,7 +171,7 @@ def test_a_users_target_reaches_cases_and_commands(runner, triton, own_cases, tm
         "interpreter": "fail",
         "mine": "pass",
     }
-    command = CommandSubject(argv=("sh", "-c", "echo $MINE $TRITON_INTERPRET"))
+    command = CommandTest(argv=("sh", "-c", "echo $MINE $TRITON_INTERPRET"))
     assert runner.run(command, triton, "mine", folder=tmp_path).output == "yes 1\n"
 
 
@@ -180,7 +180,7 @@ def test_the_runner_goes_on_after_its_processes_are_killed(runner, triton, own_c
     write_case(
         own_cases, "bench/pid", "target.record(answer=open(f'/proc/{os.getppid()}/stat').read().split()[3])"
     )
-    subject = CaseSubject(case="bench/pid")
+    subject = CaseTest(case="bench/pid")
     bench = psutil.Process(int(runner.run(subject, triton, "interpreter", folder=tmp_path).answer))
     bench.kill()
     bench.wait()

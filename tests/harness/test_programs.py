@@ -6,13 +6,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jobs.execution.runner import Runner
-from jobs.execution.subjects import CommandSubject, PytestSubject, ScriptSubject
-from jobs.home import Home
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import CommandTest, PytestTest, ScriptTest
 
 
 def shell(line):
-    return CommandSubject(argv=("sh", "-c", line))
+    return CommandTest(argv=("sh", "-c", line))
 
 
 @pytest.mark.parametrize(
@@ -25,16 +25,16 @@ def shell(line):
         (shell("sh -c 'kill -ABRT $$'; exit $?"), "fail", "crash"),
         (shell("kill -KILL $$"), "error", None),
         (shell("head -c 1 /dev/zero > /dev/full"), "error", None),
-        (CommandSubject(argv=("no-such-program",)), "fail", "import"),
-        (ScriptSubject(path=Path("a.py"), source="import nowhere"), "fail", "import"),
-        (ScriptSubject(path=Path("a.py"), source="assert 1 == 2"), "fail", "assertion"),
-        (ScriptSubject(path=Path("a.py"), source="def ("), "fail", "import"),
+        (CommandTest(argv=("no-such-program",)), "fail", "import"),
+        (ScriptTest(path=Path("a.py"), source="import nowhere"), "fail", "import"),
+        (ScriptTest(path=Path("a.py"), source="assert 1 == 2"), "fail", "assertion"),
+        (ScriptTest(path=Path("a.py"), source="def ("), "fail", "import"),
         (
-            ScriptSubject(path=Path("a.py"), source="import atexit, os; atexit.register(os.abort)"),
+            ScriptTest(path=Path("a.py"), source="import atexit, os; atexit.register(os.abort)"),
             "fail",
             "crash",
         ),
-        (ScriptSubject(path=Path("missing.py")), "unsupported", None),
+        (ScriptTest(path=Path("missing.py")), "unsupported", None),
     ],
 )
 def test_how_a_program_ends(runner, no_torch, tmp_path, subject, outcome, failure):
@@ -64,13 +64,13 @@ def test_only_a_test_that_ran_is_right_or_wrong(
         "def test_wrong(): assert 3 == 4\n"
         "def test_skipped(): pytest.skip('no GPU')\n"
     )
-    seen = runner.run(PytestSubject(node=node), no_torch, None, folder=tmp_path)
+    seen = runner.run(PytestTest(node=node), no_torch, None, folder=tmp_path)
     assert seen.outcome == outcome and words in seen.detail, seen
     assert sorted(each.name for each in tmp_path.iterdir()) == ["test_a.py", "test_broken.py"]
 
 
 def test_a_failure_on_a_full_disk_is_no_verdict(runner, no_torch, tmp_path, monkeypatch):
-    monkeypatch.setattr("jobs.execution.judging.LEAST_FREE_BYTES", 1 << 60)
+    monkeypatch.setattr("oddlane.jobs.execution.judging.LEAST_FREE_BYTES", 1 << 60)
     outcomes = [
         runner.run(shell(line), no_torch, None, folder=tmp_path).outcome for line in ("false", "true")
     ]
@@ -94,7 +94,7 @@ def test_the_revision_wins_over_a_copy_beside_the_script(runner, no_torch, tmp_p
         "import sys; sys.path.insert(0, '.'); import toy; assert toy.ORIGIN == 'layer'"
     )
     environment = replace(no_torch, layers=(layer,), modules=("toy",))
-    script = ScriptSubject(path=Path("s.py"))
+    script = ScriptTest(path=Path("s.py"))
 
     assert runner.run(script, environment, None, folder=tmp_path).outcome == "pass"
     (layer / "toy.py").unlink()
@@ -104,9 +104,9 @@ def test_the_revision_wins_over_a_copy_beside_the_script(runner, no_torch, tmp_p
 
 def test_the_hash_follows_the_files_that_a_subject_names(runner, tmp_path):
     subjects = [
-        ScriptSubject(path=Path("t.py")),
-        PytestSubject(node="t.py::a"),
-        CommandSubject(argv=("sh", "t.py")),
+        ScriptTest(path=Path("t.py")),
+        PytestTest(node="t.py::a"),
+        CommandTest(argv=("sh", "t.py")),
     ]
     hashes = []
     for text in ("one", "two", "one"):

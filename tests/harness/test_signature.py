@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.execution.judging import judge_program
-from jobs.execution.process import Ended
-from jobs.execution.signature import blanked
+from oddlane.jobs.execution.judging import judge_program
+from oddlane.jobs.execution.signature import blanked
+from oddlane.jobs.sandbox.process import Ended
 
 
 def signature(output, status=1):

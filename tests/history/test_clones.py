@@ -1,7 +1,7 @@
-from jobs.environments.cache import Cache
-from jobs.history import clones
-from jobs.history.clones import Repositories
-from jobs.projects import Project
+from oddlane.jobs.cache import Cache
+from oddlane.jobs.history import clones
+from oddlane.jobs.history.clones import Repositories
+from oddlane.jobs.projects import Project
 
 
 def test_a_clone_is_repacked_and_keeps_what_a_force_push_dropped(history, tmp_path, monkeypatch):

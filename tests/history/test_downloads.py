@@ -8,11 +8,11 @@ import zipfile
 
 import pytest
 
-from jobs.errors import UnableError
-from jobs.history import downloads
-from jobs.history.index import Index
-from jobs.history.nightlies import commit_inside, feed_wheels
-from jobs.projects import Project
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history import downloads
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.nightlies import commit_inside, feed_wheels
+from oddlane.jobs.projects import Project
 
 COMMIT = "0123456789abcdef" * 2 + "01234567"
 PAGE = """

@@ -1,7 +1,7 @@
 import pytest
 
-from jobs.errors import UnableError
-from jobs.history.index import Index
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history.index import Index
 
 
 def test_a_named_index_answers_alone(tmp_path, monkeypatch):

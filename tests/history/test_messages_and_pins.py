@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from jobs.history import pins
-from jobs.history.pull_requests import pull_request_of
-from jobs.history.repository import Commit, Repository
-from jobs.projects import TORCH, TRITON
+from oddlane.jobs.history import pins
+from oddlane.jobs.history.pull_requests import pull_request_of
+from oddlane.jobs.history.repository import Commit, Repository
+from oddlane.jobs.projects import TORCH, TRITON
 
 PULL = "https://github.com/pytorch/pytorch/pull"
 

@@ -4,15 +4,15 @@ import shutil
 
 import pytest
 
-from bot.settings.projects import ProjectTable
-from jobs.bisect.sources import Sources
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Recipe
-from jobs.errors import UnableError
-from jobs.history.index import Index
-from jobs.history.nightlies import commit_in
-from jobs.home import Home
-from jobs.projects import Pin, PinFile, Project
+from oddlane.bot.settings.projects import ProjectTable
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.nightlies import commit_in
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import Variant
+from oddlane.jobs.projects import Pin, PinFile, Project
 from tests.support.toy import Toy, serving
 
 
@@ -108,7 +108,7 @@ def test_wheel_url_gives_a_wheel_or_an_archive_with_one(toy, sources, tmp_path, 
     look, project = sources(), project_of(toy, nightly_index=None, wheel_url=toy.wheel_url)
 
     newest = look.prebuilt(project).newest(head)
-    environment = look.provider.provide(Recipe(sources=(newest.wheel,), kernels=False))
+    environment = look.provider.provide(Variant(sources=(newest.wheel,), kernels=False))
 
     assert newest.commit == commit
     assert (environment.late_layers[0] / "oddtoy/core.py").read_text() == "FACTOR = 2\n"

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from jobs.catalogue.catalogue import Catalogue
-from jobs.catalogue.run import run_catalogue
-from jobs.environments.environment import Environment
-from jobs.execution.runner import Runner
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.run import run_catalogue
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.execution.runner import Runner
 
 
 @pytest.fixture(scope="session")

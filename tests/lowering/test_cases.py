@@ -2,8 +2,8 @@
 
 import pytest
 
-from jobs.catalogue.catalogue import Catalogue
-from jobs.catalogue.run import plan
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.run import plan
 
 TARGETS = ["ptx", "amdgcn", "linalg", "mlir"]
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from repro.lowering.amd_lane import follow_amdgcn
-from repro.lowering.memory import Run
-from repro.lowering.ptx_thread import follow_ptx
-from repro.lowering.scalars import UnreadableError
-from repro.targets.mlir import Mlir
+from oddlane.repro.lowering.amd_lane import follow_amdgcn
+from oddlane.repro.lowering.memory import Run
+from oddlane.repro.lowering.ptx_thread import follow_ptx
+from oddlane.repro.lowering.scalars import UnreadableError
+from oddlane.repro.targets.mlir import Mlir
 
 
 def arguments(lanes, x=(5, 6)):

@@ -2,8 +2,8 @@
 
 import difflib
 
-from jobs.execution.subjects import CaseSubject
-from repro.targets.ir import normalise
+from oddlane.jobs.model import CaseTest
+from oddlane.repro.targets.ir import normalise
 
 NAMED = """#loc = loc("/home/a (old)/k.py":7:1)
 module {
@@ -62,7 +62,7 @@ tl.store(out, tmp{n + 1})"""
 
 
 def test_a_real_change_between_releases_shows_with_no_noise_around_it(runner, with_triton, tmp_path):
-    subject = CaseSubject(case="oob/lowered-far-index-is-not-wrapped")
+    subject = CaseTest(case="oob/lowered-far-index-is-not-wrapped")
 
     before, after = (
         runner.run(subject, with_triton(release), "amdgcn", folder=tmp_path).ir

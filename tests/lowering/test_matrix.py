@@ -1,5 +1,5 @@
 from docs.make_matrix import section
-from jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.catalogue.report import CaseResult, Report
 
 
 def columns(case, kind, *results):

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from repro.lowering.opt_tool import ToolCrashedError, transform
-from repro.targets.amdgcn import Amdgcn
-from repro.targets.base import UnsupportedError
-from repro.targets.linalg import Linalg
-from repro.targets.mlir import CONTROL, Mlir
-from repro.targets.ptx import Ptx
+from oddlane.repro.lowering.opt_tool import ToolCrashedError, transform
+from oddlane.repro.targets.amdgcn import Amdgcn
+from oddlane.repro.targets.base import UnsupportedError
+from oddlane.repro.targets.linalg import Linalg
+from oddlane.repro.targets.mlir import CONTROL, Mlir
+from oddlane.repro.targets.ptx import Ptx
 
 MINUS_ONE = "oob/vector-constant-minus-one-is-poison"
 

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from bot.service import queue_setup
-from bot.settings.model import Settings, SettingsFile, Variables
-from jobs.store.database import Database
+from oddlane.bot.service import queue_setup
+from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.jobs.store.database import Database
 from tests.support.quick_jobs import Toy
 from tests.support.services import Redis
 

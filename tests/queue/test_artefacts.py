@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from jobs.errors import UnableError, UnusableRevisionError, UsageError
-from jobs.queue.artefacts import Artefacts
+from oddlane.jobs.errors import UnableError, UnusableRevisionError, UsageError
+from oddlane.jobs.queue.artefacts import Artefacts
 
 
 @pytest.fixture

@@ -8,14 +8,14 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from jobs.catalogue.report import CaseResult
-from jobs.catalogue.report import Report as CatalogueReport
-from jobs.queue import jobs
-from jobs.queue.control import Control
-from jobs.queue.fleet import Need, Offer
-from jobs.queue.hooks import Duty, Hooks
-from jobs.queue.jobs import Priority
-from jobs.queue.messages import (
+from oddlane.jobs.catalogue.report import CaseResult
+from oddlane.jobs.catalogue.report import Report as CatalogueReport
+from oddlane.jobs.queue import jobs
+from oddlane.jobs.queue.control import Control
+from oddlane.jobs.queue.fleet import Need, Offer
+from oddlane.jobs.queue.hooks import Duty, Hooks
+from oddlane.jobs.queue.jobs import Priority
+from oddlane.jobs.queue.messages import (
     CONTROL,
     Failure,
     Order,
@@ -27,9 +27,9 @@ from jobs.queue.messages import (
     seal,
     unseal,
 )
-from jobs.queue.tasks import Catalogued
-from jobs.queue.work import CatalogueWork
-from jobs.store.database import Base
+from oddlane.jobs.queue.tasks import Catalogued
+from oddlane.jobs.queue.work import CatalogueWork
+from oddlane.jobs.store.database import Base
 from tests.support.quick_jobs import BARE, find, script_work, submit
 from tests.support.waiting import wait_until
 
@@ -45,8 +45,8 @@ def answer(note="", outcomes=()):
     return Catalogued(report=CatalogueReport(environment={"note": note}, results=results))
 
 
-def on_cuda(recipes=1, **more):
-    return CatalogueWork(recipes=(BARE,) * recipes, select=(CASE,), targets=("cuda",), **more)
+def on_cuda(variants=1, **more):
+    return CatalogueWork(variants=(BARE,) * variants, select=(CASE,), targets=("cuda",), **more)
 
 
 class World:
@@ -168,7 +168,7 @@ def test_an_outage_of_the_broker_costs_no_lease(world):
 
 def test_a_person_goes_ahead_of_the_night_and_a_gpu_has_one_step_at_a_time(world):
     world.start(H100)
-    night = world.submit(on_cuda(recipes=2), "night", Priority.NIGHTLY)
+    night = world.submit(on_cuda(variants=2), "night", Priority.NIGHTLY)
     running = world.next_order().lease
     person = world.submit(on_cuda(), "person", Priority.PERSON)
     time.sleep(0.3)
@@ -183,7 +183,7 @@ def test_a_person_goes_ahead_of_the_night_and_a_gpu_has_one_step_at_a_time(world
 
 def test_the_night_does_not_slip_in_between_a_persons_steps(world):
     world.start(CPU)
-    person = world.submit(script_work(recipes=(BARE, BARE), confirm=1), "person")
+    person = world.submit(script_work(variants=(BARE, BARE), confirm=1), "person")
     lease = world.next_order().lease
     night = world.submit(script_work(), "night", Priority.NIGHTLY)
     order = []
@@ -195,7 +195,7 @@ def test_the_night_does_not_slip_in_between_a_persons_steps(world):
 
 def test_a_job_stays_on_one_kind_of_gpu_and_says_when_that_has_gone(world):
     world.start(H100, L4, lease_seconds=1)
-    world.submit(on_cuda(recipes=2))
+    world.submit(on_cuda(variants=2))
     world.report(world.next_order().lease)
     assert world.address == "gpu.big"
     world.runners.remove(H100)
@@ -217,7 +217,7 @@ def test_a_job_does_not_wait_for_a_runner_for_ever(world):
 
 def test_a_nightly_runs_on_each_kind_of_runner(world):
     world.start(CPU, H100, L4, H100.model_copy(update={"name": "twin"}))
-    world.submit(CatalogueWork(recipes=(BARE,), select=(CASE,), every_kind=True))
+    world.submit(CatalogueWork(variants=(BARE,), select=(CASE,), every_kind=True))
     orders = [world.next_order() for _ in range(3)]
     for order in orders:
         world.report(order.lease)
@@ -267,7 +267,7 @@ def test_retries_and_lapsed_leases_do_not_wait_for_a_clock_that_was_a_day_ahead(
 
 def test_a_wrong_request_is_refused_at_once(world):
     world.start(CPU)
-    world.submit(CatalogueWork(recipes=(BARE,), select=("nan/sort-keeps-value",)))
+    world.submit(CatalogueWork(variants=(BARE,), select=("nan/sort-keeps-value",)))
     refused = world.hears(lambda job: job.finished)
     assert refused.refused
     assert f"Did you mean {CASE}?" in refused.problem
@@ -282,7 +282,7 @@ def test_news_that_the_bot_fails_on_is_undone_and_told_again(world):
             assert len(world.told) > 1
 
     world.start(CPU, job_moved=job_moved, lease_seconds=1)
-    first = world.submit(CatalogueWork(recipes=(BARE,), select=("no-such-case",)))
+    first = world.submit(CatalogueWork(variants=(BARE,), select=("no-such-case",)))
     assert world.job(world.next_order().lease.job).key == "follow-up 1"
     assert [job.id for job in world.told] == [first, first]
 

@@ -2,17 +2,17 @@
 
 import pytest
 
-from bot.service import service
-from jobs.environments.recipe import Recipe, Wheel
-from jobs.projects import TRITON
-from jobs.queue import jobs
-from jobs.queue.fleet import Need
-from jobs.queue.hooks import Hooks
-from jobs.queue.work import CatalogueWork, CheckWork
+from oddlane.bot.service import service
+from oddlane.jobs.model import Variant, Wheel
+from oddlane.jobs.projects import TRITON
+from oddlane.jobs.queue import jobs
+from oddlane.jobs.queue.fleet import Need
+from oddlane.jobs.queue.hooks import Hooks
+from oddlane.jobs.queue.work import CatalogueWork, CheckWork
 from tests.support.quick_jobs import BARE, BUILD, SCRIPT, Toy, script_work, submit
 from tests.support.waiting import Sleeper, wait_until
 
-TRITON_36 = Recipe(sources=(Wheel(project=TRITON, version="3.6.0"),))
+TRITON_36 = Variant(sources=(Wheel(project=TRITON, version="3.6.0"),))
 OVERRUN = """
 import torch, triton, triton.language as tl
 
@@ -39,7 +39,8 @@ def do(database, settings_with):
 
 def outcomes(job):
     return [
-        (run.recipe, run.repeat, [result.outcome for result in run.report.results]) for run in job.result.runs
+        (run.variant, run.repeat, [result.outcome for result in run.report.results])
+        for run in job.result.runs
     ]
 
 
@@ -55,8 +56,8 @@ def test_a_commit_that_does_not_build_is_stepped_around(do, tmp_path):
 
 
 def test_only_what_differs_is_run_again(do, toy):
-    differs = script_work(SCRIPT, (toy.recipe(0), toy.recipe(-1)), confirm=1)
-    same = script_work(SCRIPT, (toy.recipe(0), toy.recipe(1)), confirm=1)
+    differs = script_work(SCRIPT, (toy.variant(0), toy.variant(-1)), confirm=1)
+    same = script_work(SCRIPT, (toy.variant(0), toy.variant(1)), confirm=1)
     differs, same = do(differs, same)
     assert outcomes(differs) == [(0, 0, ["pass"]), (1, 0, ["fail"]), (0, 1, ["pass"]), (1, 1, ["fail"])]
     assert outcomes(same) == [(0, 0, ["pass"]), (1, 0, ["pass"])]
@@ -64,8 +65,8 @@ def test_only_what_differs_is_run_again(do, toy):
 
 def test_a_pull_requests_build_is_not_reused_as_a_trusted_one(do, tmp_path):
     toy = Toy(tmp_path / "toy", build='''echo "exit('built at $(date +%s%N)')" > "$ODDLANE_PREFIX/toy.py"''')
-    recipes = (toy.recipe(0, trusted=False), toy.recipe(0), toy.recipe(0))
-    stamps = [run.report.results[0].output for run in do(script_work("import toy", recipes)).result.runs]
+    variants = (toy.variant(0, trusted=False), toy.variant(0), toy.variant(0))
+    stamps = [run.report.results[0].output for run in do(script_work("import toy", variants)).result.runs]
     assert stamps[0] != stamps[1] == stamps[2]
 
 
@@ -81,8 +82,8 @@ assert os.listdir() == []
 
 
 def test_cases_and_checks_run_in_the_sandbox(do, warm_root):
-    cases = CatalogueWork(recipes=(TRITON_36,), select=("nan/sort-keeps-values",), targets=("interpreter",))
-    check = CheckWork(recipe=TRITON_36, argv=("fill.py",), source=OVERRUN, target="interpreter")
+    cases = CatalogueWork(variants=(TRITON_36,), select=("nan/sort-keeps-values",), targets=("interpreter",))
+    check = CheckWork(variant=TRITON_36, argv=("fill.py",), source=OVERRUN, target="interpreter")
     cases, check = do(cases, check, home=warm_root)
     assert outcomes(cases) == [(0, 0, ["fail"])]
     assert [(finding.kind, finding.line) for finding in check.result.findings] == [("out-of-bounds-write", 6)]
@@ -97,7 +98,7 @@ def test_without_a_sandbox_the_job_is_refused(do, tmp_path, monkeypatch):
 
 def test_work_for_a_gpu_that_is_not_there_ends_at_once(do, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    job = do(CatalogueWork(recipes=(BARE,), targets=("cuda",)), lease_seconds=2)
+    job = do(CatalogueWork(variants=(BARE,), targets=("cuda",)), lease_seconds=2)
     assert (job.state, job.no_runner) == ("failed", Need(queue="gpu"))
 
 

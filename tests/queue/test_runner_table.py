@@ -5,9 +5,9 @@ import socket
 import pytest
 from pydantic import ValidationError
 
-from bot.service import service
-from jobs.queue.fleet import has_gpu
-from jobs.queue.hooks import Hooks
+from oddlane.bot.service import service
+from oddlane.jobs.queue.fleet import has_gpu
+from oddlane.jobs.queue.hooks import Hooks
 from tests.support.quick_jobs import Toy, find, script_work, submit
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from jobs.errors import UnableError
-from jobs.queue.broker import Broker
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.queue.broker import Broker
 from tests.support.services import Redis, free_port
 
 

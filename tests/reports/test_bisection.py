@@ -5,13 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.reports.bisection import markdown, terminal
-from jobs.bisect.request import End, Request
-from jobs.bisect.result import Change, Culprit, Note, Result, Sample, Step
-from jobs.environments.recipe import Overlay, Recipe, Wheel
-from jobs.execution.observation import Observation
-from jobs.execution.subjects import ScriptSubject
-from jobs.projects import TRITON
+from oddlane.bot.reports.bisection import markdown, terminal
+from oddlane.jobs.bisect.request import End, Request
+from oddlane.jobs.bisect.result import Change, Culprit, Note, Result, Sample, Step
+from oddlane.jobs.model import Overlay, Run, ScriptTest, Variant, Wheel
+from oddlane.jobs.projects import TRITON
 
 PARENT, CULPRIT = "a" * 40, "b" * 40
 
@@ -22,7 +20,7 @@ def found(text="Sort faster (#6492)", script="repro.py", notes=()):
         counts = {"runs": 4, "passes": 4 - failures, "failures": failures}
         facts = {"python": "3.11.7", "triton": "3.3.0"}
         return Sample(
-            revision=commit, recipe=Recipe(sources=(overlay,)), example=seen, environment=facts, **counts
+            revision=commit, variant=Variant(sources=(overlay,)), example=seen, environment=facts, **counts
         )
 
     ends = {"good": End(level="release", revision="3.3.1"), "bad": End(level="release", revision="3.4.0")}
@@ -31,14 +29,14 @@ def found(text="Sort faster (#6492)", script="repro.py", notes=()):
         target="ptx",
         confidence=0.99999,
         path=(Step(project="triton", level="commit", before=PARENT, after=CULPRIT),),
-        before=sample(PARENT, Observation(outcome="pass", ir="load\nselect\n"), 0),
-        after=sample(CULPRIT, Observation(outcome="fail", detail=f"lane 3: {text}", ir="load\nmax\n"), 4),
+        before=sample(PARENT, Run(outcome="pass", ir="load\nselect\n"), 0),
+        after=sample(CULPRIT, Run(outcome="fail", detail=f"lane 3: {text}", ir="load\nmax\n"), 4),
         culprit=Culprit(
             project="triton", commit=CULPRIT, subject=text, pull_request=6492, evidence="overlay"
         ),
         notes=notes,
     )
-    request = Request(project=TRITON, subject=ScriptSubject(path=Path(script)), target="ptx", **ends)
+    request = Request(project=TRITON, test=ScriptTest(path=Path(script)), target="ptx", **ends)
     return request, Result(verdict="found", changes=(change,))
 
 

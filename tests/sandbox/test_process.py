@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from jobs.execution.process import KEPT_OUTPUT_BYTES, CancelledError, Launch, Launcher, Limits
-from jobs.execution.sandbox import Sandbox
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
+from oddlane.jobs.sandbox.process import KEPT_OUTPUT_BYTES, CancelledError, Launch, Launcher, Limits
 from tests.support.waiting import Sleeper, wait_until
 
 MEGABYTE = 2**20

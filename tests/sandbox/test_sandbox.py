@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from jobs.errors import UnableError
-from jobs.execution import sandbox_gate
-from jobs.execution.process import Launch, Launcher, Limits
-from jobs.execution.sandbox import Policy, Sandbox
-from jobs.execution.sandbox_view import View
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.execution import sandbox_gate
+from oddlane.jobs.sandbox.bubblewrap import Policy, Sandbox
+from oddlane.jobs.sandbox.mounts import View
+from oddlane.jobs.sandbox.process import Launch, Launcher, Limits
 from tests.support.waiting import wait_until
 
 
@@ -114,7 +114,7 @@ def test_only_a_gpu_runner_shows_devices_and_only_those_of_gpus(
     shell, tmp_path, monkeypatch, policy, expected
 ):
     """Plain files stand in for the devices."""
-    monkeypatch.setattr("jobs.execution.sandbox_view.DEV", dev := tmp_path / "dev")
+    monkeypatch.setattr("oddlane.jobs.sandbox.mounts.DEV", dev := tmp_path / "dev")
     for name in ("nvidia0", "kfd", "dri/renderD128", "dri/card0", "accel/accel0", "sda"):
         file_with(f"{name}\n", dev / name)
     seen = shell(f"find {dev} -type f 2>/dev/null | sort | xargs -r cat", policy, gpu=True)

@@ -7,7 +7,7 @@ from statistics import mean
 
 import pytest
 
-from jobs.search import Allowance
+from oddlane.jobs.search import Allowance
 from tests.support.simulation import FAIL, LETTERS, PASS, flaky, simulate
 
 SIZE = 512

@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.search import DEFAULT_ALLOWANCE, Allowance, Conclusion, decide
+from oddlane.jobs.search import DEFAULT_ALLOWANCE, Allowance, Conclusion, decide
 from tests.support.simulation import LETTERS, simulate_row
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from jobs.search import DEFAULT_ALLOWANCE, Allowance, decide
+from oddlane.jobs.search import DEFAULT_ALLOWANCE, Allowance, decide
 from tests.support.simulation import FAIL, LETTERS, PASS, simulate, simulate_row
 
 

@@ -1,9 +1,9 @@
 import pytest
 from fastapi import Request
 
-from bot.settings.load import load
-from bot.settings.model import Variables
-from bot.web.access import Lock
+from oddlane.bot.settings.load import load
+from oddlane.bot.settings.model import Variables
+from oddlane.bot.web.access import Lock
 
 
 @pytest.mark.parametrize("blank", ["", " ", "\t\r\n"])

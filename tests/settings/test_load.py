@@ -1,7 +1,7 @@
 import pytest
 
-from bot.settings.load import load
-from jobs.errors import UsageError
+from oddlane.bot.settings.load import load
+from oddlane.jobs.errors import UsageError
 
 CLEAN = '[projects.toy]\nrepository = "acme/toy"\nclone = "history"\nwatch = true\n'
 

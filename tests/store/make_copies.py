@@ -20,7 +20,7 @@ from unittest.mock import patch
 import psycopg
 from sqlalchemy import Integer, func, make_url, select, text
 
-from jobs.store.database import Base, Database
+from oddlane.jobs.store.database import Base, Database
 from tests.support import year
 from tests.support.command import InProcess
 from tests.support.github.scene import fenced

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from bot.github.tables import mark, set_mark
-from jobs.store.database import Database
-from jobs.store.searches import open_search
+from oddlane.bot.github.tables import mark, set_mark
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.searches import open_search
 from tests.support.waiting import wait_until
 
 

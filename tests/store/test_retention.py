@@ -7,14 +7,14 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from bot.flows import retention
-from bot.web.app import create_app
-from jobs.environments.recipe import Build
-from jobs.projects import TRITON
-from jobs.queue.artefacts import Artefacts
-from jobs.queue.tasks import BuildTask, Built
-from jobs.store.database import Base
-from jobs.store.queue import StepRow
+from oddlane.bot.handlers import retention
+from oddlane.bot.web.app import create_app
+from oddlane.jobs.model import Build
+from oddlane.jobs.projects import TRITON
+from oddlane.jobs.queue.artefacts import Artefacts
+from oddlane.jobs.queue.tasks import BuildTask, Built
+from oddlane.jobs.store.database import Base
+from oddlane.jobs.store.queue import StepRow
 from tests.support import year
 from tests.support.year import DAY
 

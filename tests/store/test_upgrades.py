@@ -9,21 +9,21 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from fastapi.testclient import TestClient
-from jobs.bisect import local
 from sqlalchemy import Float, func, select, text
 
-from bot.flows import errands, retention
-from bot.flows.values import Baseline, Finding, Round
-from bot.github import inbox, outbox
-from bot.web.app import create_app
-from jobs.catalogue.report import Report
-from jobs.errors import UnableError
-from jobs.queue import jobs
-from jobs.queue.fleet import Offer
-from jobs.queue.tasks import ANSWER, TASK
-from jobs.store.database import MIGRATIONS, Base, Database
-from jobs.store.queue import JobRow
-from jobs.store.searches import open_search, records_of
+from oddlane.bot.github import inbox, outbox
+from oddlane.bot.handlers import errands, retention
+from oddlane.bot.handlers.values import Baseline, Finding, Round
+from oddlane.bot.web.app import create_app
+from oddlane.jobs.bisect import local
+from oddlane.jobs.catalogue.report import Report
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.queue import jobs
+from oddlane.jobs.queue.fleet import Offer
+from oddlane.jobs.queue.tasks import ANSWER, TASK
+from oddlane.jobs.store.database import MIGRATIONS, Base, Database
+from oddlane.jobs.store.queue import JobRow
+from oddlane.jobs.store.searches import open_search, records_of
 from tests.store.make_copies import COPIES, restore
 from tests.support import year
 

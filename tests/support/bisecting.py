@@ -12,21 +12,18 @@ from pathlib import Path
 from packaging.version import Version
 from pydantic import TypeAdapter
 
-from jobs.bisect.driver import Wanted, step
-from jobs.bisect.evidence import Probed
-from jobs.bisect.request import Budget, End, Request
-from jobs.bisect.sources import Sources
-from jobs.environments.builds.sharing import can_share
-from jobs.environments.cache import Cache
-from jobs.environments.overlay import python_pathspecs
-from jobs.environments.recipe import Build, Wheel
-from jobs.execution.observation import Observation
-from jobs.execution.subjects import CommandSubject
-from jobs.history.clones import Repositories
-from jobs.history.diffs import apply, changed_files
-from jobs.history.index import Index
-from jobs.lab import ProbeResult
-from jobs.projects import Project
+from oddlane.jobs.bisect.driver import Wanted, step
+from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.request import Budget, End, Request
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.cache import Cache
+from oddlane.jobs.environments.builds.sharing import can_share
+from oddlane.jobs.environments.overlay import python_pathspecs
+from oddlane.jobs.history.clones import Repositories
+from oddlane.jobs.history.diffs import apply, changed_files
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.model import Build, CommandTest, ProbeResult, Run, Wheel
+from oddlane.jobs.projects import Project
 from tests.support import generated, toy_backend
 from tests.support.generated import NATIVE, TEMPLATE, TREE
 from tests.support.toy import serving
@@ -66,9 +63,9 @@ class Simulation(Index):
         typed = story.ends or (story.good.id, story.bad.id)
         good, bad = (End(level="release" if story.ends else "commit", revision=end) for end in typed)
         pinned = {name: project for name, project in self.projects.items() if name != "oddtoy"}
-        test = CommandSubject(argv=("true",))
+        test = CommandTest(argv=("true",))
         request = Request(
-            project=self.projects["oddtoy"], subject=test, good=good, bad=bad, pinned=pinned, budget=budget
+            project=self.projects["oddtoy"], test=test, good=good, bad=bad, pinned=pinned, budget=budget
         )
         sources = Sources(self, self)
         while isinstance(wanted := step(request, table, sources), Wanted):
@@ -79,19 +76,19 @@ class Simulation(Index):
         return wanted
 
     def _observe(self, probe):
-        built, files = not self.is_ready(probe.recipe), {}
-        for source in probe.recipe.sources:
+        built, files = not self.is_ready(probe.variant), {}
+        for source in probe.variant.sources:
             files |= self._files_of(source)
         if "native/broken" in files:
-            run = Observation(outcome="unsupported", detail="It does not build.")
+            run = Run(outcome="unsupported", detail="It does not build.")
         elif (got := generated.answer_of(files)) is None:
-            run = Observation(outcome="fail", failure="import", signature="ImportError")
+            run = Run(outcome="fail", failure="import", signature="ImportError")
         elif got == 1:
-            run = Observation(outcome="pass")
+            run = Run(outcome="pass")
         else:
             detail = "wrong" if self.story.silent else f"got {got}"
-            run = Observation(outcome="fail", failure="assertion", signature="AssertionError", detail=detail)
-        return ProbeResult(observations=(run,) * probe.runs, ran=probe.runs, built=built)
+            run = Run(outcome="fail", failure="assertion", signature="AssertionError", detail=detail)
+        return ProbeResult(runs=(run,) * probe.runs, ran=probe.runs, built=built)
 
     def _key(self, build):
         if build.how == "clean" or build.diffs or not can_share(build.project):

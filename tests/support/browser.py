@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import uvicorn
 from playwright.sync_api import sync_playwright
 
-from bot.web.app import create_app, listen
+from oddlane.bot.web.app import create_app, listen
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli.app import main
+from oddlane.bot.cli.app import main
 
 EXECUTABLE = Path(sys.executable).with_name("oddlane")
 

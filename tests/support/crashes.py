@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import exists, select
 
-from jobs.errors import UnableError
-from jobs.store.database import Database
-from jobs.store.queue import UNFINISHED_JOB, JobRow, StepRow
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, StepRow
 from tests.support.fleet import Fleet
 from tests.support.github import StandIn
 from tests.support.quick_jobs import BUILD, Toy

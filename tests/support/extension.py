@@ -1,6 +1,6 @@
 """A generated project with a real C extension, whose header comes from a submodule."""
 
-from jobs.projects import Project
+from oddlane.jobs.projects import Project
 from tests.support.history import History
 
 PYPROJECT = """

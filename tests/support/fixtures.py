@@ -6,10 +6,10 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Recipe, Wheel
-from jobs.home import Home
-from jobs.projects import TRITON
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import Variant, Wheel
+from oddlane.jobs.projects import TRITON
 from tests.support.command import InProcess, Oddlane
 from tests.support.history import History
 from tests.support.services import Postgres
@@ -45,7 +45,7 @@ def with_triton(provider):
     """with_triton("3.6.0") is an Environment with torch and that release."""
 
     def provide(version, target=None):
-        return provider.provide(Recipe(sources=(Wheel(project=TRITON, version=version),)), target)
+        return provider.provide(Variant(sources=(Wheel(project=TRITON, version=version),)), target)
 
     return provide
 

@@ -9,14 +9,14 @@ from contextlib import closing, suppress
 
 import psutil
 
-from jobs.queue.fleet import live_runners
-from jobs.store.database import Database
+from oddlane.jobs.queue.fleet import live_runners
+from oddlane.jobs.store.database import Database
 from tests.support.services import free_port
 from tests.support.waiting import wait_until
 
 DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
 # Not the `oddlane` script, so that this also runs where the package is only on the path.
-ODDLANE = [*DIE_WITH_PARENT, sys.executable, "-c", "from bot.cli.app import main; main()"]
+ODDLANE = [*DIE_WITH_PARENT, sys.executable, "-c", "from oddlane.bot.cli.app import main; main()"]
 
 
 class Fleet:

@@ -12,7 +12,7 @@ from math import prod
 from pathlib import Path
 from random import Random
 
-from jobs.history.git import git
+from oddlane.jobs.history.git import git
 from tests.support import toy_backend
 from tests.support.toy import PYPROJECT
 

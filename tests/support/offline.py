@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from jobs.environments.installer import index_variables
+from oddlane.jobs.environments.installer import index_variables
 
 PYPI = ("pypi.org", "files.pythonhosted.org")
 

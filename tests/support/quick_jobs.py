@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from jobs.bisect.request import End, Request
-from jobs.environments.recipe import Build, Recipe
-from jobs.execution.subjects import ScriptSubject
-from jobs.projects import Project
-from jobs.queue import jobs
-from jobs.queue.work import BisectionWork, CatalogueWork
+from oddlane.jobs.bisect.request import End, Request
+from oddlane.jobs.model import Build, ScriptTest, Variant
+from oddlane.jobs.projects import Project
+from oddlane.jobs.queue import jobs
+from oddlane.jobs.queue.work import BisectionWork, CatalogueWork
 from tests.support.history import History
 
 BUILD = 'cp toy.py "$ODDLANE_PREFIX"'
 SCRIPT = "import toy\nassert toy.ANSWER == 42\n"
-BARE = Recipe(kernels=False)
+BARE = Variant(kernels=False)
 
 
 class Toy(History):
@@ -29,22 +28,20 @@ class Toy(History):
 
     def bisection(self, source=SCRIPT):
         good, bad = (End(level="commit", revision=self.commits[end]) for end in (0, -1))
-        return BisectionWork(
-            request=Request(project=self.project, subject=script(source), good=good, bad=bad)
-        )
+        return BisectionWork(request=Request(project=self.project, test=script(source), good=good, bad=bad))
 
-    def recipe(self, position, trusted=True):
+    def variant(self, position, trusted=True):
         build = Build(project=self.project, commit=self.commits[position], trusted=trusted)
-        return Recipe(sources=(build,), kernels=False)
+        return Variant(sources=(build,), kernels=False)
 
 
 def script(source):
-    return ScriptSubject(path=Path("repro.py"), source=source)
+    return ScriptTest(path=Path("repro.py"), source=source)
 
 
-def script_work(source="pass", recipes=(BARE,), **more):
-    """The smallest job there is: one script, run once on each recipe."""
-    return CatalogueWork(recipes=recipes, select=None, scripts=(script(source),), **more)
+def script_work(source="pass", variants=(BARE,), **more):
+    """The smallest job there is: one script, run once on each variant."""
+    return CatalogueWork(variants=variants, select=None, scripts=(script(source),), **more)
 
 
 def submit(database, work, key="key", priority=jobs.Priority.PERSON):

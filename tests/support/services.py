@@ -16,7 +16,7 @@ import redis
 from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import OperationalError
 
-from jobs.execution.process import Launch, Launcher
+from oddlane.jobs.sandbox.process import Launch, Launcher
 from tests.support.waiting import wait_until
 
 

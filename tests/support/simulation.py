@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from jobs.search import DEFAULT_ALLOWANCE, Allowance, Conclusion, Trial, decide
+from oddlane.jobs.search import DEFAULT_ALLOWANCE, Allowance, Conclusion, Trial, decide
 
 PASS = Trial("pass")
 FAIL = Trial("fail", "AssertionError: wrong lanes", own_assertion=True)

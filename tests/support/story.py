@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from bot.flows import by_hand, visibility
+from oddlane.bot.handlers import by_hand, visibility
 from tests.support.github import StandIn
 from tests.support.github.scene import BUILD, Scene, fenced, marker
 

@@ -5,26 +5,23 @@ import random
 import time
 from pathlib import Path
 
-from bot.flows import errands, ledger
-from bot.flows.bot import Bot
-from bot.flows.records import Record
-from bot.flows.tables import FindingRow
-from bot.flows.values import Affected, Finding, Round, Search, Survey, Surveyed, Tested
-from bot.settings.model import Settings, SettingsFile, Variables
-from jobs.bisect.request import End, Request
-from jobs.bisect.result import Change, Culprit, Result, Sample, Step
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.report import CaseResult, Report
-from jobs.environments.recipe import Overlay, Recipe, Wheel
-from jobs.execution.observation import Observation
-from jobs.execution.subjects import CaseSubject
-from jobs.lab import Probe, ProbeResult
-from jobs.projects import TRITON
-from jobs.queue.jobs import Priority, finish
-from jobs.queue.tasks import Probed, ProbeTask
-from jobs.queue.work import BisectionWork, CatalogueResult, CatalogueRun, CatalogueWork
-from jobs.store.database import Database
-from jobs.store.queue import JobRow, StepRow
+from oddlane.bot.handlers import errands, ledger
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.records import Record
+from oddlane.bot.handlers.tables import FindingRow
+from oddlane.bot.handlers.values import Affected, Finding, Round, Search, Survey, Surveyed, Tested
+from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.jobs.bisect.request import End, Request
+from oddlane.jobs.bisect.result import Change, Culprit, Result, Sample, Step
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.model import CaseTest, Overlay, Probe, ProbeResult, Run, Variant, Wheel
+from oddlane.jobs.projects import TRITON
+from oddlane.jobs.queue.jobs import Priority, finish
+from oddlane.jobs.queue.tasks import Probed, ProbeTask
+from oddlane.jobs.queue.work import BisectionWork, CatalogueResult, CatalogueRun, CatalogueWork
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import JobRow, StepRow
 
 DAY = 24 * 3600
 HARDWARE = {"NVIDIA H100 80GB HBM3": {"cuda", "inductor"}, "x86_64 AVX512": None}
@@ -60,8 +57,8 @@ def store_run(bot, session, results, *, when, release=None):
     survey = Survey(
         round_id=Record.begin(session, Round(flow="nightly", project="triton", at=at, surveys=surveys)).id
     )
-    job = _submit(session, CatalogueWork(recipes=(Recipe(sources=(source,)),)), survey, when)
-    runs = tuple(CatalogueRun(recipe=0, hardware=name, report=report) for name, report in reports.items())
+    job = _submit(session, CatalogueWork(variants=(Variant(sources=(source,)),)), survey, when)
+    runs = tuple(CatalogueRun(variant=0, hardware=name, report=report) for name, report in reports.items())
     end(bot, session, job, CatalogueResult(runs=runs))
     return job.id
 
@@ -71,11 +68,11 @@ def begin_search(session, case, when):
     ends = {
         name: End(level="commit", revision=commit(at)) for name, at in (("good", 0), ("bad", COMMITS - 1))
     }
-    request = Request(project=TRITON, subject=CaseSubject(case=case), target="cuda", **ends)
+    request = Request(project=TRITON, test=CaseTest(case=case), target="cuda", **ends)
     search = Search(round_id=int(when * 1000), hardware="", since=request.good, differences=())
     job = _submit(session, BisectionWork(request=request), search, when)
     for position in PROBED:
-        probe = Probe(recipe=_recipe(position), subject=request.subject, target="cuda", runs=3)
+        probe = Probe(variant=_variant(position), test=request.test, target="cuda", runs=3)
         task = ProbeTask(probe=probe.model_copy(update={"place": (position, COMMITS)})).model_dump(
             mode="json"
         )
@@ -106,7 +103,7 @@ def end_search(bot, session, job_id):
     )
     found, request = Result(verdict="found", changes=(change,)), errands.job_of(session, job_id).work.request
     end(bot, session, job, found)
-    broke = Difference(direction="regressed", before=None, after=result(request.subject.case, "cuda", "fail"))
+    broke = Difference(direction="regressed", before=None, after=result(request.test.case, "cuda", "fail"))
     finding = Finding(
         flow="nightly",
         job_id=job_id,
@@ -171,25 +168,25 @@ def _overlay(revision):
     return Overlay(project=TRITON, commit=revision, wheel=Wheel(project=TRITON, version="3.4.0"))
 
 
-def _recipe(position):
-    return Recipe(sources=(_overlay(commit(position)),))
+def _variant(position):
+    return Variant(sources=(_overlay(commit(position)),))
 
 
 def _seen(position):
     if position == 250:
-        return Observation(outcome="unsupported", detail="The control kernel doesn't compile.")
+        return Run(outcome="unsupported", detail="The control kernel doesn't compile.")
     fails = position >= CULPRIT
     lines = [f"  %{number} = arith.addi %{number - 1}, %c1 : tensor<8xi32>" for number in range(1, 400)]
     lines[200] = f"  %201 = arith.{'maxnumf' if fails else 'maximumf'} %a, %b : tensor<8xf32>"
     said = {"outcome": "fail", "detail": WRONG, "output": TRACEBACK} if fails else {"outcome": "pass"}
-    return Observation(ir="\n".join(lines), **said)
+    return Run(ir="\n".join(lines), **said)
 
 
 def _answered(step):
     seen = _seen(step.task["probe"]["place"][0])
     step.state, step.answer = (
         "done",
-        Probed(result=ProbeResult(observations=(seen,) * 3)).model_dump(mode="json"),
+        Probed(result=ProbeResult(runs=(seen,) * 3)).model_dump(mode="json"),
     )
     return step
 
@@ -197,4 +194,4 @@ def _answered(step):
 def _sample(position):
     failures = 3 * (position >= CULPRIT)
     counts = {"runs": 3, "passes": 3 - failures, "failures": failures}
-    return Sample(revision=commit(position), recipe=_recipe(position), example=_seen(position), **counts)
+    return Sample(revision=commit(position), variant=_variant(position), example=_seen(position), **counts)

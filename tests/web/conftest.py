@@ -1,7 +1,7 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from bot.web.app import create_app
+from oddlane.bot.web.app import create_app
 from tests.support import year
 from tests.support.story import TOKEN
 

@@ -5,7 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from jobs.store.queue import JobRow
+from oddlane.jobs.store.queue import JobRow
 from tests.support import year
 from tests.support.browser import chromium, serving
 from tests.support.story import TOKEN

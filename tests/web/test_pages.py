@@ -7,9 +7,9 @@ import time
 import pytest
 from fastapi.testclient import TestClient
 
-from bot.reports.web.from_markdown import blocks
-from bot.web.app import create_app
-from bot.web.matrix import WIDTH
+from oddlane.bot.reports.web.from_markdown import blocks
+from oddlane.bot.web.app import create_app
+from oddlane.bot.web.matrix import WIDTH
 from tests.support import year
 from tests.support.story import TOKEN
 from tests.support.year import DAY

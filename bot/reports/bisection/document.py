@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bot.reports.bisection.notes import check_sentence, sentence
-from bot.reports.bisection.pages import TerminalPage
-from bot.reports.bisection.report import ir_difference
-from jobs.bisect.result import Change, Culprit, Note, Result, Sample
+from oddlane.bot.reports.bisection.notes import check_sentence, sentence
+from oddlane.bot.reports.bisection.pages import TerminalPage
+from oddlane.bot.reports.bisection.report import ir_difference
+from oddlane.jobs.bisect.result import Change, Culprit, Note, Result, Sample
 
 NAMED = ("commit", "subject", "pull_request")
 

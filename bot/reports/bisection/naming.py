@@ -4,32 +4,41 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from bot.reports.text import count
-from jobs.bisect.request import Budget, Request
-from jobs.bisect.result import Sample
-from jobs.environments.recipe import Build, Overlay, Patch, Recipe
-from jobs.execution.subjects import CaseSubject, CheckSubject, PytestSubject, ScriptSubject, Subject
-from jobs.history.diffs import Diff
+from oddlane.bot.reports.text import count
+from oddlane.jobs.bisect.request import Budget, Request
+from oddlane.jobs.bisect.result import Sample
+from oddlane.jobs.model import (
+    Build,
+    CaseTest,
+    CheckTest,
+    Diff,
+    Overlay,
+    Patch,
+    PytestTest,
+    ScriptTest,
+    Test,
+    Variant,
+)
 
 
 def short(revision: str) -> str:
     return revision[:10] if re.fullmatch(r"[0-9a-f]{40,64}", revision) else revision
 
 
-def subject_name(subject: Subject) -> str:
-    match subject:
-        case CaseSubject():
-            return subject.case
-        case ScriptSubject():
-            return subject.path.name
-        case PytestSubject():
-            return subject.node
+def name_of(test: Test) -> str:
+    match test:
+        case CaseTest():
+            return test.case
+        case ScriptTest():
+            return test.path.name
+        case PytestTest():
+            return test.node
         case _:
-            return shlex.join(subject.argv)
+            return shlex.join(test.argv)
 
 
-def how_it_ran(recipe: Recipe) -> str:
-    match source := recipe.sources[0]:
+def how_it_ran(variant: Variant) -> str:
+    match source := variant.sources[0]:
         case Overlay():
             beneath = f"{short(source.wheel.version)} wheel" if source.wheel else "installed package"
             return f"its Python over the {beneath}{_without(source.diffs)}"
@@ -55,7 +64,7 @@ def tally(sample: Sample) -> str:
 
 def replay(request: Request, options: Sequence[str]) -> str:
     """`options` are those that the request no longer shows, such as --repo."""
-    before, after = _subject_words(request.subject)
+    before, after = _test_words(request.test)
     words = ["oddlane", "bisect", *before, "--good", request.good.revision, "--bad", request.bad.revision]
     if request.project.name != "triton" and "--repo" not in options:
         words += ["--project", request.project.name]
@@ -70,11 +79,11 @@ def replay(request: Request, options: Sequence[str]) -> str:
     return shlex.join([*words, *options, *(["--", *after] if after else [])])
 
 
-def _subject_words(subject: Subject) -> tuple[Sequence[str], Sequence[str]]:
-    match subject:
-        case ScriptSubject():
-            return [str(subject.path)], subject.arguments
-        case CaseSubject() | PytestSubject():
-            return [subject_name(subject)], []
+def _test_words(test: Test) -> tuple[Sequence[str], Sequence[str]]:
+    match test:
+        case ScriptTest():
+            return [str(test.path)], test.arguments
+        case CaseTest() | PytestTest():
+            return [name_of(test)], []
         case _:
-            return ["--check"] * isinstance(subject, CheckSubject), subject.argv
+            return ["--check"] * isinstance(test, CheckTest), test.argv

@@ -1,9 +1,9 @@
 """Why a search stopped where it did, and which checks confirmed its culprit, in words."""
 
-from bot.reports.bisection.naming import short
-from bot.reports.bisection.pages import Page
-from bot.reports.text import shorten
-from jobs.bisect.result import Check, CheckKind, Note, NoteKind
+from oddlane.bot.reports.bisection.naming import short
+from oddlane.bot.reports.bisection.pages import Page
+from oddlane.bot.reports.text import shorten
+from oddlane.jobs.bisect.result import Check, CheckKind, Note, NoteKind
 
 QUOTED_CHARACTERS = 400
 BUDGETS = {"builds": "builds (--max-builds)", "runs": "runs (--max-runs)", "time": "time (--max-minutes)"}

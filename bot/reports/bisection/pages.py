@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Protocol
 
-from bot.reports import markdown as md
-from bot.reports.text import printable, shorten
+from oddlane.bot.reports import markdown as md
+from oddlane.bot.reports.text import printable, shorten
 
 WIDTH = 100
 

@@ -2,23 +2,21 @@
 
 import math
 
-from bot.reports.bisection.naming import how_it_ran, short
-from bot.reports.text import count, printable, shorten
-from jobs.environments.recipe import Recipe
-from jobs.execution.observation import Observation
-from jobs.lab import Probe, ProbeResult
+from oddlane.bot.reports.bisection.naming import how_it_ran, short
+from oddlane.bot.reports.text import count, printable, shorten
+from oddlane.jobs.model import Probe, ProbeResult, Run, Variant
 
 GIST_CHARACTERS = 110
 
 
-def revision(recipe: Recipe) -> str:
-    first = recipe.sources[0]
-    names = " with ".join(f"{source.project} {short(source.revision)}" for source in recipe.sources)
-    return f"{names} ({how_it_ran(recipe)})" if first.kind in ("overlay", "patch") else names
+def revision(variant: Variant) -> str:
+    first = variant.sources[0]
+    names = " with ".join(f"{source.project} {short(source.revision)}" for source in variant.sources)
+    return f"{names} ({how_it_ran(variant)})" if first.kind in ("overlay", "patch") else names
 
 
 def probed(probe: Probe, result: ProbeResult) -> str:
-    runs, start = result.observations, f"{revision(probe.recipe)}: "
+    runs, start = result.runs, f"{revision(probe.variant)}: "
     if failures := [each for each in runs if each.outcome == "fail"]:
         return f"{start}fails {len(failures)} of {len(runs)}. {_gist(failures[0])}"
     if passes := sum(each.outcome == "pass" for each in runs):
@@ -26,7 +24,7 @@ def probed(probe: Probe, result: ProbeResult) -> str:
     return f"{start}can't tell. {_gist(runs[0])}"
 
 
-def _gist(seen: Observation) -> str:
+def _gist(seen: Run) -> str:
     return shorten(" ".join(printable(seen.detail).split()), GIST_CHARACTERS)
 
 

@@ -5,12 +5,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.reports.bisection.naming import how_it_ran, replay, short, subject_name, tally
-from bot.reports.bisection.notes import check_sentence, sentence
-from bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
-from bot.reports.text import count
-from jobs.bisect.request import Request
-from jobs.bisect.result import Change, NamedCommit, Note, Result, Sample
+from oddlane.bot.reports.bisection.naming import how_it_ran, name_of, replay, short, tally
+from oddlane.bot.reports.bisection.notes import check_sentence, sentence
+from oddlane.bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
+from oddlane.bot.reports.text import count
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Change, NamedCommit, Note, Result, Sample
 
 SHOWN_CHANGES = 6
 SHOWN_CANDIDATES = 20
@@ -33,7 +33,7 @@ def terminal(request: Request, result: Result, options: Sequence[str] = ()) -> s
 def headline(request: Request, change: Change, page: Page | None = None) -> str:
     """One change in one line, as plain text unless a page is given."""
     page = page or TerminalPage()
-    start = f"{page.code(subject_name(request.subject))} {VERBS[change.direction]}"
+    start = f"{page.code(name_of(request.test))} {VERBS[change.direction]}"
     if culprit := change.culprit:
         web = _web(request, culprit.project)
         commit = page.link(short(culprit.commit), web and f"{web}/commit/{culprit.commit}")
@@ -61,16 +61,16 @@ class _Report:
 
     def parts(self, options: Sequence[str]) -> Iterator[str]:
         page, result = self.page, self.result
-        subject = page.code(subject_name(self.request.subject))
+        test = page.code(name_of(self.request.test))
         first = [note for note in result.notes if note.kind == "good-fails"]
         notes = [note for note in result.notes if note not in first]
         yield from self._notes(first)
         if result.verdict in NO_CHANGE:
-            yield page.heading(NO_CHANGE[result.verdict].format(subject))
+            yield page.heading(NO_CHANGE[result.verdict].format(test))
             yield from self._notes(notes)
             yield from self._ends()
         elif len(result.changes) > 1:
-            yield page.heading(f"{subject} changed {len(result.changes)} times")
+            yield page.heading(f"{test} changed {len(result.changes)} times")
         for change in result.changes[:SHOWN_CHANGES]:
             yield from self._change(change)
         if unshown := result.changes[SHOWN_CHANGES:]:
@@ -123,7 +123,7 @@ class _Report:
         return (
             name,
             self.page.code(short(sample.revision)),
-            self.page.prose(how_it_ran(sample.recipe)),
+            self.page.prose(how_it_ran(sample.variant)),
             tally(sample),
         )
 
@@ -182,7 +182,7 @@ class _Report:
         samples = [*(change.after for change in self.result.changes), *self.result.ends[::-1]]
         if (sample := next((each for each in samples if each.environment), None)) is None:
             return
-        varied = {source.project.module for source in sample.recipe.sources[:1]}
+        varied = {source.project.module for source in sample.variant.sources[:1]}
         facts = [f"{name} {value}" for name, value in sample.environment.items() if name not in varied]
         text = f"Environment: target {self.request.target}, {', '.join(facts)}."
         if sample.companions:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bot.reports.catalogue.wording import News, what_changed
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.matrix import Column, changes
+from oddlane.bot.reports.catalogue.wording import News, what_changed
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.matrix import Column, changes
 
 
 def run_document(columns: Sequence[Column], news: News | None) -> dict[str, Any]:

@@ -8,14 +8,14 @@ import ast
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import repro
-from bot.reports.catalogue.wording import environment
-from bot.reports.text import printable
-from jobs.catalogue.case import Case, declarations
-from jobs.catalogue.catalogue import Catalogue, TargetSpec
-from jobs.catalogue.matrix import Column
-from jobs.catalogue.report import Call, CaseResult, Report
-from repro.targets import BUILT_IN
+from oddlane import repro
+from oddlane.bot.reports.catalogue.wording import environment
+from oddlane.bot.reports.text import printable
+from oddlane.jobs.catalogue.case import Case, declarations
+from oddlane.jobs.catalogue.catalogue import Catalogue, TargetSpec
+from oddlane.jobs.catalogue.matrix import Column
+from oddlane.jobs.catalogue.report import Call, CaseResult, Report
+from oddlane.repro.targets import BUILT_IN
 
 PACKAGE = Path(repro.__file__).parent
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from bot.reports.catalogue.wording import News
-from bot.reports.text import printable
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.matrix import Column
-from jobs.catalogue.report import CaseResult
+from oddlane.bot.reports.catalogue.wording import News
+from oddlane.bot.reports.text import printable
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.matrix import Column
+from oddlane.jobs.catalogue.report import CaseResult
 
 COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 NOT_IN_XML = dict.fromkeys([0xFFFE, 0xFFFF])

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from bot.reports.catalogue.wording import CAVEATS, HEADINGS, environment, summary, what_changed, word
-from bot.reports.markdown import cell, code, folded, prose
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.report import CaseResult, Report
+from oddlane.bot.reports.catalogue.wording import CAVEATS, HEADINGS, environment, summary, what_changed, word
+from oddlane.bot.reports.markdown import cell, code, folded, prose
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.report import CaseResult, Report
 
 ROWS_SHOWN = 30
 """Of each table, so that a build which fails everything still fits in a comment."""

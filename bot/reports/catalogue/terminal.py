@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from bot.reports.catalogue.wording import (
+from oddlane.bot.reports.catalogue.wording import (
     CAVEATS,
     HEADINGS,
     STYLES,
@@ -17,11 +17,11 @@ from bot.reports.catalogue.wording import (
     what_changed,
     word,
 )
-from bot.reports.text import count, printable, shorten
-from jobs.catalogue.case import Case
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.matrix import Column, changes
-from jobs.catalogue.report import CaseResult, Report
+from oddlane.bot.reports.text import count, printable, shorten
+from oddlane.jobs.catalogue.case import Case
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.matrix import Column, changes
+from oddlane.jobs.catalogue.report import CaseResult, Report
 
 NOTE_WIDTH = 70
 ANSWER_WIDTH = 24

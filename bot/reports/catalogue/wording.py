@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bot.reports.text import count
-from jobs.catalogue.compare import Difference
-from jobs.catalogue.report import CaseResult, Report
+from oddlane.bot.reports.text import count
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.report import CaseResult, Report
 
 News = Sequence[Sequence[Difference]]
 """For each column, how it differs from the baseline."""

@@ -7,11 +7,18 @@ from typing import Any
 
 from rich.text import Text
 
-from bot.reports.check.summary import is_clean, not_looked_for, scope, summary, troubles, unchecked_line
-from bot.reports.check.wording import advice, detail, particulars
-from bot.reports.markdown import block, code, folded, prose
-from bot.reports.text import count, printable
-from jobs.check.result import KINDS, CheckResult, Finding
+from oddlane.bot.reports.check.summary import (
+    is_clean,
+    not_looked_for,
+    scope,
+    summary,
+    troubles,
+    unchecked_line,
+)
+from oddlane.bot.reports.check.wording import advice, detail, particulars
+from oddlane.bot.reports.markdown import block, code, folded, prose
+from oddlane.bot.reports.text import count, printable
+from oddlane.jobs.check.result import KINDS, CheckResult, Finding
 
 FINDINGS_IN_A_COMMENT = 10
 MOST_OF_A_KIND, SHOWN_OF_MANY = 20, 3

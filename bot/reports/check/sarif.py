@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from bot.reports.check.summary import scope, summary, troubles, unchecked_line
-from bot.reports.check.wording import ADVICE, TITLES, advice, detail, particulars
-from jobs.check.result import CheckResult, Finding
+from oddlane.bot.reports.check.summary import scope, summary, troubles, unchecked_line
+from oddlane.bot.reports.check.wording import ADVICE, TITLES, advice, detail, particulars
+from oddlane.jobs.check.result import CheckResult, Finding
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

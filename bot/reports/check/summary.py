@@ -2,10 +2,10 @@
 
 import signal
 
-from bot.reports.check.wording import tests_named
-from bot.reports.text import count, printable
-from jobs.check.kinds import ONLY_WHEN_LARGE
-from jobs.check.result import KINDS, CheckResult, Unchecked
+from oddlane.bot.reports.check.wording import tests_named
+from oddlane.bot.reports.text import count, printable
+from oddlane.jobs.check.kinds import ONLY_WHEN_LARGE
+from oddlane.jobs.check.result import KINDS, CheckResult, Unchecked
 
 EMULATED = {
     "cuda": "The program's CUDA device was emulated on the CPU.",

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.reports.text import count
-from jobs.check.result import Finding, Kind, StrayElement, WrongElement
+from oddlane.bot.reports.text import count
+from oddlane.jobs.check.result import Finding, Kind, StrayElement, WrongElement
 
 TITLES: dict[Kind, str] = {
     "undefined-lane": "What a launch wrote depends on lanes that a masked load left undefined.",

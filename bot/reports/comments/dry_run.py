@@ -1,7 +1,7 @@
 """A post, for a terminal in GitHub's place."""
 
-from bot.github.posts import Check, Comment, Issue, Post, Reaction
-from bot.reports.bisection.naming import short
+from oddlane.bot.github.posts import Check, Comment, Issue, Post, Reaction
+from oddlane.bot.reports.bisection.naming import short
 
 
 def as_text(post: Post) -> str:

@@ -1,14 +1,14 @@
 """What watching or a nightly run found, and what has become of it."""
 
-from bot.flows.values import Affected, Ending, Finding
-from bot.reports.bisection import headline
-from bot.reports.bisection.naming import short, subject_name
-from bot.reports.catalogue.markdown import DETAIL_CHARACTERS, ROWS_SHOWN
-from bot.reports.catalogue.wording import what_changed
-from bot.reports.comments.outcomes import bisected, with_page
-from bot.reports.comments.work import revision
-from bot.reports.markdown import cell, folded, prose
-from bot.reports.monitoring import not_covered
+from oddlane.bot.handlers.values import Affected, Ending, Finding
+from oddlane.bot.reports.bisection import headline
+from oddlane.bot.reports.bisection.naming import name_of, short
+from oddlane.bot.reports.catalogue.markdown import DETAIL_CHARACTERS, ROWS_SHOWN
+from oddlane.bot.reports.catalogue.wording import what_changed
+from oddlane.bot.reports.comments.outcomes import bisected, with_page
+from oddlane.bot.reports.comments.work import revision
+from oddlane.bot.reports.markdown import cell, folded, prose
+from oddlane.bot.reports.monitoring import not_covered
 
 # The word for the marker and the title, and the sentence.
 ENDINGS = {
@@ -44,7 +44,7 @@ def title(finding: Finding) -> str:
         text = headline(request, changes[0])
     else:
         ends = f"{short(request.good.revision)} and {short(request.bad.revision)}"
-        text = f"{subject_name(request.subject)} changed between {request.project} {ends}"
+        text = f"{name_of(request.test)} changed between {request.project} {ends}"
     return f"[{word}] {text}" if (word := _word(finding)) else text
 
 

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass, replace
 
-from bot.flows.comparison import answered, broken_build, comparison_of
-from bot.github.posts import Annotation
-from bot.reports import bisection
-from bot.reports.bisection.pages import MarkdownPage
-from bot.reports.catalogue.markdown import differences_markdown, run_markdown
-from bot.reports.check import report as check
-from bot.reports.check import wording as check_wording
-from bot.reports.check.summary import summary as check_summary
-from bot.reports.comments.work import described, revision, runner, state_of
-from bot.reports.markdown import block, code, folded, prose
-from bot.reports.text import count
-from jobs.bisect.request import Request
-from jobs.bisect.result import Result
-from jobs.check.result import CheckResult
-from jobs.environments.recipe import Overlay
-from jobs.queue.jobs import Job
-from jobs.queue.work import BisectionWork, CatalogueResult, CatalogueRun, CatalogueWork, Work
+from oddlane.bot.github.posts import Annotation
+from oddlane.bot.handlers.comparison import answered, broken_build, comparison_of
+from oddlane.bot.reports import bisection
+from oddlane.bot.reports.bisection.pages import MarkdownPage
+from oddlane.bot.reports.catalogue.markdown import differences_markdown, run_markdown
+from oddlane.bot.reports.check import report as check
+from oddlane.bot.reports.check import wording as check_wording
+from oddlane.bot.reports.check.summary import summary as check_summary
+from oddlane.bot.reports.comments.work import described, revision, runner, state_of
+from oddlane.bot.reports.markdown import block, code, folded, prose
+from oddlane.bot.reports.text import count
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Result
+from oddlane.jobs.check.result import CheckResult
+from oddlane.jobs.model import Overlay
+from oddlane.jobs.queue.jobs import Job
+from oddlane.jobs.queue.work import BisectionWork, CatalogueResult, CatalogueRun, CatalogueWork, Work
 
 CHECK_VERDICTS = {0: "pass", 1: "fail", 3: "unable"}
 
@@ -62,7 +62,7 @@ def _not_covered(work: Work) -> str:
         return ""
     left, source = (
         work.uncovered,
-        (work.recipes[0] if isinstance(work, CatalogueWork) else work.recipe).sources[0],
+        (work.variants[0] if isinstance(work, CatalogueWork) else work.variant).sources[0],
     )
     assert isinstance(source, Overlay) and source.wheel
     parts = [f"the native changes of {count(len(left.commits), 'commit')}"] if left.commits else []
@@ -104,7 +104,7 @@ def _ended(job: Job, strict: bool) -> Outcome:
     if job.state == "done" and isinstance(work, BisectionWork) and isinstance(result, Result):
         return Outcome(result.verdict, result.verdict, bisected(work.request, result))
     if job.state == "done" and isinstance(work, CatalogueWork) and isinstance(result, CatalogueResult):
-        return _compared(work, result) if work.recipes[1:] else _ran(result.runs)
+        return _compared(work, result) if work.variants[1:] else _ran(result.runs)
     if job.state == "done" and isinstance(result, CheckResult):
         return _checked(job, result, strict)
     why = f"It needs {runner(job.no_runner)}, and there is none." if job.no_runner else _reason(job.problem)
@@ -127,7 +127,7 @@ def _ran(runs: tuple[CatalogueRun, ...]) -> Outcome:
 
 
 def _compared(work: CatalogueWork, result: CatalogueResult) -> Outcome:
-    base, head = (revision(recipe.sources[0].revision) for recipe in work.recipes)
+    base, head = (revision(variant.sources[0].revision) for variant in work.variants)
     if reason := broken_build(result):
         return _unbuilt(f"{head} can't be built, and its merge base {base} can.", reason)
     seen = comparison_of(result, wheel_is_behind=bool(work.uncovered))

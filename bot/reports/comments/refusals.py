@@ -1,11 +1,11 @@
 """Why a command started nothing, and what to type instead."""
 
-from bot.commands.grammar import LONGEST_LINE, MOST_COMMANDS
-from bot.commands.values import MistakeError, Problem
-from bot.reports.bisection.naming import short
-from bot.reports.comments.replies import USAGE
-from bot.reports.markdown import code, prose
-from jobs.errors import OddlaneError, UnableError
+from oddlane.bot.commands.grammar import LONGEST_LINE, MOST_COMMANDS
+from oddlane.bot.commands.values import MistakeError, Problem
+from oddlane.bot.reports.bisection.naming import short
+from oddlane.bot.reports.comments.replies import USAGE
+from oddlane.bot.reports.markdown import code, prose
+from oddlane.jobs.errors import OddlaneError, UnableError
 
 PROBLEMS: dict[Problem, str] = {
     "unknown command": "{} is not a command.",

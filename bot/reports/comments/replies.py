@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.reports.comments.work import described, state_of
-from jobs.queue.jobs import Job
+from oddlane.bot.reports.comments.work import described, state_of
+from oddlane.jobs.queue.jobs import Job
 
 USAGE = {
     "run": "/oddlane run [CASE...] [--target T]... [--with NAME==VERSION]...",

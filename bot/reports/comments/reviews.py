@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from bot.flows.values import Part
-from bot.github.events import PullRequest
-from bot.github.posts import Check, Conclusion
-from bot.reports.comments import refusals
-from bot.reports.comments.outcomes import Outcome
-from bot.reports.comments.work import revision
-from jobs.errors import OddlaneError
+from oddlane.bot.github.events import PullRequest
+from oddlane.bot.github.posts import Check, Conclusion
+from oddlane.bot.handlers.values import Part
+from oddlane.bot.reports.comments import refusals
+from oddlane.bot.reports.comments.outcomes import Outcome
+from oddlane.bot.reports.comments.work import revision
+from oddlane.jobs.errors import OddlaneError
 
 NAMES: dict[Part, str] = {"cases": "oddlane", "check": "oddlane check"}
 COMMANDS: dict[Part, str] = {"cases": "/oddlane run", "check": "/oddlane check"}

@@ -2,13 +2,13 @@
 
 import shlex
 
-from bot.reports.bisection.naming import short, subject_name
-from bot.reports.markdown import code, prose
-from bot.reports.text import count
-from jobs.environments.recipe import Recipe
-from jobs.queue.fleet import Need
-from jobs.queue.jobs import Job
-from jobs.queue.work import BisectionWork, CatalogueWork, CheckWork, Work
+from oddlane.bot.reports.bisection.naming import name_of, short
+from oddlane.bot.reports.markdown import code, prose
+from oddlane.bot.reports.text import count
+from oddlane.jobs.model import Variant
+from oddlane.jobs.queue.fleet import Need
+from oddlane.jobs.queue.jobs import Job
+from oddlane.jobs.queue.work import BisectionWork, CatalogueWork, CheckWork, Work
 
 RUNNERS = {"build": "a runner that builds", "cpu": "a CPU runner", "gpu": "a GPU runner"}
 
@@ -21,23 +21,23 @@ def described(work: Work) -> str:
     match work:
         case BisectionWork(request=request):
             ends = f"{revision(request.good.revision)} and {revision(request.bad.revision)}"
-            subject = code(subject_name(request.subject))
-            return f"bisecting {subject} between {prose(request.project.name)} {ends}"
+            test = code(name_of(request.test))
+            return f"bisecting {test} between {prose(request.project.name)} {ends}"
         case CheckWork():
-            return f"checking {code(shlex.join(work.argv))}{laid(work.recipe)}"
+            return f"checking {code(shlex.join(work.argv))}{laid(work.variant)}"
         case CatalogueWork():
             names = [*(work.select or ()), *(script.path.name for script in work.scripts)]
             what = "the catalogue" if work.select in ((), ("*",)) else code(" ".join(names))
             against = (
-                f" and on its merge base {revision(work.recipes[0].sources[0].revision)}"
-                if work.recipes[1:]
+                f" and on its merge base {revision(work.variants[0].sources[0].revision)}"
+                if work.variants[1:]
                 else ""
             )
-            return f"running {what}{laid(work.recipes[-1])}{against}"
+            return f"running {what}{laid(work.variants[-1])}{against}"
 
 
-def laid(recipe: Recipe) -> str:
-    names = [f"{prose(source.project.name)} {revision(source.revision)}" for source in recipe.sources]
+def laid(variant: Variant) -> str:
+    names = [f"{prose(source.project.name)} {revision(source.revision)}" for source in variant.sources]
     return f" on {' with '.join(names)}" if names else ""
 
 

@@ -9,11 +9,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
-from bot.reports.bisection import naming, progress
-from bot.reports.catalogue import wording as catalogue
-from bot.reports.comments import findings, work
-from bot.reports.text import count, printable
-from bot.reports.web import from_markdown
+from oddlane.bot.reports.bisection import naming, progress
+from oddlane.bot.reports.catalogue import wording as catalogue
+from oddlane.bot.reports.comments import findings, work
+from oddlane.bot.reports.text import count, printable
+from oddlane.bot.reports.web import from_markdown
 
 STATIC = Path(__file__).with_name("static")
 TEMPLATES = Path(__file__).with_name("templates")

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from jobs.bisect.evidence import Line, Searched
-from jobs.bisect.result import Note
-from jobs.bisect.scope import Scope
-from jobs.bisect.spaces.commits import Commits, Undone, Way
-from jobs.bisect.spaces.wheels import PlacedWheel
-from jobs.environments.builds import sharing
-from jobs.environments.recipe import Build, BuildKind, Recipe, Wheel
-from jobs.history.pins import pinned_at
+from oddlane.jobs.bisect.evidence import Line, Searched
+from oddlane.jobs.bisect.result import Note
+from oddlane.jobs.bisect.scope import Scope
+from oddlane.jobs.bisect.spaces.commits import Commits, Undone, Way
+from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
+from oddlane.jobs.environments.builds import sharing
+from oddlane.jobs.history.pins import pinned_at
+from oddlane.jobs.model import Build, BuildKind, Variant, Wheel
 
 CHECKED_BUILDS = 3
 """A suspect, its parent, and the bad end without it."""
@@ -43,7 +43,7 @@ class Builds(Commits):
     def ways(self, commit: str) -> Sequence[Way]:
         return [self.variant]
 
-    def variant(self, commit: str, undone: Undone = ()) -> Recipe:
+    def variant(self, commit: str, undone: Undone = ()) -> Variant:
         scope, diffs = self.scope, self.diffs_in(commit, undone)
         if commit in self.wheels and not diffs:
             return scope.variant(self.wheels[commit])

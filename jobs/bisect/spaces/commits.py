@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from jobs.bisect.evidence import Line, Searched
-from jobs.bisect.oracle import Side
-from jobs.bisect.result import Method, Note
-from jobs.bisect.scope import Scope
-from jobs.environments.recipe import Recipe
-from jobs.history.diffs import Diff, later_edits
+from oddlane.jobs.bisect.evidence import Line, Searched
+from oddlane.jobs.bisect.oracle import Side
+from oddlane.jobs.bisect.result import Method, Note
+from oddlane.jobs.bisect.scope import Scope
+from oddlane.jobs.history.diffs import later_edits
+from oddlane.jobs.model import Diff, Variant
 
 STEPS_BACK = (1, 4, 16, 64, 256, 1024, 4096)
 
 Undone = tuple[Diff, ...]
 """Suspects that are taken out of every commit that has them, the newest first."""
-Way = Callable[[str, Undone], Recipe]
+Way = Callable[[str, Undone], Variant]
 """One way to run any commit: on one wheel, or by one kind of build."""
 
 

@@ -7,14 +7,13 @@ from functools import partial
 
 from packaging.version import Version
 
-from jobs.bisect.evidence import Line, Searched
-from jobs.bisect.result import Note
-from jobs.bisect.spaces.commits import Commits, Undone, Way
-from jobs.bisect.spaces.wheels import PlacedWheel, placed_releases
-from jobs.environments.native import only_python
-from jobs.environments.overlay import python_pathspecs
-from jobs.environments.recipe import Overlay, Patch, Recipe, Wheel
-from jobs.history.diffs import Diff
+from oddlane.jobs.bisect.evidence import Line, Searched
+from oddlane.jobs.bisect.result import Note
+from oddlane.jobs.bisect.spaces.commits import Commits, Undone, Way
+from oddlane.jobs.bisect.spaces.wheels import PlacedWheel, placed_releases
+from oddlane.jobs.environments.native import only_python
+from oddlane.jobs.environments.overlay import python_pathspecs
+from oddlane.jobs.model import Diff, Overlay, Patch, Variant, Wheel
 
 MOST_SKIPS = 6
 """Where more commits than this import on neither wheel, patches are quicker."""
@@ -53,13 +52,13 @@ class Overlays(Commits):
     def ways(self, commit: str) -> Sequence[Way]:
         return [partial(self.overlay, wheel) for wheel in self.near(commit)]
 
-    def overlay(self, wheel: PlacedWheel, commit: str, undone: Undone = ()) -> Recipe:
+    def overlay(self, wheel: PlacedWheel, commit: str, undone: Undone = ()) -> Variant:
         scope, diffs = self.scope, self.diffs_in(commit, undone)
         if wheel.wheel and wheel.exact and commit == wheel.commit and not diffs:
             return scope.variant(wheel.wheel)
         return scope.variant(Overlay(project=scope.project, commit=commit, wheel=wheel.wheel, diffs=diffs))
 
-    def patched(self, wheel: PlacedWheel, undone: Undone, *more: Diff) -> Recipe:
+    def patched(self, wheel: PlacedWheel, undone: Undone, *more: Diff) -> Variant:
         """The real wheel, with some commits' Python taken out of it or put into it."""
         assert wheel.wheel
         scope, diffs = self.scope, (*more, *self.diffs_in(wheel.commit, undone))
@@ -68,7 +67,7 @@ class Overlays(Commits):
         )
 
     def line(self, commits: Sequence[str], undone: Undone = ()) -> Line:
-        def variants(position: int) -> list[Recipe]:
+        def variants(position: int) -> list[Variant]:
             # The first commit takes the wheels of the second, so that a native change does not look like one
             # in the second commit's Python.
             return [way(commits[position], undone) for way in self.ways(commits[max(position, 1)])]
@@ -76,7 +75,7 @@ class Overlays(Commits):
         own = {each.wheel.version: each.commit for each in self.wheels if each.wheel}
         return Line(commits, variants, range(len(commits)), wheels=own, most_skips=MOST_SKIPS)
 
-    def as_an_end(self, commit: str) -> list[Recipe]:
+    def as_an_end(self, commit: str) -> list[Variant]:
         """One of the user's ends prefers the older wheel: a newer one may have faults that came later."""
         near = sorted(
             self.near(commit), key=lambda each: (not self.fits(each, commit), self.holds(each, commit))

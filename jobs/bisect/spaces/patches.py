@@ -8,12 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from jobs.bisect.spaces.commits import Suspect
-from jobs.bisect.spaces.overlays import Overlays
-from jobs.environments.overlay import python_pathspecs
-from jobs.history.diffs import Diff
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.bisect.spaces.commits import Suspect
+from oddlane.jobs.bisect.spaces.overlays import Overlays
+from oddlane.jobs.environments.overlay import python_pathspecs
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Diff
+from oddlane.jobs.projects import Project
 
 MOST_PATCHES = 250
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from jobs.bisect.evidence import Line, Searched
-from jobs.bisect.oracle import Oracle
-from jobs.bisect.result import Sample
-from jobs.bisect.scope import Scope
-from jobs.environments.recipe import Recipe, Wheel
-from jobs.errors import UnableError
-from jobs.history.nightlies import commit_in
-from jobs.history.repository import Repository
+from oddlane.jobs.bisect.evidence import Line, Searched
+from oddlane.jobs.bisect.oracle import Oracle
+from oddlane.jobs.bisect.result import Sample
+from oddlane.jobs.bisect.scope import Scope
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history.nightlies import commit_in
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Variant, Wheel
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class PlacedWheel:
 
 
 def wheel_of(sample: Sample) -> Wheel:
-    source = sample.recipe.sources[0]
+    source = sample.variant.sources[0]
     assert isinstance(source, Wheel)
     return source
 
@@ -121,6 +121,6 @@ def search(
     return scope, scope.evidence.search(line(scope, variants), oracle, find_all=find_all)
 
 
-def line(scope: Scope, variants: Sequence[Recipe]) -> Line:
+def line(scope: Scope, variants: Sequence[Variant]) -> Line:
     is_ready = scope.sources.provider.is_ready
     return Line.of(variants, {at for at, each in enumerate(variants) if scope.sources.once(is_ready, each)})

@@ -18,6 +18,6 @@ something leaves none.
 Only `workshop` starts foreign code, and always through the launcher, which may be the sandbox.
 """
 
-from jobs.environments.builds.builder import Builder, Built, FailedBuildError
+from oddlane.jobs.environments.builds.builder import Builder, Built, FailedBuildError
 
 __all__ = ["Builder", "Built", "FailedBuildError"]

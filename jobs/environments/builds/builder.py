@@ -10,16 +10,16 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from jobs.data import digest
-from jobs.environments.builds import sharing
-from jobs.environments.builds.checkout import Checkouts
-from jobs.environments.builds.job import Job, Tools, identity
-from jobs.environments.builds.record import Record, records_in
-from jobs.environments.builds.trees import mentions
-from jobs.environments.builds.workshop import UnfinishedBuildError
-from jobs.environments.recipe import Build
-from jobs.errors import UnusableRevisionError
-from jobs.projects import Project
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments.builds import sharing
+from oddlane.jobs.environments.builds.checkout import Checkouts
+from oddlane.jobs.environments.builds.job import Job, Tools, identity
+from oddlane.jobs.environments.builds.record import Record, records_in
+from oddlane.jobs.environments.builds.trees import mentions
+from oddlane.jobs.environments.builds.workshop import UnfinishedBuildError
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.model import Build
+from oddlane.jobs.projects import Project
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.environments.recipe import Build
-from jobs.errors import OddlaneError, UnusableRevisionError, tells_of_a_full_disk
-from jobs.history.clones import Repositories, is_url, without_credentials
-from jobs.history.diffs import SUBMODULE, Diff, apply, changed_files
-from jobs.history.git import GitError, git
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.errors import OddlaneError, UnusableRevisionError, tells_of_a_full_disk
+from oddlane.jobs.history.clones import Repositories, is_url, without_credentials
+from oddlane.jobs.history.diffs import SUBMODULE, apply, changed_files
+from oddlane.jobs.history.git import GitError, git
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Build, Diff
+from oddlane.jobs.projects import Project
 
 COMMITTER = (
     "-c",

@@ -5,8 +5,8 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jobs.data import digest
-from jobs.environments.cache import Cache
+from oddlane.jobs.cache import Cache
+from oddlane.jobs.data import digest
 
 # Debian's Python builds extensions with the last two.
 COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "{}-linux-gnu-gcc", "{}-linux-gnu-g++")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.execution.process import Ended
+from oddlane.jobs.sandbox.process import Ended
 
 OUTAGE = re.compile(
     r"Temporary failure in name resolution|Name or service not known|No address associated with hostname"

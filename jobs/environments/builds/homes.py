@@ -7,10 +7,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from jobs.environments.builds.trees import remove_tree
-from jobs.environments.builds.workshop import BrokenCommitError
-from jobs.environments.cache import Cache, Entry
-from jobs.errors import UnusableRevisionError
+from oddlane.jobs.cache import Cache, Entry
+from oddlane.jobs.environments.builds.trees import remove_tree
+from oddlane.jobs.environments.builds.workshop import BrokenCommitError
+from oddlane.jobs.errors import UnusableRevisionError
 
 
 @contextmanager

@@ -10,24 +10,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from jobs.data import digest
-from jobs.environments import base as bases
-from jobs.environments.builds import sharing
-from jobs.environments.builds.checkout import Checkouts
-from jobs.environments.builds.compilers import compiler_cache
-from jobs.environments.builds.homes import kept_home
-from jobs.environments.builds.record import Record
-from jobs.environments.builds.roots import find_root, has_project_files
-from jobs.environments.builds.trees import remove_tree
-from jobs.environments.builds.wheel import build_wheel
-from jobs.environments.builds.workshop import BrokenCommitError, Workshop
-from jobs.environments.cache import Cache, Entry
-from jobs.environments.installer import Installer
-from jobs.environments.recipe import Build
-from jobs.execution.process import Launcher
-from jobs.history.clones import Repositories, is_url
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.cache import Cache, Entry
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments import base as bases
+from oddlane.jobs.environments.builds import sharing
+from oddlane.jobs.environments.builds.checkout import Checkouts
+from oddlane.jobs.environments.builds.compilers import compiler_cache
+from oddlane.jobs.environments.builds.homes import kept_home
+from oddlane.jobs.environments.builds.record import Record
+from oddlane.jobs.environments.builds.roots import find_root, has_project_files
+from oddlane.jobs.environments.builds.trees import remove_tree
+from oddlane.jobs.environments.builds.wheel import build_wheel
+from oddlane.jobs.environments.builds.workshop import BrokenCommitError, Workshop
+from oddlane.jobs.environments.installer import Installer
+from oddlane.jobs.history.clones import Repositories, is_url
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Build
+from oddlane.jobs.projects import Project
+from oddlane.jobs.sandbox.process import Launcher
 
 DEFAULT_LIMIT_SECONDS = 6 * 3600.0
 LARGE_DOWNLOAD_BYTES = 500 * 10**6

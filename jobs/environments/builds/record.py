@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from jobs.data import Data
+from oddlane.jobs.data import Data
 
 FILE = "record.json"
 

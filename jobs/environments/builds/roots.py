@@ -8,11 +8,11 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel, Field, ValidationError
 
-from jobs.environments.builds.checkout import empty_tree
-from jobs.environments.builds.workshop import BrokenCommitError
-from jobs.errors import UnusableRevisionError
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.environments.builds.checkout import empty_tree
+from oddlane.jobs.environments.builds.workshop import BrokenCommitError
+from oddlane.jobs.errors import UnusableRevisionError
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Project
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 SEARCHED = ("*", "*/python")

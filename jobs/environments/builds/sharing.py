@@ -11,12 +11,13 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
-from jobs.data import digest
-from jobs.environments.builds import roots
-from jobs.environments.builds.checkout import empty_tree
-from jobs.history.diffs import ABSENT, SUBMODULE, ChangedFile, Diff, changed_files
-from jobs.history.repository import Repository
-from jobs.projects import Project
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments.builds import roots
+from oddlane.jobs.environments.builds.checkout import empty_tree
+from oddlane.jobs.history.diffs import ABSENT, SUBMODULE, ChangedFile, changed_files
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.model import Diff
+from oddlane.jobs.projects import Project
 
 RECIPE_FILES = (*roots.PROJECT_FILES, "MANIFEST.in")
 PLAIN_FILES = ("100644", "100755")

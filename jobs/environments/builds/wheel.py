@@ -12,9 +12,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import TypeAdapter, ValidationError
 from uv import find_uv_bin
 
-from jobs.environments.builds.roots import Root
-from jobs.environments.builds.workshop import BrokenCommitError, Workshop
-from jobs.errors import UnusableRevisionError
+from oddlane.jobs.environments.builds.roots import Root
+from oddlane.jobs.environments.builds.workshop import BrokenCommitError, Workshop
+from oddlane.jobs.errors import UnusableRevisionError
 
 BACKEND = Path(__file__).with_name("backend.py")
 

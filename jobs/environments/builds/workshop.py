@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jobs.environments.builds.compilers import CompilerCache
-from jobs.environments.builds.downloads import failed_download
-from jobs.errors import FULL_DISK, UnableError
-from jobs.execution.process import Ended, Launch, Launcher, Limits
-from jobs.history.git import LOCATION_VARIABLES
+from oddlane.jobs.environments.builds.compilers import CompilerCache
+from oddlane.jobs.environments.builds.downloads import failed_download
+from oddlane.jobs.errors import FULL_DISK, UnableError
+from oddlane.jobs.history.git import LOCATION_VARIABLES
+from oddlane.jobs.sandbox.process import Ended, Launch, Launcher, Limits
 
 MACHINE_TROUBLE = (
     (FULL_DISK, "the disk is full. Make room, or run `oddlane cache prune`"),

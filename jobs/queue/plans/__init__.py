@@ -1,10 +1,10 @@
 """What each kind of job needs next, given its steps so far. A plan stores nothing, so it can be redone."""
 
-from jobs.queue.plans.bisection import plan_bisection
-from jobs.queue.plans.catalogue import plan_catalogue
-from jobs.queue.plans.check import plan_check
-from jobs.queue.plans.values import Plan, Situation
-from jobs.queue.work import BisectionWork, CatalogueWork, CheckWork, Work
+from oddlane.jobs.queue.plans.bisection import plan_bisection
+from oddlane.jobs.queue.plans.catalogue import plan_catalogue
+from oddlane.jobs.queue.plans.check import plan_check
+from oddlane.jobs.queue.plans.values import Plan, Situation
+from oddlane.jobs.queue.work import BisectionWork, CatalogueWork, CheckWork, Work
 
 
 def make_plan(work: Work, situation: Situation) -> Plan:

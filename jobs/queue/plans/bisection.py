@@ -2,16 +2,15 @@
 
 from contextlib import suppress
 
-from jobs.bisect import driver
-from jobs.bisect.driver import Wanted
-from jobs.errors import UnableError
-from jobs.execution.observation import Observation
-from jobs.lab import Probe, ProbeResult
-from jobs.queue.fleet import Need, oldest_driver
-from jobs.queue.plans.placing import default_target, is_offered, need_for
-from jobs.queue.plans.values import Plan, Situation, Step
-from jobs.queue.tasks import Probed, ProbeTask, Unusable, builds_for
-from jobs.queue.work import BisectionWork
+from oddlane.jobs.bisect import driver
+from oddlane.jobs.bisect.driver import Wanted
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.model import Probe, ProbeResult, Run
+from oddlane.jobs.queue.fleet import Need, oldest_driver
+from oddlane.jobs.queue.plans.placing import default_target, is_offered, need_for
+from oddlane.jobs.queue.plans.values import Plan, Situation, Step
+from oddlane.jobs.queue.tasks import Probed, ProbeTask, Unusable, builds_for
+from oddlane.jobs.queue.work import BisectionWork
 
 
 def plan_bisection(work: BisectionWork, situation: Situation) -> Plan:
@@ -26,7 +25,7 @@ def plan_bisection(work: BisectionWork, situation: Situation) -> Plan:
     with situation.sources(work.request.python, project.kernels) as sources:
         if records:
             # It stays with its feed too.
-            tested = (source.project for source in records[0][0].recipe.sources)
+            tested = (source.project for source in records[0][0].variant.sources)
             project = next((each for each in tested if each.name == project.name), project)
         elif need.queue == "gpu":
             with suppress(UnableError):
@@ -51,13 +50,13 @@ def record_of(step: Step) -> tuple[Probe, ProbeResult]:
     if isinstance(answer, Probed):
         return probe, answer.result
     assert isinstance(answer, Unusable)
-    unknown = Observation(outcome="unsupported", detail=answer.reason)
-    return probe, ProbeResult(observations=(unknown,) * probe.runs, built=answer.built)
+    unknown = Run(outcome="unsupported", detail=answer.reason)
+    return probe, ProbeResult(runs=(unknown,) * probe.runs, built=answer.built)
 
 
 def _target(work: BisectionWork, situation: Situation) -> str | None:
     request = work.request
-    if request.target or not (request.project.kernels or request.subject.kind in ("case", "check")):
+    if request.target or not (request.project.kernels or request.test.kind in ("case", "check")):
         return request.target
     gpu = is_offered(Need(queue="gpu", hardware=work.hardware), situation)
-    return default_target(request.subject, request.project, gpu, situation)
+    return default_target(request.test, request.project, gpu, situation)

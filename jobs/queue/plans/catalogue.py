@@ -1,17 +1,17 @@
-"""The catalogue is one step for each recipe on each kind of runner, and then the same for what differs."""
+"""The catalogue is one step for each variant on each kind of runner, and then the same for what differs."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
-from jobs.catalogue.compare import compare
-from jobs.catalogue.run import plan
-from jobs.errors import UsageError
-from jobs.queue.fleet import Need
-from jobs.queue.plans.placing import default_target, is_offered, need_for, project_of, queues_for
-from jobs.queue.plans.values import Plan, Situation, Step
-from jobs.queue.tasks import Catalogued, CatalogueTask, Unusable
-from jobs.queue.work import CatalogueResult, CatalogueRun, CatalogueWork
-from jobs.store.queue import QueueName
+from oddlane.jobs.catalogue.compare import compare
+from oddlane.jobs.catalogue.run import plan
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.queue.fleet import Need
+from oddlane.jobs.queue.plans.placing import default_target, is_offered, need_for, project_of, queues_for
+from oddlane.jobs.queue.plans.values import Plan, Situation, Step
+from oddlane.jobs.queue.tasks import Catalogued, CatalogueTask, Unusable
+from oddlane.jobs.queue.work import CatalogueResult, CatalogueRun, CatalogueWork
+from oddlane.jobs.store.queue import QueueName
 
 QUEUES: tuple[QueueName, ...] = ("gpu", "cpu")
 
@@ -36,7 +36,7 @@ def _first_steps(work: CatalogueWork, situation: Situation) -> list[Step]:
         Step(
             _name(0, number, need),
             CatalogueTask(
-                recipe=recipe,
+                variant=variant,
                 select=work.select or (),
                 targets=shares.get(need, ()),
                 named=bool(work.targets),
@@ -46,7 +46,7 @@ def _first_steps(work: CatalogueWork, situation: Situation) -> list[Step]:
             need,
         )
         for need in dict.fromkeys([*shares, *script_needs])
-        for number, recipe in enumerate(work.recipes)
+        for number, variant in enumerate(work.variants)
     ]
 
 
@@ -81,11 +81,11 @@ def _script_needs(work: CatalogueWork, situation: Situation) -> dict[Need, str |
     """Where the scripts run, and on which target there."""
     if not work.scripts:
         return {}
-    recipe, placed = work.recipes[0], {}
+    variant, placed = work.variants[0], {}
     for need in _offered(work, situation) or [Need(queue="cpu", hardware=work.hardware)]:
         target = None
-        if recipe.kernels:
-            usual = default_target(work.scripts[0], project_of(recipe), need.queue == "gpu", situation)
+        if variant.kernels:
+            usual = default_target(work.scripts[0], project_of(variant), need.queue == "gpu", situation)
             target = work.targets[0] if work.targets else usual
         if need.queue in queues_for(target, situation):
             placed[need] = target
@@ -112,14 +112,14 @@ def _only(keys: set[tuple[str, str]], task: CatalogueTask) -> CatalogueTask:
     return task.model_copy(update={"select": select, "targets": targets, "scripts": scripts})
 
 
-def _name(repeat: int, recipe: int, need: Need) -> str:
-    return f"{repeat} {recipe} {need.queue} {need.hardware or ''}".strip()
+def _name(repeat: int, variant: int, need: Need) -> str:
+    return f"{repeat} {variant} {need.queue} {need.hardware or ''}".strip()
 
 
 def _run_of(step: Step) -> CatalogueRun:
-    repeat, recipe = map(int, step.name.split()[:2])
+    repeat, variant = map(int, step.name.split()[:2])
     return CatalogueRun(
-        recipe=recipe,
+        variant=variant,
         repeat=repeat,
         hardware=step.need.hardware or "",
         report=step.answer.report if isinstance(step.answer, Catalogued) else None,

@@ -1,11 +1,10 @@
 """Which target a subject runs on, and which queue a target belongs to."""
 
-from jobs.environments.recipe import Recipe
-from jobs.execution.subjects import CaseSubject, Subject
-from jobs.projects import TORCH, Project
-from jobs.queue.fleet import Need
-from jobs.queue.plans.values import Situation
-from jobs.store.queue import QueueName
+from oddlane.jobs.model import CaseTest, Test, Variant
+from oddlane.jobs.projects import TORCH, Project
+from oddlane.jobs.queue.fleet import Need
+from oddlane.jobs.queue.plans.values import Situation
+from oddlane.jobs.store.queue import QueueName
 
 
 def queues_for(target: str | None, situation: Situation) -> tuple[QueueName, ...]:
@@ -29,10 +28,10 @@ def is_offered(need: Need, situation: Situation) -> bool:
     return any(runner.meets(need) for runner in situation.runners)
 
 
-def default_target(subject: Subject, project: Project | None, gpu: bool, situation: Situation) -> str:
-    if isinstance(subject, CaseSubject):
+def default_target(test: Test, project: Project | None, gpu: bool, situation: Situation) -> str:
+    if isinstance(test, CaseTest):
         catalogue = situation.catalogue
-        named = catalogue.targets_of(catalogue.case(subject.case))
+        named = catalogue.targets_of(catalogue.case(test.case))
         if gpu and "cuda" in named:
             return "cuda"
         return next((name for name in named if gpu or "cpu" in queues_for(name, situation)), named[0])
@@ -41,5 +40,5 @@ def default_target(subject: Subject, project: Project | None, gpu: bool, situati
     return "cuda" if gpu else "interpreter"
 
 
-def project_of(recipe: Recipe) -> Project | None:
-    return recipe.sources[0].project if recipe.sources else None
+def project_of(variant: Variant) -> Project | None:
+    return variant.sources[0].project if variant.sources else None

@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.bisect.sources import Sources
-from jobs.catalogue.catalogue import Catalogue
-from jobs.queue.fleet import Need, Offer
-from jobs.queue.tasks import Answer, Task
-from jobs.queue.work import WorkResult
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.queue.fleet import Need, Offer
+from oddlane.jobs.queue.tasks import Answer, Task
+from oddlane.jobs.queue.work import WorkResult
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Situation:
     free_slots: Callable[[Need], int]
     catalogue: Catalogue
     sources: Callable[[Path | None, bool], AbstractContextManager[Sources]]
-    """Given a recipe's `python` and `kernels`."""
+    """Given a variant's `python` and `kernels`."""
 
 
 @dataclass(frozen=True)

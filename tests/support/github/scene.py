@@ -6,15 +6,15 @@ from contextlib import ExitStack
 
 from sqlalchemy import select
 
-from bot.flows import watching
-from bot.flows.bot import Bot
-from bot.flows.hooks import hooks, take
-from bot.github import polling
-from bot.service import service
-from bot.settings.load import load
-from jobs.queue.jobs import view
-from jobs.store.database import Database
-from jobs.store.queue import JobRow
+from oddlane.bot.github import polling
+from oddlane.bot.handlers import watching
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.hooks import hooks, take
+from oddlane.bot.service import service
+from oddlane.bot.settings.load import load
+from oddlane.jobs.queue.jobs import view
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.store.queue import JobRow
 from tests.support.history import History
 
 BUILD = "test ! -e broken && cp sums.py $ODDLANE_PREFIX"

@@ -47,17 +47,23 @@ def _rewrite(name: str, key: str, column: str, change: Callable[[Any], Any]) -> 
 
 def _place_the_probes() -> None:
     """A stage was one line of revisions, whose last one was always probed."""
-    steps = sa.table("steps", sa.column("id"), sa.column("job_id"), sa.column("name"), sa.column("task", sa.JSON))
+    steps = sa.table(
+        "steps", sa.column("id"), sa.column("job_id"), sa.column("name"), sa.column("task", sa.JSON)
+    )
     connection, probes = op.get_bind(), steps.c.name.like("probe %")
     for job in connection.scalars(sa.select(steps.c.job_id).where(probes).distinct()).all():
-        rows = connection.execute(sa.select(steps.c.id, steps.c.task).where(probes, steps.c.job_id == job)).all()
+        rows = connection.execute(
+            sa.select(steps.c.id, steps.c.task).where(probes, steps.c.job_id == job)
+        ).all()
         sizes: dict[str, int] = defaultdict(int)
         for order in (task["order"] for _, task in rows):
             sizes[order["stage"]] = max(sizes[order["stage"]], order["position"] + 1)
         for id_, order in ((id_, task["order"]) for id_, task in rows):
             size = sizes[order["stage"]]
             probe = order["probe"] | {"place": [order["position"], size] if size > 1 else None}
-            connection.execute(steps.update().where(steps.c.id == id_).values(task={"kind": "probe", "probe": probe}))
+            connection.execute(
+                steps.update().where(steps.c.id == id_).values(task={"kind": "probe", "probe": probe})
+            )
 
 
 def _upgraded(value: Any) -> Any:
@@ -86,4 +92,9 @@ def _upgraded(value: Any) -> Any:
 
 def _candidate(commit: str, subject: str) -> Document:
     number = re.search(r"\(#(\d+)\)\s*$", subject)
-    return {"commit": commit, "subject": subject, "pull_request": number and int(number[1]), "why": "first-failure"}
+    return {
+        "commit": commit,
+        "subject": subject,
+        "pull_request": number and int(number[1]),
+        "why": "first-failure",
+    }

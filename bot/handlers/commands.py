@@ -1,0 +1,181 @@
+"""A slash command, from the comment to the last edit of its reply."""
+
+import logging
+import time
+
+from sqlalchemy.orm import Session
+
+from oddlane.bot.commands.approval import saw_the_head
+from oddlane.bot.commands.grammar import parse
+from oddlane.bot.commands.values import Cancel, Command, Help, MistakeError, Status, Task
+from oddlane.bot.github import inbox, outbox
+from oddlane.bot.github.errors import RefusedError
+from oddlane.bot.github.events import Accepted, Commented
+from oddlane.bot.github.posts import Comment, Reaction, ReactionName
+from oddlane.bot.github.tables import mark, set_mark
+from oddlane.bot.handlers import errands, pull_requests, tasks
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.tasks import Plan
+from oddlane.bot.handlers.values import Answer
+from oddlane.bot.reports.comments import outcomes, refusals, replies
+from oddlane.jobs.clock import HOUR, is_pending
+from oddlane.jobs.errors import OddlaneError, UnableError
+from oddlane.jobs.queue import jobs
+from oddlane.jobs.queue.jobs import Job, Priority
+
+# Anyone can comment on a public repository, and GitHub allows the bot only so many writes.
+VISITORS_REPLIES_AN_HOUR = 10
+
+log = logging.getLogger(__name__)
+
+
+def accept(bot: Bot, comment: Commented) -> None:
+    """The quick half: it needs no git, so the reaction comes at once."""
+    try:
+        commands, mistake = parse(comment.body), None
+    except MistakeError as error:
+        commands, mistake = [], error
+    if not (commands or mistake):
+        return
+    try:
+        may_write, why_not = (
+            bot.github.may_write(comment.repository, comment.author),
+            refusals.NEEDS_WRITE_PERMISSION,
+        )
+    except RefusedError as error:
+        may_write, why_not = False, refusals.permission_unknown(error)
+    has_tasks = any(isinstance(command, Task) for command in commands)
+    needs_pull = may_write and has_tasks and comment.on_pull_request
+    pull = bot.github.pull_request(comment.repository, comment.number) if needs_pull else None
+    with bot.database.transaction() as session:
+        answered = outbox.latest(session, _reaction_key(comment))
+        if answered or not (may_write or _admit_visitor(session, comment)):
+            return
+        if mistake:
+            _turn_down(session, comment, refusals.mistake(mistake))
+        elif not may_write and any(isinstance(command, Task | Cancel) for command in commands):
+            _turn_down(session, comment, why_not)
+        else:
+            _react(session, comment, "eyes" if has_tasks else "+1")
+            for place, command in enumerate(commands):
+                _answer_at_once(bot, session, comment, place, command)
+            if has_tasks:
+                inbox.add(session, Accepted(**comment.place, comment=comment, pull_request=pull))
+
+
+def start(bot: Bot, accepted: Accepted) -> None:
+    """The slow half: names become revisions, and each task a job."""
+    comment, pull = accepted.comment, accepted.pull_request
+    with bot.database.reading() as session:
+        events = inbox.of_thread(session, comment.thread)
+    approved = pull is None or not pull.fork or saw_the_head(comment, pull, events)
+    for place, command in enumerate(parse(comment.body)):
+        if not isinstance(command, Task):
+            continue
+        plan: Plan | OddlaneError
+        try:
+            plan = tasks.plan(bot, command, comment.repository, pull, approved=approved)
+        except OddlaneError as error:
+            plan = error
+        except Exception:
+            log.exception("The command in %s could not be planned.", comment.thread)
+            plan = UnableError(refusals.OUR_OWN_FAULT)
+        with bot.database.transaction() as session:
+            if not outbox.latest(session, _reply_key(comment, place)):
+                _submit(bot, session, comment, place, plan)
+
+
+def job_moved(bot: Bot, session: Session, job: Job, answer: Answer) -> None:
+    if answer.part:
+        outcome = pull_requests.outcome_of(bot, session, job)
+    else:
+        outcome = outcomes.of(job, page=bot.page_of(job.id), strict=answer.strict)
+    reply = Comment(**answer.place, marker=outcome.marker, body=outcome.text, progress=outcome.can_wait)
+    outbox.put(session, answer.key, reply)
+    if answer.head and answer.part:
+        pull_requests.set_check(session, answer.repository, answer.head, answer.part, outcome)
+    if built := pull_requests.try_builds(session, job, answer, outcome):
+        job_moved(bot, session, built, answer)
+
+
+def _submit(bot: Bot, session: Session, comment: Commented, place: int, plan: Plan | OddlaneError) -> None:
+    key = _reply_key(comment, place)
+    if isinstance(plan, OddlaneError):
+        verdict = "unable" if isinstance(plan, UnableError) else "refused"
+        _reply(session, comment, place, refusals.not_started(plan), verdict=verdict)
+    elif mark(session, _cancel_mark(comment), 0) > comment.id:
+        _reply(session, comment, place, replies.CANCELLED_BEFORE_ITS_START, verdict="cancelled")
+    else:
+        answer = Answer(
+            **comment.place,
+            comment_id=comment.id,
+            key=key,
+            head=plan.head,
+            part=plan.part,
+            strict=plan.strict,
+        )
+        job = errands.submit(
+            session, plan.work, answer, key=key, scope=comment.thread, priority=Priority.PERSON
+        )
+        job_moved(bot, session, job, answer)
+
+
+def _answer_at_once(bot: Bot, session: Session, comment: Commented, place: int, command: Command) -> None:
+    match command:
+        case Help():
+            _reply(session, comment, place, replies.HELP)
+        case Status() | Cancel() if bot.run_url:
+            _reply(session, comment, place, replies.EACH_RUN_ALONE)
+        case Status():
+            running = [errands.job_of(session, job_id) for job_id in errands.within(session, comment.thread)]
+            _reply(session, comment, place, replies.status([job for job in running if not job.finished]))
+        case Cancel():
+            _reply(session, comment, place, replies.cancelled(_cancel(session, comment)))
+
+
+def _cancel(session: Session, comment: Commented) -> list[int]:
+    """Deliveries come in any order, and comment ids don't: it cancels what was asked for before it."""
+    set_mark(session, _cancel_mark(comment), max(comment.id, mark(session, _cancel_mark(comment), 0)))
+    return [
+        job_id
+        for job_id, errand in errands.within(session, comment.thread).items()
+        if not (isinstance(errand, Answer) and errand.comment_id > comment.id)
+        and jobs.cancel(session, job_id)
+    ]
+
+
+def _admit_visitor(session: Session, comment: Commented) -> bool:
+    name = f"replies to visitors in {comment.repository}"
+    recent = [then for then in mark(session, name, []) if is_pending(then + HOUR, HOUR)]
+    if len(recent) >= VISITORS_REPLIES_AN_HOUR:
+        return False
+    set_mark(session, name, [*recent, time.time()])
+    return True
+
+
+def _turn_down(session: Session, comment: Commented, why: str) -> None:
+    _react(session, comment, "confused")
+    _reply(session, comment, 0, why, verdict="refused")
+
+
+def _react(session: Session, comment: Commented, content: ReactionName) -> None:
+    outbox.put(
+        session, _reaction_key(comment), Reaction(**comment.place, comment_id=comment.id, content=content)
+    )
+
+
+def _reply(session: Session, comment: Commented, place: int, body: str, **ending: str) -> None:
+    marker: dict[str, str | int] = {"reply": comment.id, "state": "done", **ending}
+    outbox.put(session, _reply_key(comment, place), Comment(**comment.place, marker=marker, body=body))
+
+
+def _reply_key(comment: Commented, place: int) -> str:
+    return f"reply-{comment.id}-{place}"
+
+
+def _reaction_key(comment: Commented) -> str:
+    return f"reaction-{comment.id}"
+
+
+def _cancel_mark(comment: Commented) -> str:
+    return f"cancelled {comment.thread}"

@@ -1,0 +1,106 @@
+"""The whole suite on each project's newest nightly or head, on each kind of runner."""
+
+import time
+from datetime import UTC, datetime
+
+from oddlane.bot.github.tables import mark, set_mark
+from oddlane.bot.handlers import findings, outages, rounds
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.starting import Candidate, Start, Upstream, upstream_of
+from oddlane.bot.handlers.suite import Suite
+from oddlane.bot.handlers.values import Tested, track_of
+from oddlane.jobs.clock import is_pending
+from oddlane.jobs.errors import OddlaneError, UnableError
+from oddlane.jobs.history.releases import releases
+from oddlane.jobs.model import Wheel
+from oddlane.jobs.projects import TORCH, TRITON, Project
+
+RETRY_SECONDS = 600
+
+
+def projects(bot: Bot) -> list[Project]:
+    file = bot.settings.file
+    names = file.nightly.projects or tuple(file.projects) or (TRITON.name, TORCH.name)
+    return [project for project in map(bot.settings.project, names) if not Suite(bot, project).is_empty]
+
+
+def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> Start:
+    """Unless it is a dry run, whatever is wrong is told in the project's outage issue."""
+    problems: tuple[str, ...] = ()
+    try:
+        with upstream_of(bot, project) as upstream:
+            candidate, problems = _newest(upstream)
+            return upstream.start("nightly", candidate, dry_run=dry_run, warnings=problems)
+    except OddlaneError as error:
+        problems = (str(error),)
+        raise
+    finally:
+        if not dry_run:
+            outages.forget_others(bot, ["nightly"], [each.name for each in projects(bot)])
+            outages.at_start(bot, project.name, "nightly", problems)
+            findings.post_what_had_no_place(bot, project.name)
+
+
+def keep_the_schedule(bot: Bot) -> None:
+    """Only the latest slot counts, so however many nights were missed, one run makes up for them."""
+    now = datetime.fromtimestamp(time.time(), UTC)
+    if slot := bot.settings.file.nightly.latest_slot(now):
+        for project in projects(bot):
+            if _is_due(bot, project, slot.timestamp()):
+                _start(bot, project, slot.timestamp())
+
+
+def _is_due(bot: Bot, project: Project, slot: float) -> bool:
+    with bot.database.transaction() as session:
+        served = mark(session, _slot_mark(project))
+        if served is None or served > time.time():
+            # A night from before there was a schedule was not missed. One in the future is a wrong clock's.
+            set_mark(session, _slot_mark(project), slot)
+            return False
+        resting = is_pending(mark(session, _retry_mark(project), 0), RETRY_SECONDS)
+        return served < slot and not (
+            resting or rounds.is_under_way(session, track_of("nightly", project.name))
+        )
+
+
+def _start(bot: Bot, project: Project, slot: float) -> None:
+    try:
+        start = prepare(bot, project)
+    except OddlaneError:
+        with bot.database.transaction() as session:
+            set_mark(session, _retry_mark(project), time.time() + RETRY_SECONDS)
+        return
+    with bot.database.transaction() as session:
+        if mark(session, _slot_mark(project)) < slot:
+            set_mark(session, _slot_mark(project), slot)
+            start.begin(bot, session)
+
+
+def _newest(upstream: Upstream) -> tuple[Candidate, tuple[str, ...]]:
+    """The newest prebuilt wheel, else the branch's head, else the last release; and what is wrong."""
+    project = upstream.project
+    try:
+        head = upstream.head if project.clone else None
+    except UnableError as error:
+        # A dated wheel can be tested without the history.
+        if (wheel := upstream.newest_wheel(None)) is None:
+            raise
+        return wheel, tuple(dict.fromkeys([str(error), *upstream.warnings(None)]))
+    if wheel := upstream.newest_wheel(head):
+        return wheel, upstream.warnings(head if wheel.at.commit else None)
+    if head:
+        return upstream.commit(head), upstream.warnings(head)
+    if not (versions := releases(upstream.sources.index, project, refresh=True)):
+        raise UnableError(f"{project} has neither a wheel on its index nor a `clone` to build one from.")
+    release = Candidate(
+        Tested(level="release", revision=versions[-1]), Wheel(project=project, version=versions[-1])
+    )
+    return release, upstream.warnings(None)
+
+
+def _slot_mark(project: Project) -> str:
+    return f"nightly slot {project}"
+
+
+def _retry_mark(project: Project) -> str:
+    return f"nightly retry {project}"

@@ -1,0 +1,93 @@
+"""Whatever stops the bot from testing a project, told in one issue that is closed when it is over.
+
+Each source of trouble, such as a monitor's start or its run, says what is wrong now. The issue lists it all.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from oddlane.bot.github import outbox
+from oddlane.bot.github.posts import Issue
+from oddlane.bot.github.tables import MarkRow, PostRow, mark, set_mark
+from oddlane.bot.handlers import errands
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.records import Record
+from oddlane.bot.handlers.values import Flow
+from oddlane.bot.handlers.visibility import findings_home, may_stay_in
+from oddlane.bot.reports import monitoring as wording
+from oddlane.jobs.data import digest
+from oddlane.jobs.queue.jobs import Job
+from oddlane.jobs.store.queue import lock_queue
+
+PREFIX = "outage "
+Outage = dict[str, list[str]]
+"""The problems, by their source."""
+
+log = logging.getLogger(__name__)
+
+
+def current(session: Session) -> dict[str, Outage]:
+    """By project."""
+    rows = session.execute(select(MarkRow.name, MarkRow.value).where(MarkRow.name.startswith(PREFIX)))
+    return {name.removeprefix(PREFIX): outage for name, outage in rows if outage}
+
+
+def at_start(bot: Bot, project: str, flow: Flow, problems: Sequence[str]) -> None:
+    """What went wrong in choosing a revision. No problems means that this is over."""
+    with bot.database.transaction() as session:
+        _tell(bot, session, project, {f"{flow} start": problems})
+
+
+def after_news(bot: Bot, record: Record) -> None:
+    """The last run's problems stand until this one has problems of its own, or has ended without any."""
+    round_, problems = record.round, wording.problems_of(record.round)
+    if not round_.dry_run:
+        sources: dict[str, Sequence[str]] = {f"{round_.flow} queue": []}
+        if problems or not errands.within(record.session, round_.track):
+            sources[f"{round_.flow} run"] = problems
+        _tell(bot, record.session, round_.project, sources)
+
+
+def while_waiting(bot: Bot, record: Record, job: Job) -> None:
+    if not record.round.dry_run:
+        problems = [wording.no_runner(job.no_runner)] if job.no_runner else []
+        _tell(bot, record.session, record.round.project, {f"{record.round.flow} queue": problems})
+
+
+def forget_others(bot: Bot, flows: Sequence[Flow], projects: Sequence[str]) -> None:
+    """Ends these monitors' trouble with each project that the settings no longer give them."""
+    with bot.database.transaction() as session:
+        for project, outage in current(session).items():
+            if project not in projects:
+                _tell(bot, session, project, {each: [] for each in outage if each.split()[0] in flows})
+
+
+def _tell(bot: Bot, session: Session, project: str, sources: dict[str, Sequence[str]]) -> None:
+    lock_queue(session)
+    before: Outage = mark(session, PREFIX + project, {})
+    outage = {source: list(problems) for source, problems in (before | sources).items() if problems}
+    if not (before or outage):
+        return
+    if outage != before:
+        set_mark(session, PREFIX + project, outage)
+        for problem in {each for problems in sources.values() for each in problems}:
+            log.warning("%s: %s", project, problem)
+    key = f"outage-{digest(project)}"
+    earlier = outbox.latest(session, key)
+    home = earlier.repository if earlier else None
+    if not (home and may_stay_in(bot, session, project, home)):
+        # An issue's number means nothing in another repository.
+        home = findings_home(bot, session, project)
+        session.execute(update(PostRow).filter_by(key=key).values(remote_id=None))
+    if home:
+        issue = Issue(
+            repository=home,
+            marker={"outage": "open" if outage else "over"},
+            title=wording.outage_title(project, is_over=not outage),
+            body=wording.outage_body(outage or before, is_over=not outage),
+            closed=not outage,
+        )
+        outbox.put(session, key, issue)

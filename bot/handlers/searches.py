@@ -1,0 +1,177 @@
+"""Finds where a round's differences came from.
+
+Cases that changed in the same range share one bisection. That they appeared together doesn't prove one cause,
+so the others are then run on both sides of what it found: those that flip there join its report, and the rest
+get the next search. A search that needs builds has its range posted before it ends.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from oddlane.bot.handlers import baselines, errands, findings, outages
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.comparison import comparison_of
+from oddlane.bot.handlers.records import Record
+from oddlane.bot.handlers.suite import Suite
+from oddlane.bot.handlers.values import Confirmation, Ending, NotCovered, Round, Search, Searched
+from oddlane.jobs.bisect.request import Budget
+from oddlane.jobs.bisect.result import Note, Result
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.queue.jobs import Job
+from oddlane.jobs.queue.work import BisectionWork, CatalogueResult
+from oddlane.jobs.store.queue import StepRow
+
+log = logging.getLogger(__name__)
+
+
+def start(bot: Bot, record: Record, search: Search) -> None:
+    if not search.differences:
+        return
+    # A promise that went from right to wrong makes the plainest search, and the best headline.
+    ordered = sorted(search.differences, key=lambda each: (each.after.kind != "promise", _is_subtle(each)))
+    search, first = _for(search, ordered), ordered[0].after
+    try:
+        suite = _suite(bot, record)
+        request = suite.request(suite.test(first.case), search.since, record.round.at.end, first.target)
+    except UsageError as error:
+        log.warning("%s is not bisected: %s", first.case, error)
+        start(bot, record, _for(search, ordered[1:]))
+    else:
+        request = request.model_copy(update={"seen_on_wheels": True})
+        if record.round.not_covered:
+            # Builds would hold up the next commits for hours, for what the next wheel will cover anyway.
+            request = request.model_copy(update={"budget": Budget(builds=0)})
+        record.submit(BisectionWork(request=request, hardware=search.hardware or None), search)
+
+
+def searched(bot: Bot, session: Session, job: Job, search: Search) -> None:
+    record = Record(session, search.round_id)
+    first, *others = search.differences
+    if not job.finished:
+        if is_building(session, job) and first.direction != "fixed":
+            findings.report(bot, record, _outcome(record, job, search, search.differences), provisional=True)
+    elif job.state != "done":
+        _conclude(bot, record, job, search, search.differences)
+    elif not (others and _result(job).changes and _ask_the_others(bot, record, job, search)):
+        _conclude(bot, record, job, search, [first])
+
+
+def is_building(session: Session, job: Job) -> bool:
+    """The search has a range, and has gone on to builds, which may take hours."""
+    if not (isinstance(job.result, Result) and job.result.changes):
+        return False
+    return session.scalar(select(StepRow.id).filter_by(job_id=job.id, queue="build").limit(1)) is not None
+
+
+def confirmed(bot: Bot, session: Session, job: Job, confirmation: Confirmation) -> None:
+    if not job.finished:
+        return
+    search = confirmation.search
+    seen = comparison_of(job.result).differences if isinstance(job.result, CatalogueResult) else ()
+    flipped = {(each.after.key, each.direction) for each in seen if job.state == "done"}
+    first, *others = search.differences
+    together = [first, *(each for each in others if (each.after.key, each.direction) in flipped)]
+    found = errands.job_of(session, confirmation.search_job)
+    _conclude(bot, Record(session, search.round_id), found, search, together)
+
+
+def _ask_the_others(bot: Bot, record: Record, job: Job, search: Search) -> bool:
+    change, others = _result(job).changes[0], [each.after for each in search.differences[1:]]
+    try:
+        work = _suite(bot, record).rerun(others, change.before.variant, change.after.variant)
+    except UsageError:
+        return False
+    pinned = work.model_copy(update={"hardware": search.hardware or None})
+    record.submit(pinned, Confirmation(search=search, search_job=job.id))
+    return True
+
+
+def _outcome(record: Record, job: Job, search: Search, together: Sequence[Difference]) -> Searched:
+    assert isinstance(job.work, BisectionWork)
+    result, left = _result(job), record.round.not_covered
+    return Searched(
+        job_id=job.id,
+        hardware=search.hardware,
+        differences=tuple(together),
+        request=job.work.request.model_copy(update={"target": together[0].after.target or None}),
+        result=result,
+        awaits_a_wheel=left is not None
+        and together[0].direction != "fixed"
+        and _may_be_a_mismatch(result, left),
+    )
+
+
+def _conclude(bot: Bot, record: Record, job: Job, search: Search, together: Sequence[Difference]) -> None:
+    done, results = _outcome(record, job, search, together), [each.after for each in together]
+    record.update(searches=(*record.round.searches, done))
+    session, round_, hardware = record.session, record.round, search.hardware
+    keys, interrupted = {(*each.key, hardware) for each in results}, done.interruption is not None
+    if together[0].direction == "fixed":
+        if done.stands or interrupted:
+            baselines.adopt(session, round_, hardware, results)
+            findings.end(bot, record, _ending(done, search, round_), lambda _, each: each.key in keys)
+    elif done.awaits_a_wheel:
+        pass  # The baseline stays as it is, and the outage issue lists the cases.
+    elif (done.stands or interrupted) and _shows_a_change(done, search):
+        baselines.adopt(session, round_, hardware, results)
+        findings.report(bot, record, done, provisional=interrupted)
+    else:
+        if done.stands:
+            baselines.adopt(session, round_, hardware, results, never_passed=True)
+        ending = Ending(how="not confirmed", project=round_.project, revision=round_.at.revision)
+        findings.end(bot, record, ending, lambda finding, each: finding.provisional and each.key in keys)
+    start(bot, record, _for(search, [each for each in search.differences if each not in together]))
+    outages.after_news(bot, record)
+
+
+def _may_be_a_mismatch(result: Result, left: NotCovered) -> bool:
+    if not result.changes:
+        return result.verdict == "unable"
+    change = result.changes[0]
+    is_a_lead = any(each.why == "lead" for each in change.suspects)
+    return change.culprit is None and (is_a_lead or not set(change.candidates).isdisjoint(left.commits))
+
+
+def _shows_a_change(done: Searched, search: Search) -> bool:
+    """Even a search that can't tell where leaves the range between a pass and a failure."""
+    if done.result.changes:
+        return True
+    return done.result.verdict != "no-change" and search.ever_passed and not done.is_the_tests_doing
+
+
+def _result(job: Job) -> Result:
+    """A search that has failed still has a range to report: what it had found, or else its two ends."""
+    result = job.result if isinstance(job.result, Result) else Result(verdict="unable")
+    if job.state == "done":
+        return result
+    # A refusal, as when a nightly has left the index, would only come again.
+    why = Note(kind="untestable" if job.refused else "machine", detail=job.problem or "It was cancelled.")
+    changes = tuple(each if each.culprit else each.stopped() for each in result.changes)
+    return result.model_copy(update={"changes": changes, "notes": (why,) if job.finished else ()})
+
+
+def _ending(done: Searched, search: Search, round_: Round) -> Ending:
+    result, project, commit = done.result, round_.project, round_.at.commit
+    if result.verdict == "no-change":
+        # It passes now at the very revision where it was seen to fail.
+        return Ending(how="not reproduced", project=project, revision=search.since.revision)
+    if culprit := result.changes[0].culprit if result.changes else None:
+        commit = culprit.commit if culprit.project == project else commit
+        return Ending(how="fixed", project=culprit.project, revision=culprit.commit, commit=commit)
+    return Ending(how="passes", project=project, revision=round_.at.revision, commit=commit)
+
+
+def _is_subtle(difference: Difference) -> bool:
+    return difference.before is not None and difference.before.outcome == difference.after.outcome
+
+
+def _for(search: Search, differences: Sequence[Difference]) -> Search:
+    return search.model_copy(update={"differences": tuple(differences)})
+
+
+def _suite(bot: Bot, record: Record) -> Suite:
+    return Suite(bot, bot.settings.project(record.round.project))

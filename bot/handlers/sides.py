@@ -1,0 +1,65 @@
+"""What a pull request is tested on: prebuilt wheels where they can show its changes, and else builds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from oddlane.bot.github.events import PullRequest
+from oddlane.bot.handlers.branches import Branches
+from oddlane.bot.handlers.suite import Suite
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.environments.choice import Choice, Uncovered
+from oddlane.jobs.model import Build, Overlay, ScriptTest, Variant, Wheel
+from oddlane.jobs.queue.fleet import fleet_driver, has_gpu
+from oddlane.jobs.queue.work import CatalogueWork, CheckWork
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The merge base and the head, made alike, so that only the pull request sets them apart."""
+
+    suite: Suite
+    base: Choice
+    head: Choice
+
+    @classmethod
+    def of(cls, suite: Suite, branches: Branches, pull: PullRequest) -> Self:
+        base, suite = branches.merge_base(pull), for_the_fleet(suite, branches.sources)
+        return cls(suite, *branches.sources.choose_pair(suite.project, base, pull.head))
+
+    def run(
+        self, wheels: Sequence[Wheel] = (), *, names: Sequence[str] = (), targets: Sequence[str] = ()
+    ) -> CatalogueWork:
+        sides = ([side.source, *wheels] for side in (self.base, self.head))
+        work = self.suite.run(*sides, names=names, targets=targets)
+        return work.model_copy(update={"uncovered": self.base.uncovered})
+
+    def check(self, wheels: Sequence[Wheel] = (), script: ScriptTest | None = None) -> CheckWork:
+        work = self.suite.check([self.head.source, *wheels], script)
+        return work.model_copy(update={"uncovered": self.base.uncovered})
+
+
+def for_the_fleet(suite: Suite, sources: Sources) -> Suite:
+    """With a GPU in the fleet, the wheels are those for its driver."""
+    with suite.bot.database.reading() as session:
+        gpu, driver = has_gpu(session), fleet_driver(session)
+    return replace(suite, project=sources.on_a_gpu(suite.project, driver)) if gpu else suite
+
+
+def with_builds(work: CatalogueWork | CheckWork) -> CatalogueWork | CheckWork:
+    """The same work, with each overlay built instead."""
+    if isinstance(work, CheckWork):
+        changed: dict[str, object] = {"variant": _built(work.variant, trusted=False)}
+    else:
+        first, *heads = work.variants
+        changed = {
+            "variants": (_built(first, trusted=True), *(_built(each, trusted=False) for each in heads))
+        }
+    return work.model_copy(update=changed | {"uncovered": Uncovered()})
+
+
+def _built(variant: Variant, *, trusted: bool) -> Variant:
+    ours, *others = variant.sources
+    if isinstance(ours, Overlay):
+        ours = Build(project=ours.project, commit=ours.commit, trusted=trusted)
+    return variant.model_copy(update={"sources": (ours, *others)})

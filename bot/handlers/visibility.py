@@ -1,0 +1,142 @@
+"""Who may see a project's results, on GitHub and the pages. What is not known to be public is private."""
+
+import logging
+import time
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy.orm import Session
+
+from oddlane.bot.github import rate
+from oddlane.bot.github.errors import GitHubError, RateLimitError, RefusedError
+from oddlane.bot.github.events import InThread
+from oddlane.bot.github.tables import mark, set_mark
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.values import Errand
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.clock import is_pending
+from oddlane.jobs.data import digest
+from oddlane.jobs.projects import BUILT_IN, Project
+from oddlane.jobs.queue.work import BisectionWork, CatalogueWork, Work
+
+EVERY_SECONDS = 300
+# A repository can be made private at any time, so GitHub's word for it runs out.
+TRUSTED_SECONDS = 3 * EVERY_SECONDS
+
+log = logging.getLogger(__name__)
+
+
+def ask_github(bot: Bot) -> None:
+    """A duty, since in a fleet the server may have no credentials."""
+    with bot.database.reading() as session:
+        if rate.must_wait(session) or not bot.github.has_credentials:
+            return
+    for name in repositories(bot.settings):
+        try:
+            private: bool | None = bot.github.describe(name).private
+        except RateLimitError as error:
+            rate.keep_silent(bot.database, error)
+            return
+        except RefusedError:
+            private = None
+        except GitHubError as error:
+            log.warning("Can't ask whether %s is public: %s", name, error)
+            continue
+        with bot.database.transaction() as session:
+            set_mark(session, _public_until(name), time.time() + TRUSTED_SECONDS if private is False else 0)
+            set_mark(session, _private(name), private)
+            rate.note_remaining(session, bot.github.remaining)
+
+
+def repositories(settings: Settings) -> list[str]:
+    """Every one that the bot writes in."""
+    file = settings.file
+    names = [name for each in file.projects.values() for name in (each.repository, each.findings_repository)]
+    names.append(file.bot.findings_repository)
+    return list({name.lower(): name for name in names if name}.values())
+
+
+def origin(project: Project) -> str:
+    """More than its name, which the settings may later give to another repository."""
+    return digest(project.name, project.clone or "", project.web or "", project.index or "")
+
+
+def projects_in(work: Work) -> list[Project]:
+    """The one under test first."""
+    if isinstance(work, BisectionWork):
+        request = work.request
+        return [request.project, *request.pinned.values(), *(wheel.project for wheel in request.held)]
+    variants = work.variants if isinstance(work, CatalogueWork) else (work.variant,)
+    return [source.project for variant in variants for source in variant.sources]
+
+
+def audience(bot: Bot, work: Work, errand: Errand) -> str:
+    """The repository whose readers may see a job's result. Empty if the bot writes nowhere."""
+    if isinstance(errand, InThread):
+        return errand.repository.lower()
+    named = [*places_for(bot, projects_in(work)[0].name), *bot.repositories, ""]
+    return named[0].lower()
+
+
+def places_for(bot: Bot, project: str) -> list[str]:
+    """The repositories that the settings name for a project's posts, the preferred one first."""
+    table = bot.table(project)
+    named = (table.findings_repository, bot.settings.file.bot.findings_repository, table.repository)
+    return [name for name in named if name]
+
+
+def findings_home(bot: Bot, session: Session, project: str) -> str | None:
+    """Where the project's issues are filed. The shared place gets none that it would make public."""
+    table, shared = bot.table(project), bot.settings.file.bot.findings_repository
+    if table.findings_repository or not (shared and table.repository):
+        return next(iter(places_for(bot, project)), None)
+    is_safe = mark(session, _private(shared)) or is_public(bot, session, project)
+    return shared if is_safe else table.repository
+
+
+def may_stay_in(bot: Bot, session: Session, project: str, repository: str) -> bool:
+    """Whether a post that is there may still be edited: the settings or the project may have changed."""
+    table = bot.table(project)
+    if repository in (table.repository, table.findings_repository):
+        return True
+    is_private = table.repository is not None and mark(session, _private(table.repository))
+    return repository in places_for(bot, project) and not (
+        is_private and not mark(session, _private(repository))
+    )
+
+
+def is_public(bot: Bot, session: Session, project: str) -> bool:
+    """By GitHub's last word on the project's repository."""
+    repository = bot.table(project).repository
+    return repository is not None and mark(session, _private(repository)) is False
+
+
+@dataclass(frozen=True)
+class Public:
+    audiences: frozenset[str]
+    origins: frozenset[str]
+
+    @classmethod
+    def now(cls, bot: Bot, session: Session) -> Self:
+        names = {
+            name.lower()
+            for name in repositories(bot.settings)
+            if is_pending(mark(session, _public_until(name), 0), TRUSTED_SECONDS)
+        }
+        origins = {origin(project) for project in BUILT_IN.values()}
+        for project in bot.settings.projects.values():
+            if (bot.table(project).repository or "").lower() in names:
+                origins.add(origin(project))
+        return cls(frozenset({"", *names}), frozenset(origins))
+
+    def includes(self, audience: str, work: Work) -> bool:
+        """A script that was posted in a private repository is private, even if it tests public Triton."""
+        return audience in self.audiences and all(origin(each) in self.origins for each in projects_in(work))
+
+
+def _public_until(repository: str) -> str:
+    return f"public until {repository.lower()}"
+
+
+def _private(repository: str) -> str:
+    return f"private {repository.lower()}"

@@ -1,0 +1,96 @@
+"""Follows a project's main branch: each new prebuilt wheel, and between wheels the newest commit's Python.
+
+The two are separate monitors, because a new wheel is usually older than the last commit that was tested.
+"""
+
+import logging
+import time
+
+from sqlalchemy.orm import Session
+
+from oddlane.bot.handlers import errands, findings, outages, rounds, searches
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.records import Record
+from oddlane.bot.handlers.starting import Candidate, Upstream, upstream_of
+from oddlane.bot.handlers.values import Flow, track_of
+from oddlane.jobs.errors import OddlaneError
+from oddlane.jobs.model import Build
+
+# A revision that could not be fully tested is tried again after this, if nothing newer has come.
+REPEAT_SECONDS = 1800
+
+log = logging.getLogger(__name__)
+
+
+def look(bot: Bot) -> None:
+    watched = [name for name, table in bot.settings.file.projects.items() if table.watch]
+    outages.forget_others(bot, ["watch", "wheels"], watched)
+    for name in watched:
+        try:
+            with upstream_of(bot, bot.settings.project(name)) as upstream:
+                problems = _look_at(upstream)
+        except OddlaneError as error:
+            problems = (str(error),)
+        except Exception as error:
+            # A fault of our own must neither pass in silence nor stop the other projects.
+            log.exception("%s can't be watched.", name)
+            problems = (f"oddlane failed with {type(error).__name__}. Its log has the traceback.",)
+        outages.at_start(bot, name, "watch", problems)
+        findings.post_what_had_no_place(bot, name)
+
+
+def _look_at(upstream: Upstream) -> tuple[str, ...]:
+    """Starts what is due. Returns what is wrong with the feeds."""
+    name, database = upstream.project.name, upstream.bot.database
+    if wheel := upstream.newest_wheel(upstream.head):
+        _test(upstream, "wheels", wheel)
+    with database.reading() as session:
+        # What a new wheel breaks is reported for the wheel first, so that it is not looked for twice.
+        is_free = not (
+            rounds.is_under_way(session, track_of("watch", name)) or _is_sorting_a_wheel(session, name)
+        )
+    if is_free:
+        commit = _next_commit(upstream)
+        if not (wheel and isinstance(commit.source, Build)):
+            _test(upstream, "watch", commit)
+    return upstream.warnings(None if wheel and not wheel.at.commit else upstream.head)
+
+
+def _test(upstream: Upstream, flow: Flow, candidate: Candidate) -> None:
+    bot, track = upstream.bot, track_of(flow, upstream.project.name)
+    with bot.database.reading() as session:
+        if rounds.is_under_way(session, track):
+            return
+        last = Record.latest(session, track)
+    if last and last.round.at == candidate.at and not _is_outdated(upstream, last, candidate):
+        return
+    start = upstream.start(flow, candidate)
+    with bot.database.transaction() as session:
+        start.begin(bot, session)
+
+
+def _is_outdated(upstream: Upstream, last: Record, candidate: Candidate) -> bool:
+    # The clock may have gone back as well as forward.
+    is_due = last.round.is_worth_repeating and abs(time.time() - last.started) > REPEAT_SECONDS
+    return is_due or last.round.inputs != upstream.inputs(candidate)
+
+
+def _next_commit(upstream: Upstream) -> Candidate:
+    """Usually the newest commit that matters. The revert of a culprit is looked at first."""
+    bot, name, head, history = upstream.bot, upstream.project.name, upstream.head, upstream.branches.history
+    with bot.database.reading() as session:
+        last = Record.latest(session, track_of("watch", name))
+        culprits = [each.culprit.commit for each in findings.open_in(session, name).values() if each.culprit]
+    if last is None or not history.is_ancestor(cursor := last.round.at.revision, head):
+        return upstream.commit(head)
+    if undoing := [by for culprit, by in history.reverts(cursor, head).items() if culprit in culprits]:
+        return upstream.commit(min(undoing, key=history.between(cursor, head).index))
+    if last.round.inputs != upstream.inputs(newest := upstream.commit(head)):
+        return newest
+    return upstream.commit(history.newest_touching(cursor, head, bot.table(name).paths) or cursor)
+
+
+def _is_sorting_a_wheel(session: Session, project: str) -> bool:
+    """A search that has gone on to builds has posted its range, and holds nothing up."""
+    under_way = errands.within(session, track_of("wheels", project))
+    return not all(searches.is_building(session, errands.job_of(session, job_id)) for job_id in under_way)

@@ -1,0 +1,1 @@
+"""Starts programs within limits: as the user would, or confined by bubblewrap."""
