@@ -14,5 +14,4 @@ def start_logging(settings: Settings, level: int = logging.INFO) -> None:
     handler.setFormatter(DiscreetFormatter(Secrets(settings.variables), LAYOUT))
     handler.addFilter(add_job)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    for package in ("bot", "jobs"):
-        logging.getLogger(package).setLevel(level)
+    logging.getLogger("oddlane").setLevel(logging.INFO)

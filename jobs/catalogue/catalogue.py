@@ -13,7 +13,7 @@ from oddlane.jobs.errors import UsageError
 from oddlane.jobs.spelling import did_you_mean, nearest, suggestion
 from oddlane.repro.targets import BUILT_IN
 
-BUILT_IN_CASES = Path(repro.__file__).with_name("cases")
+BUILT_IN_CASES = Path(repro.__file__).resolve().with_name("cases")
 
 
 class TargetSpec(Data):
