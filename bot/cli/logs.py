@@ -14,4 +14,4 @@ def start_logging(settings: Settings, level: int = logging.INFO) -> None:
     handler.setFormatter(DiscreetFormatter(Secrets(settings.variables), LAYOUT))
     handler.addFilter(add_job)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("oddlane").setLevel(logging.INFO)
+    logging.getLogger("oddlane").setLevel(level)
