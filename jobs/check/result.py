@@ -40,6 +40,32 @@ class StrayElement(Data):
     offset: int
     first: int
     last: int
+    lanes: int = 0
+    """In the access's block."""
+    bounds: Literal["none", "mask", "boundary_check", "block pointer"] = "none"
+    """What the line has to keep it in bounds. "block pointer" is one without a `boundary_check`."""
+    wrapped: bool = False
+    """The offset is that of an element in bounds, cut to 32 bits."""
+
+
+class Cell(Data):
+    """The memory that a finding is about."""
+
+    element: str
+    """As `out_ptr[2, 0]`, as `out_ptr + 7` if no view holds it, or just the argument."""
+    count: int = 0
+    out_of: int = 0
+    """For an unwritten output: how many of its elements are unwritten, and how many it has."""
+
+
+class Race(Data):
+    """Two programs whose order matters. The first makes the finding's own access."""
+
+    programs: tuple[tuple[int, ...], tuple[int, ...]]
+    other: Literal["load", "store", "atomic"]
+    element: str
+    """One whose content depends on their order."""
+    values: tuple[str, str]
 
 
 class Generated(Data):
@@ -86,6 +112,8 @@ class Finding(Data):
     related: tuple[Related, ...] = ()
     wrong: WrongElement | None = None
     stray: StrayElement | None = None
+    cell: Cell | None = None
+    race: Race | None = None
     generated: Generated | None = None
     silence: str | None = None
     """The reason in the line's `# oddlane: ignore` comment. Without a reason the comment doesn't count."""

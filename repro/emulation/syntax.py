@@ -48,7 +48,12 @@ def loop_values(*bounds: Any, **options: Any) -> Iterator[Any]:
     wide = any(isinstance(each, tl.tensor) and each.dtype.primitive_bitwidth == 64 for each in bounds)
     dtype = tl.int64 if wide or max(map(abs, numbers)) >= 2**31 else tl.int32
     for number in range(*numbers):
-        yield tl.tensor(interpreter.TensorHandle(np.array([number], dtype.name), dtype), dtype)
+        yield loop_variable(number, dtype, bounds)
+
+
+def loop_variable(number: int, dtype: Any, bounds: tuple[Any, ...]) -> Any:
+    """A check wraps this, to learn from the bounds how large the variable can get."""
+    return tl.tensor(interpreter.TensorHandle(np.array([number], dtype.name), dtype), dtype)
 
 
 HELPERS = {each.__name__: each for each in (lane_not, lane_and, lane_or, lane_extreme, loop_values)}

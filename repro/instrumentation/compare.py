@@ -8,15 +8,15 @@ from .values import INTEGER_OF_SIZE
 
 def identical(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor) -> bool:
     """The usual case, told quickly."""
-    return bool(torch.equal(_words(buffer, raw), _words(buffer, expected)))
+    return bool(torch.equal(words(buffer, raw), words(buffer, expected)))
 
 
 def elements(buffer: Buffer, raw: torch.Tensor) -> torch.Tensor:
     """A storage's bytes as numbers that torch can compare."""
-    dtype, words = buffer.tensor.dtype, _words(buffer, raw)
+    dtype, bits = buffer.tensor.dtype, words(buffer, raw)
     if not dtype.is_floating_point:
-        return words
-    return words.view(dtype).half() if dtype.itemsize == 1 else words.view(dtype)
+        return bits
+    return bits.view(dtype).half() if dtype.itemsize == 1 else bits.view(dtype)
 
 
 def changed(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor, *, roughly: bool) -> torch.Tensor:
@@ -31,6 +31,7 @@ def changed(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor, *, roughl
     return differs
 
 
-def _words(buffer: Buffer, raw: torch.Tensor) -> torch.Tensor:
+def words(buffer: Buffer, raw: torch.Tensor) -> torch.Tensor:
+    """A storage's bytes as one integer for each element."""
     size = buffer.tensor.element_size()
     return raw[: len(raw) - len(raw) % size].view(INTEGER_OF_SIZE[size])

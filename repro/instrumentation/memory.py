@@ -1,7 +1,7 @@
 """The storages that a launch can reach, and copies of those it writes, so that it can be replayed.
 
-Another thread may be using the rest of a storage meanwhile, so putting it all back would undo that thread's
-work. On a GPU, replays therefore write to stand-ins. The interpreter notes which bytes are the launch's own.
+Another thread may be using the same storage meanwhile, so nothing is ever put back. Replays write to
+stand-ins, and only the one run that speaks for the program writes to the program's memory.
 """
 
 import bisect
@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 
 ADDRESS_TYPES = ("torch.int64", "torch.uint64")
-STAND_INS = ("Python", "Functionalize")
+WRAPPERS = (torch._C.DispatchKey.Python, torch._C.DispatchKey.Functionalize)
 """The dispatch keys of tensors that are fake, or that only wrap others."""
+ALIGNMENT = 16
+"""The most that Triton assumes of a pointer."""
 LOWEST_ADDRESS = 2**20
 TABLE_LIMIT = 2**20
 """A tensor of more integers than this is not taken for a table of pointers."""
@@ -44,8 +45,17 @@ class Buffer:
     @cached_property
     def raw(self) -> torch.Tensor:
         """The storage's bytes. Autograd does not see writes to these as changes to the tensor."""
-        empty = torch.empty(0, dtype=torch.uint8, device=self.tensor.device)
+        empty = torch.zeros(0, dtype=torch.uint8, device=self.tensor.device)
         return empty.set_(self.tensor.untyped_storage())
+
+    @cached_property
+    def unit(self) -> int:
+        """The bytes in one cell: an element of the storage."""
+        return int(self.tensor.element_size())
+
+    @property
+    def cells(self) -> int:
+        return (self.end - self.start) // self.unit
 
     def span(self, lane: torch.dtype) -> int:
         """At how many addresses, from the start, such a lane lies wholly inside."""
@@ -77,37 +87,17 @@ class Memory:
         self.before: Contents = {}
         self.stand_ins: Contents = {}
         """Where guarded runs find these storages, instead of at their own addresses."""
-        self._written: dict[Buffer, Any] = {}
-        """A flag for each byte, where writes are noted."""
         self.too_large = False
         self._foreign: list[int] = []
         """Integers among the arguments that may be addresses, but are in no tensor."""
 
-    def keep(self, buffer: Buffer) -> None:
+    def keep(self, buffer: Buffer, device: torch.device) -> None:
         """Call before the first write to it."""
         if buffer in self.before or self.too_large:
             return
         self.too_large = sum(kept.end - kept.start for kept in (*self.before, buffer)) > self.limit
         if not self.too_large:
-            self.before[buffer] = buffer.raw.clone()
-
-    def note_write(self, buffer: Buffer, offsets: Any, size: int) -> None:
-        """Call before `size` bytes are written at each of these offsets."""
-        self.keep(buffer)
-        if buffer in self.before:
-            if buffer not in self._written:
-                self._written[buffer] = np.zeros(buffer.end - buffer.start, dtype=bool)
-            self._written[buffer][offsets.astype(np.int64)[:, None] + np.arange(size)] = True
-
-    def shift(self, buffer: Buffer) -> int:
-        """From a storage's own address to where guarded runs find it."""
-        return int(self.stand_ins[buffer].data_ptr()) - buffer.start if buffer in self.stand_ins else 0
-
-    def left_by_launch(self, buffer: Buffer, elsewhere: torch.Tensor) -> torch.Tensor:
-        """The storage's bytes after a guarded run, but `elsewhere` where it is known not to have written."""
-        if buffer in self._written:
-            return torch.where(torch.from_numpy(self._written[buffer]), buffer.raw, elsewhere)
-        return self._working(buffer)
+            self.before[buffer] = buffer.raw.to(device, copy=True)
 
     def require_copies(self) -> None:
         if self.too_large:
@@ -115,27 +105,34 @@ class Memory:
                 f"the storages that it writes are larger than the limit of {self.limit / 2**20:g} MiB"
             )
 
-    def copy(self) -> Contents:
-        return {buffer: self._working(buffer).clone() for buffer in self.before}
+    def rewind(self) -> None:
+        """Gives each storage that is written a stand-in, which holds what it held before the launch."""
+        for buffer in self.before:
+            self.rewind_one(buffer)
 
-    def restore(self, contents: Contents | None = None) -> None:
-        """To how it was before the launch, and then to `contents`."""
-        contents = contents or {}
-        # Newest first: two storages may overlap, and the older copy was taken before any write.
-        for buffer, raw in reversed(self.before.items()):
-            if buffer not in contents:
-                self._put(buffer, raw)
-        for buffer, raw in contents.items():
-            self._put(buffer, raw)
+    def rewind_one(self, buffer: Buffer) -> None:
+        before = self.before[buffer]
+        if buffer not in self.stand_ins:
+            skew = buffer.start % ALIGNMENT
+            self.stand_ins[buffer] = before.new_zeros(skew + len(before))[skew:]
+        self.stand_ins[buffer].copy_(before)
 
-    def _put(self, buffer: Buffer, raw: torch.Tensor) -> None:
-        if buffer in self._written:
-            np.copyto(buffer.raw.numpy(), raw.numpy(), where=self._written[buffer])
-        else:
-            self._working(buffer).copy_(raw)
+    def shift(self, buffer: Buffer) -> int:
+        """From a storage's own address to where guarded runs find it."""
+        return int(self.stand_ins[buffer].data_ptr()) - buffer.start if buffer in self.stand_ins else 0
 
-    def _working(self, buffer: Buffer) -> torch.Tensor:
-        return self.stand_ins.get(buffer, buffer.raw)
+    def results(self) -> Contents:
+        """A copy of what the last replay left."""
+        return {buffer: raw.clone() for buffer, raw in self.stand_ins.items()}
+
+    def views_of(self, buffer: Buffer) -> list[Buffer]:
+        """The arguments that share its storage."""
+        return [view for view in self.buffers if view == buffer]
+
+    def overlaps_another(self, buffer: Buffer) -> bool:
+        """Two storages can share memory, as after `from_numpy`."""
+        others = (other for other in self.buffers if other != buffer)
+        return any(max(buffer.start, other.start) < min(buffer.end, other.end) for other in others)
 
     @cached_property
     def reachable(self) -> list[Buffer]:
@@ -166,18 +163,17 @@ class Memory:
 
 
 def _buffer(name: str, value: Any) -> Buffer:
-    if not _has_storage(value):
+    if not has_storage(value):
         raise CannotJudgeError(f"{name} is not a torch tensor with a storage, so its size is unknown")
     return Buffer.of(name, value)
 
 
-def _has_storage(value: Any) -> bool:
+def has_storage(value: Any) -> bool:
     # By type, since `isinstance` would wake the lazy objects that the garbage collector lists.
     if not issubclass(type(value), torch.Tensor):
         return False
     keys = torch._C._dispatch_keys(value)
-    stands_in = any(keys.has(getattr(torch._C.DispatchKey, key)) for key in STAND_INS)
-    return bool(torch._C._has_storage(value)) and not (stands_in or value.is_meta)
+    return bool(torch._C._has_storage(value)) and not (any(map(keys.has, WRAPPERS)) or value.is_meta)
 
 
 def _addresses(name: str, value: Any) -> list[tuple[str, int]]:
@@ -205,7 +201,7 @@ class _LiveTensors:
         if self._listed:
             return None
         self._listed = True
-        _LiveTensors._known = [weakref.ref(found) for found in gc.get_objects() if _has_storage(found)]
+        _LiveTensors._known = [weakref.ref(found) for found in gc.get_objects() if has_storage(found)]
         self._index()
         return self.holding(address)
 

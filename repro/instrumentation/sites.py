@@ -1,4 +1,4 @@
-"""A load, store or atomic in someone's source, and the comment that silences it."""
+"""A load, store, atomic or product in someone's source, and the comment that silences it."""
 
 import ast
 import functools
@@ -11,7 +11,12 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Literal
 
-Operation = Literal["load", "store", "atomic"]
+Operation = Literal["load", "store", "atomic", "product"]
+Bounds = Literal["none", "mask", "boundary_check", "block pointer"]
+"""What keeps an access in bounds. "block pointer" is one without a `boundary_check`."""
+
+OURS = __name__.rpartition(".instrumentation")[0] + "."
+"""How the names of oddlane's own modules start."""
 
 SILENCE = re.compile(r"#\s*oddlane\s*:\s*ignore\b[\s:,-]*(.*)", re.IGNORECASE)
 
@@ -26,11 +31,17 @@ class Site:
 
     @property
     def writes(self) -> bool:
-        return self.operation != "load"
+        return self.operation in ("store", "atomic")
 
     @property
     def lines(self) -> list[str]:
         return linecache.getlines(self.file)[self.line - 1 : self.last_line]
+
+    @functools.cached_property
+    def call(self) -> "Call | None":
+        """None if the source can't be read, or reaches the access under another name."""
+        calls = [call for call in _calls(self.file) if call.start[0] == self.line]
+        return next((call for call in calls if call.operation == self.operation), None)
 
     @property
     def silence(self) -> str | None:
@@ -63,8 +74,12 @@ def locate(file: str, line: int, operation: Operation, column: int | None = None
 
 
 @dataclass(frozen=True)
-class _Call:
+class Call:
     operation: str
+    name: str
+    bounds: Bounds
+    discarded: bool
+    """Its result is not used."""
     start: tuple[int, int]
     end: tuple[int, int]
     indent: int
@@ -89,13 +104,48 @@ def functions_in(text: str) -> list[ast.FunctionDef]:
 
 
 @functools.cache
-def _calls(file: str) -> list[_Call]:
+def _calls(file: str) -> list[Call]:
     calls = {}
     for function in functions_in(text_of(file)):  # The innermost has the last word.
-        for node in ast.walk(function):
+        nodes = list(ast.walk(function))
+        statements = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        blocks = {
+            ast.unparse(node.targets[0])
+            for node in nodes
+            if isinstance(node, ast.Assign) and _makes_block_pointer(node.value)
+        }
+        for node in nodes:
             if isinstance(node, ast.Call):
-                name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+                name, start = _name(node), (node.lineno, node.col_offset)
                 end = (node.end_lineno or node.lineno, node.end_col_offset or 0)
                 operation = {"atomic_load": "load"}.get(name, name.partition("_")[0])
-                calls[node] = _Call(operation, (node.lineno, node.col_offset), end, function.col_offset)
+                calls[node] = Call(
+                    operation,
+                    name,
+                    _bounds(node, blocks),
+                    node in statements,
+                    start,
+                    end,
+                    function.col_offset,
+                )
     return list(calls.values())
+
+
+def _name(call: ast.Call) -> str:
+    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
+
+
+def _makes_block_pointer(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and _name(node) in ("make_block_ptr", "advance")
+
+
+def _bounds(call: ast.Call, block_pointers: set[str]) -> Bounds:
+    keywords = {keyword.arg for keyword in call.keywords}
+    if "boundary_check" in keywords:
+        return "boundary_check"
+    if "mask" in keywords or len(call.args) > {"load": 1, "atomic_cas": 5}.get(_name(call), 2):
+        return "mask"
+    pointer = call.args[0] if call.args else call
+    if _makes_block_pointer(pointer) or (isinstance(pointer, ast.Name) and pointer.id in block_pointers):
+        return "block pointer"
+    return "none"

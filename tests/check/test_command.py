@@ -49,7 +49,7 @@ def test_a_finding_in_the_terminal_and_as_sarif(oddlane, tmp_path):
     assert lines[3].endswith("With 1.0 in them, `out_ptr[0]` is 8 instead of 5.")
     assert lines[4] == "  Launch: grid (2, 1, 1); x_ptr=float32[2, 5], out_ptr=float32[2], n=5"
     assert lines[6].startswith("  To fix it: Give the load an `other`")
-    assert lines[-1].startswith("1 finding in 3 launches. Checked in the interpreter")
+    assert lines[-1].startswith("1 finding in 3 launches; 1 repeat skipped. Checked in the")
     (result,) = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
     place = result["locations"][0]["physicalLocation"]
     assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("row%20sums.py", 10)

@@ -14,11 +14,11 @@ from oddlane.jobs.check.program import run_check
 from oddlane.jobs.model import CheckTest, Variant
 from oddlane.jobs.queue.hardware import find_gpu
 from oddlane.jobs.sandbox.process import Launcher
-from tests.check.truth import PROGRAMS, TWINS, mistakes, owed, passed
+from tests.check.truth import LARGE, PROGRAMS, TWINS, mistakes, owed, passed
 
 PYTEST = ("-m", "pytest", "-c", os.devnull, "--rootdir=.", "--confcutdir=.", "-p", "no:cacheprovider", "-rpf")
 ALL = (*TWINS, "undisturbed.py")
-A_FEW = "block_pointer or argmin or another_argument or scalar_zero or descriptor or tuning"
+A_FEW = "block_pointer or argmin or another_argument or scalar_zero or descriptor or tuning or stencil or lanes_trade or first_round"
 
 needs_gpu = pytest.mark.skipif(find_gpu() is None, reason="needs a GPU")
 
@@ -32,27 +32,38 @@ needs_gpu = pytest.mark.skipif(find_gpu() is None, reason="needs a GPU")
 )
 def test_each_fault_is_named_and_nothing_else(oddlane, triton, chosen):
     options = ("--target", "interpreter", "--with", f"triton=={triton}")
-    require_the_truth(oddlane, options, "-k", chosen, at_least=15 if chosen else 105)
+    require_the_truth(oddlane, options, *ALL, "-k", chosen, at_least=21 if chosen else 280)
 
 
 @needs_gpu
 def test_each_fault_is_named_and_nothing_else_on_the_gpu(oddlane):
-    require_the_truth(oddlane, ("--target", "cuda"), at_least=115)
+    require_the_truth(oddlane, ("--target", "cuda"), *ALL, at_least=290)
+
+
+@pytest.mark.parametrize("triton", ["3.2.0", "3.9.0"])
+def test_each_product_that_would_wrap_is_named_and_no_other(oddlane, triton):
+    options = ("--large", "--target", "interpreter", "--with", f"triton=={triton}")
+    require_the_truth(oddlane, options, LARGE, at_least=18)
+
+
+@needs_gpu
+def test_each_product_that_would_wrap_is_named_and_no_other_on_the_gpu(oddlane):
+    require_the_truth(oddlane, ("--large", "--target", "cuda"), LARGE, at_least=20)
 
 
 def require_the_truth(oddlane, options, *arguments, at_least):
     oddlane.folder = PROGRAMS
-    ran = oddlane("check", "--json", *options, "--", *PYTEST, *ALL, *arguments)
+    ran = oddlane("check", "--json", *options, "--", *PYTEST, *arguments)
     report = ran.json
     assert (ran.status, report["program_status"], report["problem"]) == (1, 0, None), ran.err
     assert len(passed(ran.err)) >= at_least
-    assert mistakes(report, passed(ran.err)) == {}
+    assert mistakes(report, passed(ran.err), interpreted="interpreter" in options) == {}
     assert report["unchecked"] == []
     places = [(each["kind"], each["file"], each["line"]) for each in report["findings"]]
     assert len(places) == len(set(places))
 
 
-@pytest.mark.parametrize("file", TWINS)
+@pytest.mark.parametrize("file", [*TWINS, LARGE])
 def test_every_faulty_twin_owes_a_finding(file):
     assert all(owed(file).values())
 

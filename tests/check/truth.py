@@ -4,30 +4,43 @@ import re
 from pathlib import Path
 
 PROGRAMS = Path(__file__).with_name("programs")
-TWINS = ("undefined_lanes.py", "out_of_bounds.py")
+TWINS = ("undefined_lanes.py", "out_of_bounds.py", "views.py", "races.py", "unwritten_memory.py")
+LARGE = "overflow.py"
+"""Twins for `--large`."""
+MARK = re.compile(r"# (?:finds: ([\w-]+)|(related))(, in the interpreter)?")
 
 
-def owed(file):
-    """{test function: {(kind, line)}} for the faulty twins."""
-    tests, marks = {}, set()
+def owed(file, interpreted=True):
+    """{test function: {(kind or "related", line)}} for the faulty twins."""
+    tests, marks, own = {}, set(), None
     for number, line in enumerate((PROGRAMS / file).read_text().splitlines(), 1):
-        if mark := re.search(r"# finds: (\S+)", line):
-            marks.add((mark[1], number))
-        elif test := re.match(r"def (test_\w+)", line):
-            tests[test[1]], marks = marks, set()
+        if test := re.match(r"def (test_\w+)", line):
+            own = tests[test[1]] = marks
+            marks = set()
+        elif line.startswith(("def ", "@")):
+            own = None
+        for kind, related, only_there in MARK.findall(line):
+            if interpreted or not only_there:
+                (marks if own is None else own).add((kind or related, number))
     return tests
 
 
-def mistakes(report, passed):
-    """Each test whose findings are not those owed, with what was found and what was owed."""
-    found = {test: set() for test in passed}
+def findings_by_test(report):
+    found = {}
     for finding in report["findings"]:
+        related = {each["line"] for each in finding["related"]} - {finding["line"]}
         for test in finding["tests"]:
             found.setdefault(test, set()).add((finding["kind"], finding["line"]))
+            found[test] |= {("related", line) for line in related}
+    return found
+
+
+def mistakes(report, passed, interpreted=True):
+    """Each test whose findings are not those owed, with what was found and what was owed."""
     wrong = {}
-    for test, got in found.items():
+    for test, got in ({test: set() for test in passed} | findings_by_test(report)).items():
         file, function = re.match(r"(.*?)::(\w+)", test).groups()
-        want = owed(Path(file).name)[function] if "faulty" in test else set()
+        want = owed(Path(file).name, interpreted)[function] if "faulty" in test else set()
         if got != want:
             wrong[test] = {"found": sorted(got), "owed": sorted(want)}
     return wrong
@@ -35,4 +48,4 @@ def mistakes(report, passed):
 
 def passed(output):
     """From the output of `pytest -rp`."""
-    return re.findall(r"^PASSED (\S+)", output, re.MULTILINE)
+    return re.findall(r"^PASSED (.+)", output, re.MULTILINE)

@@ -1,5 +1,6 @@
 """What a program may have told the device, and that a check's waiting and copying would trip over."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,11 +11,33 @@ from ...patching import wrap
 from ..launch import one_at_a_time
 
 _capturing: set[int] = set()
+_filling: set[int] = set()
+"""Threads whose stream may still be filling an allocation with the canary."""
+
+
+def anyone_captures() -> bool:
+    """As far as torch's Python knows. This is cheap."""
+    return bool(_capturing)
 
 
 def is_capturing() -> bool:
     """In any thread: waiting for the device would break another's capture too."""
     return bool(_capturing) or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+
+
+def may_fill() -> bool:
+    """Call before an allocation is filled. A graph would capture the filling too."""
+    _filling.add(threading.get_ident())
+    return not is_capturing()
+
+
+def _switch_stream(switch: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+    """The program takes a fresh allocation to be idle, and may write it from another stream at once."""
+    if threading.get_ident() in _filling and torch.cuda.is_initialized() and not is_capturing():
+        _filling.discard(threading.get_ident())
+        with waiting_allowed():
+            torch.cuda.current_stream().synchronize()
+    switch(*args, **kwargs)
 
 
 @contextmanager
@@ -46,3 +69,4 @@ def _end(end: Callable[..., None], graph: Any, *args: Any, **kwargs: Any) -> Non
 def install() -> None:
     wrap(torch.cuda.CUDAGraph, "capture_begin", _begin)
     wrap(torch.cuda.CUDAGraph, "capture_end", _end)
+    wrap(torch.cuda, "set_stream", _switch_stream)

@@ -50,13 +50,16 @@ class Flow:
         self.ops: list[Op] = []
         """An op comes after those inside it; otherwise they are in the order of the text."""
         self.types: dict[Value, str] = {}
-        self.pointer_parameters: list[Value] = []
+        self.parameters: tuple[Value, ...] = ()
+        self.counters: dict[Value, tuple[Value, ...]] = {}
+        """Of `for` loops, each with its bounds."""
         self._users: dict[Value, list[Op]] = defaultdict(list)
         self._sources: dict[Value, list[Value]] = defaultdict(list)
         self._passed_to: dict[Value, list[Value]] = defaultdict(list)
         self._entries: dict[int, tuple[Value, ...]] = {}
         self._exits: dict[int, tuple[Value, ...]] = {}
         module.walk(self._visit)
+        self.pointer_parameters = list(filter(self.is_pointer, self.parameters))
         self.while_conditions = [op.operands[0] for op in self.ops if op.name == "scf.condition"]
         self.for_bounds = [bound for op in self.ops if op.name == "scf.for" for bound in op.operands[:3]]
 
@@ -94,9 +97,25 @@ class Flow:
                 waiting += user.results
         return True
 
-    def reach(self, load: Op) -> set[Value]:
-        """Every value that its result may affect, other than through memory."""
-        return _closure(load.results, self._passed_to)
+    def reach(self, *values: Value) -> set[Value]:
+        """Every value that they may affect, other than through memory."""
+        return _closure(values, self._passed_to)
+
+    def deciding(self) -> set[Value]:
+        """The values that say which accesses are made: pointers, masks, conditions and loop bounds."""
+        values = {*self.while_conditions, *self.for_bounds}
+        for op in self.ops:
+            if op.name in MASK_POSITION:
+                values |= {op.operands[0], op.operands[0] if op.mask is None else op.mask}
+            elif op.name.startswith(("scf.if", "cf.", "tt.call")):
+                values |= set(op.operands)
+        return values
+
+    def is_used(self, op: Op) -> bool:
+        return any(self._users[result] for result in op.results)
+
+    def first_source(self, value: Value) -> Value | None:
+        return next(iter(self._sources[value]), None)
 
     def _visit(self, raw: Any) -> None:
         operands = self._values(raw.get_operand(index) for index in range(raw.get_num_operands()))
@@ -115,13 +134,14 @@ class Flow:
             self._exits[region] = operands
         regions = [raw.get_region(index).id() for index in range(raw.get_num_regions())]
         if op.name == "tt.func" and raw.get_str_attr("sym_visibility") in (None, "public"):
-            self.pointer_parameters = list(filter(self.is_pointer, self._entries[regions[0]]))
+            self.parameters = self._entries[regions[0]]
         self._link(op, regions)
 
     def _link(self, op: Op, regions: list[int]) -> None:
         entries = [self._entries.get(region, ()) for region in regions]
         exits = [self._exits.get(region, ()) for region in regions]
         if op.name == "scf.for":  # Three bounds and the counter come before what is carried.
+            self.counters[entries[0][0]] = op.operands[:3]
             self._pass([op.operands[3:], exits[0]], [entries[0][1:], op.results])
         elif op.name == "scf.if":
             self._pass(exits, [op.results])

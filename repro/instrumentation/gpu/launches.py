@@ -2,9 +2,8 @@
 
 import functools
 import importlib.util
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -13,18 +12,32 @@ from triton.runtime.jit import JITFunction
 
 from ...patching import wrap
 from ..judge import reason_for
-from ..launch import Launch, Outcome, Stray, Trial, hand_over, handlers, most_rounds, one_at_a_time
-from ..memory import Buffer, CannotJudgeError
+from ..launch import (
+    Conflict,
+    Launch,
+    Outcome,
+    Output,
+    Program,
+    Stray,
+    Suspect,
+    Trial,
+    hand_over,
+    handlers,
+    most_rounds,
+)
+from ..marks import MARK_OF
+from ..memory import Buffer, CannotJudgeError, leaves
+from ..overflow import Offset
 from ..records import CAPTURING
 from ..values import ONE, ZERO
 from . import device
-from .rewrite import NO_STRAY, Entry, Header, word
+from .keys import Keys
+from .shadows import Shadows
+from .table import NOTHING, Entry, Header, word
 from .variant import Access, Variant
 
 # A launcher takes the grid, the stream, the function, two kinds of metadata, two hooks, the arguments.
 STREAM, FIRST_ARGUMENT = 3, 9
-ALIGNMENT = 16
-"""The most that Triton assumes of a pointer."""
 NOISE_FACTOR = 0x2545F4914F6CDD1D
 # The releases that have this module compile in threads themselves.
 COMPILES_IN_THREADS = importlib.util.find_spec("triton.runtime._async_compile") is not None
@@ -47,8 +60,7 @@ class WatchedLauncher:
     def __call__(self, *call: Any) -> None:
         WatchedLauncher.calls += 1
         if handlers and all(call[:STREAM]):
-            with one_at_a_time, device.waiting_allowed():
-                hand_over(CompiledLaunch(self, call))
+            hand_over(CompiledLaunch(self, call))
         else:
             self.launcher(*call)
 
@@ -62,26 +74,47 @@ class WatchedLauncher:
             return reason_for(error)
         return variant
 
+    @functools.cached_property
+    def keys(self) -> Keys | None:
+        variant = self.variant
+        return None if isinstance(variant, str) else Keys(variant, self.kernel.src.signature)
+
 
 class CompiledLaunch(Launch):
-    repeatable = False
+    confirmations = 16
 
     def __init__(self, watched: WatchedLauncher, call: Sequence[Any]) -> None:
-        values = call[FIRST_ARGUMENT:]
-        names = list(map(str, watched.kernel.src.signature))
-        if len(names) != len(values):
-            names = [f"argument {number}" for number in range(len(values))]
-        super().__init__(watched.kernel.name, list(zip(names, values, strict=True)), tuple(call[:STREAM]))
-        self.compilation = watched.kernel.hash
+        self.kernel, self.grid = watched.kernel.name, tuple(call[:STREAM])
         self._watched = watched
         self._call = call
         self._rounds: int | None = None
 
+    @functools.cached_property
+    def arguments(self) -> Sequence[tuple[str, Any]]:  # type: ignore[override]
+        values = self._call[FIRST_ARGUMENT:]
+        names = list(map(str, self._watched.kernel.src.signature))
+        if len(names) != len(values):
+            names = [f"argument {number}" for number in range(len(values))]
+        return list(zip(names, values, strict=True))
+
     def run_plain(self) -> None:
         self._watched.launcher(*self._call)
 
-    def prepare(self, memory_limit: float) -> None:
-        super().prepare(memory_limit)
+    def key_before(self) -> Hashable | None:
+        keys = None if device.anyone_captures() else self._watched.keys
+        return keys and keys.of(self.grid, self._call[FIRST_ARGUMENT:])
+
+    def outputs(self) -> list[Output]:
+        variant: Any = self._watched.variant
+        tensors = [leaf for each in self.arguments for leaf in leaves(*each) if hasattr(leaf[1], "data_ptr")]
+        return [Output(*tensors[position], site) for position, site in variant.stores.items()]
+
+    def forget_outputs(self) -> None:
+        if keys := self._watched.keys:
+            keys.forget_outputs(self._call[FIRST_ARGUMENT:])
+
+    def prepare(self, memory_limit: float, checks: Collection[str] = ()) -> None:
+        super().prepare(memory_limit, checks)
         if device.is_capturing():
             raise CannotJudgeError(CAPTURING)
         variant = self._watched.variant
@@ -92,33 +125,65 @@ class CompiledLaunch(Launch):
         self._variant = variant
         self.has_atomics = any(access.site.operation == "atomic" for access in variant.accesses)
         self.unguarded_loads = variant.unguarded_loads
-        self.wait()  # Another stream may still be writing to these storages.
+        if "unfenced" in checks:
+            self.not_looked_for.add("races within one program, which only the interpreter sees")
+        self._wait()  # Another stream may still be writing to these storages.
         self._ranges = [self._origins(access) or self.memory.reachable for access in variant.accesses]
-        for access, buffers in zip(variant.accesses, self._ranges, strict=True):
-            for buffer in buffers if access.site.writes else ():
-                self.memory.keep(buffer)
-        self.memory.require_copies()
+        self._shadows = Shadows(self, variant, self._ranges)
+        self._shadows.open_locks()
+        if checks:
+            self._make_stand_ins()
+        self._shadows.reset(contended=True)
 
-    def work_on_copies(self) -> None:
-        memory, accesses = self.memory, self._variant.accesses
-        storages = sorted(set(memory.buffers), key=lambda buffer: buffer.start)
-        if (
-            all(access.origins for access in accesses)  # An address in a table would lead to the original.
-            and all(one.end <= other.start for one, other in pairwise(storages))
-            and not any(buffer.tensor.is_cpu or buffer.start % ALIGNMENT for buffer in memory.before)
-        ):
-            replayed = any(access.poisoned for access in accesses)
-            memory.stand_ins = memory.copy() if replayed else dict(memory.before)
+    def _make_stand_ins(self) -> None:
+        for access, buffers in zip(self._variant.accesses, self._ranges, strict=True):
+            for buffer in buffers if access.site.writes else ():
+                if self.memory.overlaps_another(buffer):
+                    raise CannotJudgeError(
+                        "it writes to memory that two storages share, so it can't be replayed"
+                    )
+                self.memory.keep(buffer, self.device)
+        self.memory.require_copies()
+        self.memory.rewind()
+
+    def run_first(self) -> Outcome:
+        """Writes to the stand-ins, and leaves tags. A second run then meets the tags of other programs."""
+        outcome = self._outcome(self._run(Trial()))
+        if self._shadows.contended:
+            self.memory.rewind()
+            outcome.conflicts = self._shadows.conflicts(self._run(Trial(), comparing=True))
+            stores = [each for each in outcome.conflicts if each.sites[1].operation == "store"]
+            for programs in dict.fromkeys(each.programs for each in stores):
+                outcome.conflicts += self._conflicts_between(programs)
+        if self.follows_offsets:
+            uses = zip(self._variant.accesses, self._variant.indices, strict=True)
+            outcome.offsets = {
+                Offset(access.site, buffer, index)
+                for access, index in uses
+                for buffer in self._origins(access)
+            }
+        return outcome
+
+    def _conflicts_between(self, programs: Sequence[Program]) -> list[Conflict]:
+        """In a whole run, a third program may be why their values differ. This finds where they do alone."""
+        self._shadows.reset(contended=True)
+        for comparing in (False, True):
+            self.memory.rewind()
+            tables = [self._run(Trial(), program, comparing) for program in programs]
+        return [conflict for table in tables for conflict in self._shadows.conflicts(table)]
 
     def run_guarded(self, trial: Trial) -> Outcome:
-        compiled = self._variant.compiled
-        table = torch.tensor(self._table(trial), dtype=torch.int64, device=self.device)
-        arguments = _replace_tensors(self._call[FIRST_ARGUMENT:], iter([table, *self._pointers()[1:]]))
-        self.wait()
-        leading = (*self._call[: STREAM + 1], compiled.function, compiled.packed_metadata)
-        compiled.run(*leading, None, None, None, *arguments)
-        self.wait()
-        return self._outcome(table.tolist())
+        self._shadows.reset()
+        if not trial.programs:
+            return self._outcome(self._run(trial))
+        outcomes = [self._outcome(self._run(trial, program)) for program in trial.programs]
+        return Outcome(endless=any(outcome.endless for outcome in outcomes))
+
+    def finish(self, guarded: bool) -> None:
+        if guarded:
+            self.run_guarded(Trial())
+        else:
+            self.run_plain()
 
     def jit(self, function: Callable[..., None]) -> Any:
         return JITFunction(function)
@@ -128,40 +193,58 @@ class CompiledLaunch(Launch):
         devices = [buffer.tensor.device for buffer in self.memory.buffers]
         return next((device for device in devices if device.type != "cpu"), torch.device("cuda"))
 
-    def wait(self) -> None:
+    def _wait(self) -> None:
+        """For the whole device: the launch's stream need not be the one on which torch copies."""
         getattr(torch, self.device.type).synchronize(self.device)
 
     def _origins(self, access: Access) -> tuple[Buffer, ...]:
         return tuple(self.memory.buffers[position] for position in access.origins)
 
-    def _pointers(self) -> list[int]:
-        return [buffer.tensor.data_ptr() + self.memory.shift(buffer) for buffer in self.memory.buffers]
+    def _run(self, trial: Trial, only: Program | None = None, comparing: bool = False) -> list[int]:
+        """Gives the table as the run left it."""
+        words = self._table(trial)
+        words[Header.COMPARING] = int(comparing)
+        words[Header.PROGRAM_X : Header.GRID_Z + 1] = [*(only or (0, 0, 0)), *self.grid]
+        table = torch.tensor(words, dtype=torch.int64, device=self.device)
+        others = [buffer.tensor.data_ptr() for buffer in self.memory.buffers[1:]]
+        arguments = _replace_tensors(self._call[FIRST_ARGUMENT:], iter([table, *others]))
+        compiled = self._variant.compiled
+        leading = (*((1, 1, 1) if only else self.grid), self._call[STREAM], compiled.function)
+        self._wait()
+        compiled.run(*leading, compiled.packed_metadata, None, None, None, *arguments)
+        self._wait()
+        return list(table.tolist())
 
     def _table(self, trial: Trial) -> list[int]:
         table = [0] * word(len(self._ranges), 0)
-        table[Header.FIRST_POINTER] = self._pointers()[0]
+        table[Header.FIRST_POINTER] = self.memory.buffers[0].tensor.data_ptr()
         table[Header.MUTE] = int(self._rounds is not None)
         table[Header.MOST_ROUNDS] = self._most_rounds
         for number, (access, buffers) in enumerate(zip(self._variant.accesses, self._ranges, strict=True)):
-            spans = [
-                (buffer.start + self.memory.shift(buffer), buffer.span(access.dtype)) for buffer in buffers
-            ]
-            ranges = [part for span in spans for part in span]
+            dtype, ranges = access.dtype, []
+            for buffer in buffers:
+                ranges += [buffer.start, buffer.span(dtype), self.memory.shift(buffer) // dtype.itemsize]
             if len(access.origins) != 1:
                 table += ranges
-                ranges = [len(table) - len(ranges), len(table)]
-            poison = trial.at(access.site)
+                ranges = [len(table) - len(ranges), len(table), 0]
+            poison = trial.at(access.site, trial.cause)
             if access.steers_loop and poison is not ONE:
-                poison = ZERO
-            table[word(number, Entry.STRAY)] = NO_STRAY
-            table[word(number, Entry.START)], table[word(number, Entry.SPAN)] = ranges
-            table[word(number, Entry.POISON)] = poison.bits(access.dtype)
-            table[word(number, Entry.NOISE)] = NOISE_FACTOR if poison.is_noise(access.dtype) else 0
+                poison = None
+            idle = poison if poison and trial.cause == "undefined" else ZERO
+            entry = dict.fromkeys([Entry.STRAY, Entry.OUTSIDE, Entry.UNWRITTEN, Entry.CONFLICT], NOTHING)
+            entry[Entry.START], entry[Entry.SPAN], entry[Entry.SHIFT] = ranges
+            entry[Entry.POISON] = idle.bits(dtype)
+            entry[Entry.NOISE] = NOISE_FACTOR if idle.is_noise(dtype) else 0
+            entry[Entry.SHADOW] = self._shadows.address(number)
+            entry[Entry.MARK] = MARK_OF.get(trial.cause, NOTHING) if poison else NOTHING
+            entry[Entry.MARK_POISON] = poison.bits(dtype) if poison else 0
+            for field, value in entry.items():
+                table[word(number, field)] = value
         return table
 
     @property
     def _most_rounds(self) -> int:
-        return NO_STRAY if self._rounds is None else most_rounds(self._rounds)
+        return NOTHING if self._rounds is None else most_rounds(self._rounds)
 
     def _outcome(self, table: list[int]) -> Outcome:
         variant = self._variant
@@ -169,20 +252,15 @@ class CompiledLaunch(Launch):
         if self._rounds is None:
             self._rounds = table[Header.ROUNDS]
         for number, access in enumerate(variant.accesses):
-            if (address := table[word(number, Entry.STRAY)]) != NO_STRAY:
-                outcome.note_stray(access.site, self._stray(address, self._origins(access)))
+            if (address := table[word(number, Entry.STRAY)]) != NOTHING:
+                outcome.note_stray(access.site, Stray(address, self._origins(access), access.lanes))
             if access.poisoned:
-                outcome.undefined[access.site] = access.dtype
+                outcome.suspects["undefined"][access.site] = Suspect(access.dtype)
+        self._shadows.note_suspects(table, outcome)
         if variant.compares:
             scalars = [value for _, value in self.memory.arguments if isinstance(value, int | float)]
             outcome.compared = [*variant.compared_constants, *scalars]
         return outcome
-
-    def _stray(self, address: int, origins: tuple[Buffer, ...]) -> Stray:
-        """Where it would be in the program's own memory."""
-        shift = self.memory.shift
-        nearest = min(origins, key=lambda buffer: buffer.distance(address - shift(buffer)), default=None)
-        return Stray(address - shift(nearest), (nearest,)) if nearest else Stray(address, ())
 
 
 def _replace_tensors(value: Any, replacements: Iterator[Any]) -> Any:

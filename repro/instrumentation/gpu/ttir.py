@@ -4,7 +4,7 @@ import copy
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,6 +16,7 @@ from ..memory import CannotJudgeError
 from .recompile import digest, recompile
 
 LOCATION = re.compile(r'"(?P<file>[^"]*)":(?P<line>\d+):(?P<column>\d+)|(?P<alias>#loc\d*)')
+OP = re.compile(r"\s*(?:(?P<result>%\S+) = )?(?P<name>[a-z_]+\.[\w.]+)")
 ALIAS = re.compile(r"^(#loc\d*) = (.*)$", re.MULTILINE)
 
 
@@ -39,6 +40,11 @@ def of(kernel: Any) -> str:
     source = copy.copy(kernel.src)
     source.hash = lambda: digest(kernel.hash, file, *namesakes)
     return str(recompile(kernel, source).asm["ttir"])
+
+
+def lines_of(text: str, names: Collection[str]) -> list[str]:
+    """Those that hold one of these ops."""
+    return [line for line in text.splitlines() if (op := OP.match(line)) and op["name"] in names]
 
 
 def places(text: str, lines: Iterable[str]) -> Iterator[tuple[str, int, int]]:

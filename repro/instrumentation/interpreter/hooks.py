@@ -1,10 +1,7 @@
 """Wraps the few methods through which the interpreter makes pointers and touches memory."""
 
 import functools
-import inspect
 import sys
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +9,10 @@ from triton.runtime import interpreter
 
 from ...patching import wrap
 from ..memory import Buffer
-from ..sites import Operation, Site, frames, locate, module_of
-from .run import Run, lane_type
+from ..overflow import INT32_MAX, argument, source
+from ..sites import module_of
+from .calls import caller, while_guarded
+from .run import Guarded, Run
 
 # The builder's methods that make pointers from pointers, and which of their arguments those are.
 DERIVED = {
@@ -27,13 +26,8 @@ DERIVED = {
     "create_select": slice(1, 3),
 }
 EQUALITIES = ("create_icmpEQ", "create_icmpNE", "create_fcmpOEQ", "create_fcmpUNE")
-_TRITON = Path(interpreter.__file__).parents[1]
-NOT_KERNEL_CODE = (str(_TRITON / "runtime"), str(_TRITON / "language"), __file__, inspect.getfile(wrap))
-
-
-def _caller(operation: Operation) -> Site:
-    frame = next(frame for frame in frames() if not frame.f_code.co_filename.startswith(NOT_KERNEL_CODE))
-    return locate(frame.f_code.co_filename, frame.f_lineno, operation)
+# Threads wait for each other in these, or may.
+BARRIERS = ("create_barrier", "create_dot", "create_gather", "create_histogram", "create_trans")
 
 
 def _lanes(mask: Any, pointers: Any) -> Any:
@@ -46,55 +40,79 @@ def _mask(lanes: Any) -> Any:
     return interpreter.TensorHandle(lanes, interpreter.tl.int1)
 
 
-def _while_guarded(guarded: Callable[..., Any]) -> Callable[..., Any]:
-    """A wrapper that is given the current run, and stands aside when there is none."""
-
-    def wrapper(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        if Run.current is None:
-            return original(*args, **kwargs)
-        return guarded(Run.current, original, *args, **kwargs)
-
-    return wrapper
+def _redirected(access: Guarded, pointers: Any) -> Any:
+    same = access.addresses is pointers.data
+    return pointers if same else interpreter.TensorHandle(access.addresses, pointers.dtype)
 
 
-@_while_guarded
+@while_guarded
 def _load(
     run: Run, load: Any, builder: Any, pointers: Any, mask: Any, other: Any, *rest: Any, **more: Any
 ) -> Any:
-    site, active = _caller("load"), _lanes(mask, pointers)
-    loaded = load(builder, pointers, _mask(run.guard(site, pointers, active)), other, *rest, **more)
+    site, active = caller("load"), _lanes(mask, pointers)
+    access = run.guard(site, pointers, active)
+    run.synchronised |= more.get("is_volatile", rest[-1] if rest else False) is True
+    loaded = load(builder, _redirected(access, pointers), _mask(access.allowed), other, *rest, **more)
+    loaded.data = run.loaded(access, loaded.data)
     # An unmasked load comes through here too. A descriptor's padding is defined, `other` or not.
     if other is None and not getattr(pointers, "padded", False):
-        loaded.data = run.fill(site, loaded.data, active, lane_type(pointers))
+        loaded.data = run.fill(site, loaded.data, active, access.dtype)
+    if run.follows_offsets and not access.dtype.is_floating_point:
+        loaded.index = source(site, min(2 ** (8 * access.dtype.itemsize), INT32_MAX))
     return loaded
 
 
-@_while_guarded
-def _store(run: Run, store: Any, builder: Any, pointers: Any, value: Any, mask: Any, *rest: Any) -> Any:
-    allowed = run.guard(_caller("store"), pointers, _lanes(mask, pointers))
-    return store(builder, pointers, value, _mask(allowed), *rest)
+@while_guarded
+def _store(run: Run, store: Any, builder: Any, pointers: Any, value: Any, mask: Any, *rest: Any) -> None:
+    access = run.guard(caller("store"), pointers, _lanes(mask, pointers))
+    earlier = [run.contents(part)[part.cells] for part in access.parts]
+    store(builder, _redirected(access, pointers), value, _mask(access.allowed), *rest)
+    for part, words in zip(access.parts, earlier, strict=True):
+        run.stored(part, words)
 
 
-@_while_guarded
+@while_guarded
 def _atomic(
     run: Run, atomic: Any, builder: Any, kind: Any, pointers: Any, value: Any, mask: Any, *rest: Any
 ) -> Any:
-    allowed = run.guard(_caller("atomic"), pointers, _lanes(mask, pointers))
-    return atomic(builder, kind, pointers, value, _mask(allowed), *rest)
+    access = run.guard(caller("atomic"), pointers, _lanes(mask, pointers))
+    run.before_atomic(access)
+    return atomic(builder, kind, _redirected(access, pointers), value, _mask(access.allowed), *rest)
 
 
-@_while_guarded
+@while_guarded
 def _compare_and_swap(run: Run, swap: Any, builder: Any, pointers: Any, expected: Any, *rest: Any) -> Any:
     """It takes no mask, so stray lanes go to a spare word. They seem to succeed, or a lock would spin."""
-    allowed = run.guard(_caller("atomic"), pointers, np.ones(pointers.data.shape, dtype=bool))
+    access = run.guard(caller("atomic"), pointers, np.ones(pointers.data.shape, dtype=bool))
+    run.before_atomic(access)
     spare = np.zeros(1, dtype=np.uint64)
-    safe = np.where(allowed, pointers.data, np.uint64(spare.ctypes.data))
+    safe = np.where(access.allowed, access.addresses, np.uint64(spare.ctypes.data))
     found = swap(builder, interpreter.TensorHandle(safe, pointers.dtype), expected, *rest)
-    found.data = np.where(allowed, found.data, expected.data)
+    found.data = np.where(access.allowed, found.data, expected.data)
     return found
 
 
-@_while_guarded
+@while_guarded
+def _start_program(run: Run, start: Any, builder: Any, *program: int) -> None:
+    if run.trial.programs:  # The executor counts through them along the first axis.
+        builder.grid_dim, program = run.launch.grid, run.trial.programs[program[0]]
+    run.history.start(program)
+    start(builder, *program)
+
+
+@while_guarded
+def _atomic_store(run: Run, store: Any, *operands: Any) -> Any:
+    run.synchronised = True
+    return store(*operands)
+
+
+@while_guarded
+def _barrier(run: Run, operate: Any, *operands: Any, **more: Any) -> Any:
+    run.history.barrier()
+    return operate(*operands, **more)
+
+
+@while_guarded
 def _argument(run: Run, convert: Any, value: Any) -> Any:
     converted = convert(value)
     if hasattr(value, "data_ptr"):
@@ -104,6 +122,8 @@ def _argument(run: Run, convert: Any, value: Any) -> Any:
         converted.handle.origins = (
             next(view for view in views if view.tensor.data_ptr() == value.data_ptr()),
         )
+    elif isinstance(value, int) and hasattr(converted, "handle"):
+        converted.handle.index = argument(value)
     return converted
 
 
@@ -121,19 +141,19 @@ def _materialize(padded: bool, original: Any, block: Any, *rest: Any) -> Any:
     return pointers, mask
 
 
-@_while_guarded
+@while_guarded
 def _count(run: Run, operate: Any, *operands: Any) -> Any:
     run.step()
     return operate(*operands)
 
 
-@_while_guarded
+@while_guarded
 def _equality(run: Run, compare: Any, builder: Any, left: Any, right: Any) -> Any:
     run.note_equality(left, right)
     return compare(builder, left, right)
 
 
-@_while_guarded
+@while_guarded
 def _assertion(run: Run, check: Any, *operands: Any) -> None:
     if not run.is_replay:
         check(*operands)
@@ -158,7 +178,12 @@ def install() -> None:
     wrap(builder, "create_masked_store", _store)
     wrap(builder, "create_atomic_rmw", _atomic)
     wrap(builder, "create_atomic_cas", _compare_and_swap)
+    wrap(builder, "create_atomic_store", _atomic_store, optional=True)
     wrap(builder, "binary_op", _count)
+    wrap(builder, "set_grid_idx", _start_program)
+    for name in BARRIERS:
+        wrap(builder, name, _barrier, optional=True)
+    wrap(interpreter.ReduceOps.__base__, "apply", _barrier)
     for name, sources in DERIVED.items():
         wrap(builder, name, functools.partial(_derive, sources), optional=True)
     for name in EQUALITIES:

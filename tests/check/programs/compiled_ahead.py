@@ -63,5 +63,6 @@ learnt = {
     ]
     for access in variant.accesses
 }
+assert all(access.shadowed for access in variant.accesses if len(access.origins) == 1)
 files = sorted({access.site.file for access in variant.accesses})
 print(json.dumps({"accesses": learnt, "files": files, "ptx": variant.compiled.asm["ptx"]}))

@@ -2,6 +2,7 @@
 
 A test with a `fault` runs twice: as the faulty kernel, and as its correct twin. Both pass their assertions. A
 comment `# finds: KIND` marks each line that the faulty one owes a finding for, and belongs to the next test.
+`# related` marks the other lines that the finding must name, in the kernel or in the test itself.
 """
 
 import pytest

@@ -1,6 +1,7 @@
 """Launches that must be listed as unchecked, and still run as they would. Check it with `--max-size 1MiB`."""
 
 import ctypes
+import os
 import threading
 from contextlib import suppress
 
@@ -8,7 +9,7 @@ import torch
 import triton
 import triton.language as tl
 
-device = "cuda" if torch.cuda.is_available() else "cpu"
+device = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 ON_A_GPU = tl.constexpr(device == "cuda")
 
 
