@@ -18,7 +18,10 @@ from tests.check.truth import LARGE, PROGRAMS, TWINS, mistakes, owed, passed
 
 PYTEST = ("-m", "pytest", "-c", os.devnull, "--rootdir=.", "--confcutdir=.", "-p", "no:cacheprovider", "-rpf")
 ALL = (*TWINS, "undisturbed.py")
-A_FEW = "block_pointer or argmin or another_argument or scalar_zero or descriptor or tuning or stencil or lanes_trade or first_round"
+A_FEW = (
+    "block_pointer or argmin or another_argument or scalar_zero or descriptor or tuning or stencil "
+    "or lanes_trade or first_round"
+)
 
 needs_gpu = pytest.mark.skipif(find_gpu() is None, reason="needs a GPU")
 

@@ -50,6 +50,7 @@ out = torch.zeros(2**18 + 1, device=device)
 for _ in range(2):
     too_large[(1,)](torch.ones(3, device=device), out)
 assert out[0].item() == 3
+beside_a_capture[(1,)](torch.zeros(1, device=device))  # With no launch judged, the check would be incomplete.
 
 if device == "cpu":
     counter = ctypes.c_int32(6)
