@@ -1,4 +1,4 @@
-"""`oddlane check` beside the plain run and compute-sanitizer, on a GPU: faults found, time and peak memory.
+"""`oddlane check` beside the plain run and compute-sanitizer, on a GPU: time and peak memory.
 
     python benchmarks/check_gpu.py --python PATH [--sizes R,W,V] [--rounds N] [--parallel] [--keep FOLDER]
 
@@ -27,10 +27,10 @@ ROOT = Path(__file__).parents[1]
 SUITES = [
     ROOT / "benchmarks/check_programs" / name for name in ("liger_operations.py", "compiled_operations.py")
 ]
-TWINS = [ROOT / "tests/check/programs" / name for name in ("undefined_lanes.py", "out_of_bounds.py")]
+LOOPS = ROOT / "benchmarks/check_programs/launch_loop.py"
 PYTEST = ["-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", "--rootdir=.", "--confcutdir=."]
 PLAIN, CHECK = "plain", "oddlane check"
-SANITIZER, UNCACHED = "compute-sanitizer", "compute-sanitizer, allocator's cache off"
+SANITIZER = "compute-sanitizer"
 
 
 @dataclass
@@ -72,19 +72,16 @@ class Bench:
                 self.python,
                 "--",
             ]
-        # Going on after an error lets one run meet every planted fault.
-        sanitizer = ["compute-sanitizer", "--destroy-on-device-error=kernel", "--print-limit=0"]
-        return [self.python] if way == PLAIN else [*sanitizer, self.python]
+        return [self.python] if way == PLAIN else [SANITIZER, self.python]
 
-    def run(self, name, way, program, *arguments):
+    def run(self, name, way, program):
         own = self.folder / re.sub(r"\W+", "-", f"{program.stem} {way}")
         own.mkdir(exist_ok=True)
         variables = {
             "TRITON_CACHE_DIR": str(own / "triton"),
             "TORCHINDUCTOR_CACHE_DIR": str(own / "inductor"),
         }
-        variables |= {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"} if way == UNCACHED else {}
-        argv = [*self.command(way), *PYTEST, program.name, *arguments]
+        argv = [*self.command(way), *PYTEST, program.name]
         files = [own / f"{name}.{stream}" for stream in ("out", "err")]
         with files[0].open("w") as out, files[1].open("w") as err:
             started = time.monotonic()
@@ -120,21 +117,15 @@ class Bench:
         figures = f"{cold.seconds:.1f} | {spread} | {host:.0f} | {gpu}"
         return f"| {program.stem} | {way} | {figures} | {tests} | {said} |"
 
-    def fault_row(self, program, way):
-        run = self.run("faults", way, program, "-k", "faulty")
-        if way == CHECK:
-            kernels = {finding["kernel"] for finding in run.report["findings"]}
-        else:
-            kernels = set(re.findall(r"=+ +at (\w+)\+0x\w+ in \w+\.py", run.output))
-        planted = len(re.findall(r"^def test_", program.read_text(), re.MULTILINE))
-        return f"| {program.stem} | {way} | {len(kernels)} of {planted} |"
+    def loop_times(self, way):
+        ended = subprocess.run(
+            [*self.command(way), LOOPS, "5000"], capture_output=True, text=True, check=True
+        )
+        return json.loads(re.search(r"loops: (.*)", ended.stdout + ended.stderr)[1])
 
 
 def measure(bench, pool, rounds):
     suites = [(suite, way) for suite in SUITES for way in (PLAIN, CHECK, SANITIZER)]
-    twins = [(program, way) for program in TWINS for way in (CHECK, SANITIZER, UNCACHED)]
-    print("| program | run as | faulty kernels named |\n|---|---|---|")
-    print(*pool.map(lambda pair: bench.fault_row(*pair), twins), sep="\n", flush=True)
     cold = list(pool.map(lambda pair: bench.run("cold", pair[1], pair[0]), suites))
     # In turns, so that a slow minute of the machine's falls on every way.
     warm = [[bench.run("warm", way, suite) for suite, way in suites] for _ in range(rounds)]
@@ -142,6 +133,10 @@ def measure(bench, pool, rounds):
     print("|---" * 8 + "|")
     for (suite, way), first, *later in zip(suites, cold, *warm, strict=True):
         print(bench.time_row(suite, way, first, later), flush=True)
+    plain, checked = bench.loop_times(PLAIN), bench.loop_times(CHECK)
+    print("\n| loop | plain, µs | checked, µs | ratio |\n|---|---|---|---|")
+    for name, each in plain.items():
+        print(f"| {name} | {each:.1f} | {checked[name]:.1f} | {checked[name] / each:.1f} |")
 
 
 def main():
