@@ -16,6 +16,7 @@ from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.execution.staging import stage
 from oddlane.jobs.model import CheckTest
+from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import Launch, Launcher, Limits, Process
 from oddlane.repro.instrumentation.records import VARIABLE, Records
 
@@ -43,6 +44,7 @@ def run_check(
     limits: Limits = NO_LIMITS,
     *,
     memory_limit: int = DEFAULT_MEMORY_LIMIT,
+    view: PrivateView | None = None,
     show_output: int | None = None,
     show_progress: Callable[[CheckResult, str], None] | None = None,
 ) -> CheckResult:
@@ -68,6 +70,7 @@ def run_check(
             writes=[Path(records.folder), empty],
             gpu=not interpreted,
             limits=limits,
+            view=view,
         )
         tally = Tally(records, environment, roots=(folder, empty))
         if show_output is None:

@@ -16,6 +16,7 @@ from oddlane.jobs.execution.shelf import Shelf
 from oddlane.jobs.execution.site import Access, Site, Variables, compile_caches
 from oddlane.jobs.execution.staging import STAGED
 from oddlane.jobs.model import Run
+from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.repro.targets import BUILT_IN, WITHOUT_TORCH
 
 IDLE_ROOTS = 1
@@ -76,8 +77,8 @@ class Bench:
         """Why nothing can be judged here, if that is so."""
         return None if self.backends else list(self.refusals.values())[-1]
 
-    def fork(self) -> Fork:
-        return self.process.fork(self.site.patience)
+    def fork(self, view: PrivateView | None = None) -> Fork:
+        return self.process.fork(self.site.patience, view)
 
     def take_idle(self) -> Fork | None:
         with suppress(IndexError):
@@ -88,8 +89,8 @@ class Bench:
     def own_caches(self) -> Iterator[Variables]:
         """For one run, so that a repeat compiles afresh. They start with what the control built."""
         with self.site.folder(self.root.folder) as folder:
-            self.process.ask("copy_folder", self.site.patience, source=self.folder / "caches", copy=folder)
-            yield compile_caches(folder)
+            self.process.ask("copy_caches", self.site.patience, source=self.folder, copy=folder)
+            yield {**compile_caches(folder)}
 
 
 class Benches:
@@ -159,19 +160,16 @@ class Benches:
             traits = bench.process.ask("traits", patience)
             bench.shares_process = traits["shares_process"]
             for backend in traits["backends"] if for_cases else traits["backends"][-1:]:
-                _control(bench, backend)
+                with self._site.isolation.of_one_run(environment) as view:
+                    _control(bench, backend, None if bench.shares_process else view)
             yield bench
 
     @contextmanager
     def _prepared(self, environment: Environment, target: str, access: Access) -> Iterator[Bench]:
         site = self._site
         with self.entered(environment, target, access) as (root, process), site.folder(root.folder) as folder:
-            # Inductor keeps its precompiled headers in the temporary folder, whatever its cache is.
-            temporary: Variables = {"TMPDIR": str(folder)}
-            process.ask(
-                "set_variables", site.patience, variables=compile_caches(folder / "caches") | temporary
-            )
-            bench = Bench(site, root, process, folder, self.prepare(process, target) | temporary)
+            process.ask("set_variables", site.patience, variables=compile_caches(folder))
+            bench = Bench(site, root, process, folder, self.prepare(process, target))
             try:
                 yield bench
             finally:
@@ -220,10 +218,10 @@ def check_layers(environment: Environment) -> None:
             raise StepError(Reply(unsupported=f"this revision installed no module called {module}"))
 
 
-def _control(bench: Bench, backend: str) -> None:
+def _control(bench: Bench, backend: str, view: PrivateView | None) -> None:
     patience = bench.site.patience
     with ExitStack() as stack:
-        fork = stack.enter_context(bench.fork())
+        fork = stack.enter_context(bench.fork(view))
         try:
             fork.ask("check_available", patience)
             fork.ask("control", patience, backend=backend)

@@ -16,6 +16,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from oddlane.jobs.data import Data
+from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import (
     KEPT_OUTPUT_BYTES,
     WATCH_SECONDS,
@@ -95,7 +96,7 @@ class Fork:
         with self._turn:
             return not (self._closed or self._ended or _readable([self._line.fileno()], 0))
 
-    def fork(self, seconds: float) -> "Fork":
+    def fork(self, seconds: float, view: PrivateView | None = None) -> "Fork":
         (line, their_line), (status, their_status) = socket.socketpair(), socket.socketpair()
         output, their_output = os.pipe()
         child = Fork(line, status, output, self._root, self._launcher, self._limits)
@@ -103,6 +104,8 @@ class Fork:
             with their_line, their_status, os.fdopen(their_output, "wb"):
                 passed = [their_line.fileno(), their_status.fileno(), their_output]
                 self._exchange({"step": "fork"}, seconds, passed)
+            if view:
+                child.ask("enter_view", seconds, mounts=view.mounts())
         except BaseException:
             child.close()
             raise

@@ -1,7 +1,9 @@
 """Users' own programs as subjects: scripts, pytest nodes and commands."""
 
+import os
 import re
 import threading
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from oddlane.jobs.execution.judging import judge_program, judge_pytest
 from oddlane.jobs.execution.site import Access, Site, Variables
 from oddlane.jobs.execution.staging import STAGED
 from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest
+from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import Ended
 
 Program = ScriptTest | PytestTest | CommandTest
@@ -87,7 +90,7 @@ class ProgramRun:
 
     def _fork(self, root: Root, target: str, variables: Variables) -> Ended:
         site, paths = self._site, self._environment.python_path
-        with root.for_programs().fork(site.patience) as fork:
+        with self._isolated() as view, root.for_programs().fork(site.patience, view) as fork:
             self._benches.enter(root, fork, self._environment, variables)
             fork.ask("import_modules", site.patience, names=site.catalogue.all_targets[target].imports)
             return fork.become(
@@ -106,7 +109,17 @@ class ProgramRun:
             site.revision_variables(environment) | variables,
             replace(site.limits, seconds=site.seconds),
         )
-        return site.launcher.run(launch)
+        with self._isolated() as view:
+            return site.launcher.run(replace(launch, view=view))
+
+    def _isolated(self) -> AbstractContextManager[PrivateView | None]:
+        """The test's own folders are the one that it starts in, and those of the files that it names."""
+        named = [self._folder / word.partition("::")[0] for word in self._arguments()]
+        if isinstance(self._test, CommandTest):  # Its other words may name a log, which is to be kept.
+            named = named[:2]
+        files = [path for path in named if os.path.isfile(path) and os.access(path.parent, os.W_OK)]  # noqa: PTH113
+        folders = [path.resolve().parent for path in (files[:1] if self._script else files)]
+        return self._site.isolation.of_one_run(self._environment, self._folder, *folders)
 
     def _judge(self, ended: Ended) -> Run:
         match self._test:

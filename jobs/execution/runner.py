@@ -17,9 +17,10 @@ from oddlane.jobs.errors import UnableError, UsageError
 from oddlane.jobs.execution.batch import Batch, Finished
 from oddlane.jobs.execution.benches import Benches, check_layers, identity
 from oddlane.jobs.execution.forks import StepError
+from oddlane.jobs.execution.isolation import Isolation
 from oddlane.jobs.execution.judging import judge_setup, judge_step, unless_disk_is_full
 from oddlane.jobs.execution.programs import ProgramRun
-from oddlane.jobs.execution.site import Site
+from oddlane.jobs.execution.site import Site, compile_caches
 from oddlane.jobs.execution.staging import scratch_folder, stage
 from oddlane.jobs.execution.trials import combined, try_case_alone
 from oddlane.jobs.home import Home
@@ -56,7 +57,9 @@ class Runner:
         self._stack = ExitStack()
         scratch = self._stack.enter_context(scratch_folder(home.cache / "scratch"))
         staged = stage(scratch / "staged")
-        self._site = Site(launcher or Launcher(), self.catalogue, limits or Limits(), scratch, staged)
+        launcher = launcher or Launcher()
+        isolation = Isolation(launcher, home.cache, scratch)
+        self._site = Site(launcher, self.catalogue, limits or Limits(), scratch, staged, isolation)
         self._benches = Benches(self._site)
         self._stack.callback(self._benches.close)
         self._descriptions: dict[str, dict[str, str]] = {}
@@ -158,12 +161,19 @@ class Runner:
             raise UsageError(
                 f"{case.id} runs on {', '.join(self.catalogue.targets_of(case))}, not on {target}."
             )
-        with self._benches.bench(environment, target, self._site.catalogue_access(), for_cases=True) as bench:
-            return bench.refusal or combined(try_case_alone(bench, case.path))
+        with (
+            self._benches.bench(environment, target, self._site.catalogue_access(), for_cases=True) as bench,
+            self._site.isolation.of_one_run(environment, case.path.parent) as view,
+        ):
+            return bench.refusal or combined(try_case_alone(bench, case.path, view))
 
     def _check(self, test: CheckTest, environment: Environment, target: str | None, folder: Path) -> Run:
         limits = replace(self._site.limits, seconds=self._site.seconds)
-        result = run_check(test, environment, target, self._site.launcher, folder, limits=limits)
+        site, named = self._site, (folder / test.argv[0]).parent
+        with site.folder() as caches, site.isolation.of_one_run(environment, folder, named) as view:
+            if not site.launcher.confined:
+                environment = replace(environment, variables=environment.variables | compile_caches(caches))
+            result = run_check(test, environment, target, site.launcher, folder, limits=limits, view=view)
         seen = observe(result, test.finding)
         prefix = environment.variables.get("ODDLANE_PREFIX")
         return seen.model_copy(update={"detail": seen.detail.replace(f"{prefix}/", "")}) if prefix else seen

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from oddlane.jobs.catalogue.catalogue import BUILT_IN_CASES, Catalogue
 from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.execution.isolation import Isolation
 from oddlane.jobs.sandbox.process import Launch, Launcher, Limits
 
 Variables = dict[str, str | None]
@@ -45,6 +46,7 @@ class Site:
     limits: Limits
     scratch: Path
     staged: Path
+    isolation: Isolation
 
     @property
     def seconds(self) -> float:
@@ -122,5 +124,10 @@ class Site:
         return Access(reads=tuple(path for path in wanted if path.exists()))
 
 
-def compile_caches(folder: Path) -> Variables:
-    return {"TRITON_CACHE_DIR": str(folder / "triton"), "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor")}
+def compile_caches(folder: Path) -> dict[str, str]:
+    """Inductor keeps its precompiled headers in the temporary folder, whatever its cache is."""
+    return {
+        "TRITON_CACHE_DIR": str(folder / "caches" / "triton"),
+        "TORCHINDUCTOR_CACHE_DIR": str(folder / "caches" / "inductor"),
+        "TMPDIR": str(folder),
+    }

@@ -11,6 +11,7 @@ from oddlane.jobs.execution.forks import Fork, Reply, StepError
 from oddlane.jobs.execution.judging import OUTPUT_KEPT, judge_program, judge_step
 from oddlane.jobs.execution.site import Variables
 from oddlane.jobs.model import Run
+from oddlane.jobs.sandbox.private_view import PrivateView
 
 LONGEST_IR = 200_000
 PASS = Run(outcome="pass")
@@ -43,9 +44,9 @@ def try_twin(bench: Bench, path: Path) -> list[Trial]:
     return CaseRun(bench, path).trials()
 
 
-def try_case_alone(bench: Bench, path: Path) -> list[Trial]:
+def try_case_alone(bench: Bench, path: Path, view: PrivateView | None) -> list[Trial]:
     with bench.own_caches() as caches:
-        return CaseRun(bench, path, variables=caches).trials()
+        return CaseRun(bench, path, variables=caches, view=view).trials()
 
 
 class CaseRun:
@@ -59,6 +60,7 @@ class CaseRun:
         may_leave_fork: bool = False,
         used: Fork | None = None,
         variables: Variables | None = None,
+        view: PrivateView | None = None,
     ) -> None:
         self._bench = bench
         self._path = path
@@ -66,6 +68,7 @@ class CaseRun:
         self._fork = used
         self._has_neighbours = used is not None
         self._variables = variables or {}
+        self._view = view
         self._done: list[Trial] = []
 
     def trials(self) -> list[Trial]:
@@ -91,7 +94,7 @@ class CaseRun:
 
     def _load(self) -> tuple[Fork, list[tuple[str, str]]]:
         patience = self._bench.site.patience
-        fork = self._fork = self._fork or self._bench.fork()
+        fork = self._fork = self._fork or self._bench.fork(self._view)
         fork.ask("set_variables", patience, variables=self._variables)
         try:
             return fork, fork.ask("load", self._bench.site.seconds, path=self._path)

@@ -22,7 +22,8 @@ import psutil
 
 from oddlane import repro
 from oddlane.jobs.errors import UnableError
-from oddlane.jobs.execution.disk import DiskLimit
+from oddlane.jobs.sandbox.disk import DiskLimit
+from oddlane.jobs.sandbox.private_view import PrivateView
 
 KEEPER = Path(repro.__file__).parent / "harness" / "keeper.py"
 KEPT_OUTPUT_BYTES = 64 * 1024
@@ -65,6 +66,7 @@ class Launch:
     network: bool = False
     """For builds. In the sandbox this reaches only the hosts that the settings list: none by default."""
     limits: Limits = field(default_factory=Limits)
+    view: PrivateView | None = None
 
 
 @dataclass(frozen=True)
@@ -276,7 +278,8 @@ class Launcher:
     ) -> Process:
         self.raise_if_cancelled()
         stdin, stdout, stderr = streams
-        order = marshal.dumps(([str(word) for word in launch.argv], variables, list(pass_fds)))
+        mounts = launch.view.mounts() if launch.view else []
+        order = marshal.dumps(([str(word) for word in launch.argv], variables, list(pass_fds), mounts))
         ours, theirs = socket.socketpair()
         with theirs:
             keeper = subprocess.Popen(

@@ -15,6 +15,8 @@ import os
 import sys
 
 PR_SET_CHILD_SUBREAPER = 36
+CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
+MS_BIND, MS_REC, MS_SLAVE = 0x1000, 0x4000, 0x80000
 SIGKILL = 9
 IGNORED_BY_PYTHON = (13, 25)  # SIGPIPE and SIGXFSZ
 NOT_FOUND, NOT_EXECUTABLE = 127, 126  # as a shell has them
@@ -23,10 +25,11 @@ NOT_FOUND, NOT_EXECUTABLE = 127, 126  # as a shell has them
 def keep(line: int) -> int:
     os.set_inheritable(line, False)
     with os.fdopen(line, "rb", closefd=False) as order:
-        argv, variables, passed = marshal.load(order)
+        argv, variables, passed, mounts = marshal.load(order)
     adopt_orphans()
     os.environ["PATH"] = variables.get("PATH", os.defpath)
     try:
+        enter_view(mounts)
         program = os.posix_spawnp(argv[0], argv, variables, setsid=True, setsigdef=IGNORED_BY_PYTHON)
     except OSError as error:
         print(f"{argv[0]}: {error.strerror}", file=sys.stderr, flush=True)
@@ -34,6 +37,51 @@ def keep(line: int) -> int:
     for descriptor in (0, 1, 2, *passed):
         os.close(descriptor)
     return outlast(line, program)
+
+
+def enter_view(mounts: list[tuple[str, str | None]]) -> None:
+    """Gives this process, which must have one thread, the mounts of a `PrivateView`."""
+    if not mounts:
+        return
+    user, group, here = os.geteuid(), os.getegid(), os.getcwd()  # noqa: PTH109
+    call("unshare", CLONE_NEWNS | (CLONE_NEWUSER if user else 0))
+    if user:
+        maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+        for name, text in maps.items():
+            with open(f"/proc/self/{name}", "w") as file:  # noqa: PTH123
+                file.write(text)
+    call("mount", None, b"/", None, MS_REC | MS_SLAVE, None)
+    # Everything is opened first, since one mount may hide what the next is made from.
+    opened = {}
+    for path in {path for pair in mounts for path in pair if path}:
+        try:  # noqa: SIM105
+            opened[path] = os.open(path, os.O_PATH)
+        except FileNotFoundError:  # Another program has removed its temporary folder.
+            pass
+    for folder, changes in mounts:
+        if folder in opened:
+            mount(folder, opened[folder], opened[changes] if changes else None)
+    for descriptor in opened.values():
+        os.close(descriptor)
+    os.chdir(here)
+
+
+def mount(folder: str, real: int, changes: int | None) -> None:
+    source, target = b"/proc/self/fd/%d" % real, os.fsencode(folder)
+    if changes is None:
+        ctypes.CDLL(None).mount(source, target, None, MS_BIND | MS_REC, None)  # It too may have gone.
+        return
+    for name in ("upper", "work"):
+        os.mkdir(name, dir_fd=changes)
+    os.chmod("upper", os.fstat(real).st_mode | 0o700, dir_fd=changes)
+    options = b"lowerdir=%s,upperdir=/proc/self/fd/%d/upper,workdir=/proc/self/fd/%d/work,userxattr"
+    # Without `volatile`, the end of each run would flush the whole disk.
+    call("mount", b"overlay", target, b"overlay", 0, options % (source, changes, changes) + b",volatile")
+
+
+def call(function: str, *arguments: object) -> None:
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
 
 
 def adopt_orphans() -> None:

@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 from .. import targets
 from ..targets.base import Target
 from ..targets.ir import normalise
-from . import case, layers, machine, program
+from . import case, keeper, layers, machine, program
 from .bytecode import KeepingBytecode
 
 
@@ -42,9 +42,15 @@ class Steps:
                 os.environ[name] = value
         tempfile.tempdir = None  # It remembers TMPDIR.
 
-    def copy_folder(self, source: str, copy: str) -> None:
+    def enter_view(self, mounts: list[tuple[str, str | None]]) -> None:
+        keeper.enter_view(mounts)
+
+    def copy_caches(self, source: str, copy: str) -> None:
+        """Copies what the control compiled. Precompiled headers are large and named by content, so linked."""
         with suppress(FileNotFoundError):  # The interpreter compiles nothing, and makes no cache.
-            shutil.copytree(source, copy, symlinks=True, dirs_exist_ok=True)
+            shutil.copytree(Path(source, "caches"), Path(copy, "caches"), symlinks=True)
+        for headers in Path(source).glob("torchinductor_*"):
+            Path(copy, headers.name).symlink_to(headers)
 
     def import_torch(self) -> bool:
         """Tells whether this process is still fit to fork for any revision and any target."""

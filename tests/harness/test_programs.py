@@ -78,11 +78,9 @@ def test_a_failure_on_a_full_disk_is_no_verdict(runner, no_torch, tmp_path, monk
 
 
 def test_a_hang_ends_with_all_that_it_started(impatient_runner, no_torch, tmp_path):
-    seen = impatient_runner.run(
-        shell("setsid sleep 600 & echo $! > pid; wait"), no_torch, None, folder=tmp_path
-    )
+    seen = impatient_runner.run(shell("setsid sleep 600 & echo $!; wait"), no_torch, None, folder=tmp_path)
     assert (seen.outcome, seen.failure) == ("fail", "hang")
-    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+    assert not psutil.pid_exists(int(seen.output))
 
 
 def test_the_revision_wins_over_a_copy_beside_the_script(runner, no_torch, tmp_path):

@@ -1,0 +1,76 @@
+"""Detects that a run read a file which an earlier run wrote, in folders that no private view covers."""
+
+import ctypes
+import os
+import struct
+from collections import deque
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.sandbox.private_view import belongs_to_another_program, shared_folders
+
+MOST_ENTRIES = 3000
+"""Looked at in each folder after a run, nearest first. Subfolders that the run changed are always read."""
+IGNORED = {"__pycache__", ".git", ".nv", ".vscode-server", ".cursor-server"}
+"""Their files are checked by those who read them, or are written all the time by an editor."""
+IN_ACCESS, IN_MODIFY, IN_ONESHOT = 0x1, 0x2, 0x80000000
+EVENT = struct.Struct("iIII")
+LIBC = ctypes.CDLL(None)
+
+
+class Leftovers:
+    def __init__(self, own: Path) -> None:
+        """`own` is oddlane's cache, which changes during a search."""
+        self._own = own
+        self._written: set[Path] = set()
+
+    @contextmanager
+    def watching(self, folders: Collection[Path], started_ns: int) -> Iterator[None]:
+        """Surrounds one run. Raises UnableError if it read a leftover without writing it anew first."""
+        if not folders:
+            yield
+            return
+        if (inotify := LIBC.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)) < 0:
+            raise UnableError("Can't watch the test's files: raise the limit fs.inotify.max_user_instances.")
+        with os.fdopen(inotify, "rb", buffering=0) as events:
+            first_use = IN_ACCESS | IN_MODIFY | IN_ONESHOT
+            watched = {
+                LIBC.inotify_add_watch(inotify, bytes(path), first_use): path for path in self._written
+            }
+            yield
+            happened = events.read() or b""
+        for watch, kind, *_ in EVENT.iter_unpack(happened):
+            if kind & IN_ACCESS and not _is_open(watched[watch]):
+                raise UnableError(
+                    f"The test read {watched[watch]}, which an earlier run wrote, and runs can't have "
+                    "private copies of that folder on this machine. Delete the file, and make the test "
+                    "start afresh."
+                )
+        self._written = self._written.union(*(self._changed(folder, started_ns) for folder in folders))
+
+    def _changed(self, top: Path, since_ns: int) -> Iterator[Path]:
+        pending, seen, shared = deque([(top, True)]), 0, shared_folders()
+        while pending:
+            folder, is_new = pending.popleft()
+            if folder == self._own or (seen > MOST_ENTRIES and not is_new):
+                continue
+            with suppress(OSError):
+                for entry in os.scandir(folder):
+                    seen += 1
+                    if entry.name in IGNORED or (folder in shared and belongs_to_another_program(entry)):
+                        continue
+                    is_new = entry.stat(follow_symlinks=False).st_ctime_ns > since_ns
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append((Path(entry), is_new))
+                    elif is_new:
+                        yield Path(entry)
+
+
+def _is_open(path: Path) -> bool:
+    """The run's processes are gone, so a file that is still open belongs to another program."""
+    processes = psutil.process_iter(["open_files"])
+    return any(file.path == str(path) for process in processes for file in process.info["open_files"] or ())
