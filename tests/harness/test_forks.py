@@ -205,8 +205,8 @@ def test_in_the_sandbox_subjects_share_nothing(triton, tmp_path):
     folder = tmp_path / "empty"
     folder.mkdir()
     with Runner(Home.at(tmp_path / "home"), Sandbox()) as runner:
-        plant = script("import tempfile; print(open(tempfile.gettempdir() + '/planted', 'w').name)")
-        planted = Path(runner.run(plant, triton, "interpreter", folder=folder).output.strip())
+        plant = script("import tempfile; print(open(tempfile.gettempdir() + '/../planted', 'w').name)")
+        planted = Path(runner.run(plant, triton, "interpreter", folder=folder).output.strip()).resolve()
         assert planted.is_file()
         look = script(f"import os; assert not os.path.exists({str(planted)!r})")
         assert runner.run(look, triton, "interpreter", folder=folder).outcome == "pass"
