@@ -52,7 +52,9 @@ def searched(bot: Bot, session: Session, job: Job, search: Search) -> None:
     record = Record(session, search.round_id)
     first, *others = search.differences
     if not job.finished:
-        if is_building(session, job) and first.direction != "fixed":
+        # Where every commit is built, an early issue would always take the place of the culprit's comment.
+        is_a_wheel = record.round.at.level != "commit"
+        if is_a_wheel and is_building(session, job) and first.direction != "fixed":
             findings.report(bot, record, _outcome(record, job, search, search.differences), provisional=True)
     elif job.state != "done":
         _conclude(bot, record, job, search, search.differences)
