@@ -9,7 +9,18 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from oddlane.bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
+from oddlane.bot.cli.options import (
+    Aim,
+    Config,
+    Json,
+    Large,
+    Only,
+    Python,
+    With,
+    print_json,
+    settings_for,
+    subcommand,
+)
 from oddlane.bot.cli.progress import Display
 from oddlane.bot.cli.subjects import checked, subject_named
 from oddlane.bot.cli.watching import TerminalWatcher
@@ -72,6 +83,9 @@ def bisect(
     ] = None,
     in_checkout: Annotated[bool, typer.Option("--in-checkout", help="Run in the commit's checkout.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Wrong means a finding of `oddlane check`.")] = False,
+    finding: Aim = None,
+    only: Only = None,
+    large: Large = False,
     jobs: Annotated[
         int, typer.Option(min=1, max=64, metavar="N", help="Probe so many revisions at once.")
     ] = 1,
@@ -99,11 +113,12 @@ def bisect(
     catalogue = settings.file.catalogue.catalogue()
     named = subject_named(subject, context.meta["after dashes"], catalogue, in_checkout=in_checkout)
     chosen = _project(settings, project, repo, build)
+    check = check or large or bool(only) or finding is not None
     if check:
         chosen = chosen.model_copy(update={"kernels": True})
     request = Request(
         project=chosen,
-        test=checked(named) if check else named,
+        test=checked(named, only or (), large, finding) if check else named,
         good=End(level="commit", revision=good.strip()),
         bad=End(level="commit", revision=bad.strip()),
         target=target and catalogue.target_name(target),

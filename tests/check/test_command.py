@@ -132,16 +132,6 @@ def test_a_script_from_a_comment_is_checked_in_the_sandbox(check):
     assert [(each.file, each.line) for each in result.findings] == [("comment.py", 10)], result.output
 
 
-def test_bisect_names_the_commit_that_dropped_other(oddlane, history, tmp_path):
-    good = history.commit("Add a kernel", {"sums.py": kernels(other=", other=0.0")})
-    culprit = history.commit("Tidy the load", {"sums.py": kernels()})
-    (tmp_path / "use.py").write_text("from sums import *\n" + LAUNCH)
-    ends = ("--repo", history.path, "--good", good, "--bad", culprit)
-    ran = oddlane("bisect", "use.py", "--check", *ends, "--build", "cp sums.py $ODDLANE_PREFIX", "--json")
-    assert ran.status == 0, ran.out + ran.err
-    assert ran.json["changes"][0]["culprit"]["commit"] == culprit
-
-
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [

@@ -85,5 +85,9 @@ def _test_words(test: Test) -> tuple[Sequence[str], Sequence[str]]:
             return [str(test.path)], test.arguments
         case CaseTest() | PytestTest():
             return [name_of(test)], []
+        case CheckTest():
+            words = ["--check", *(word for kind in test.only for word in ("--only", kind))]
+            words += ["--large"] * test.large + (["--finding", test.finding] if test.finding else [])
+            return words, test.argv
         case _:
-            return ["--check"] * isinstance(test, CheckTest), test.argv
+            return [], test.argv
