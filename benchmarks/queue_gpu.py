@@ -23,7 +23,7 @@ from sqlalchemy import select
 
 from oddlane.jobs.projects import TRITON
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.queue import StepRow
+from oddlane.jobs.store.queue import TaskRow
 from tests.support.fleet import Fleet
 from tests.support.github import StandIn
 from tests.support.history import History
@@ -69,13 +69,13 @@ def settings(folder, python):
 
 
 def print_steps(fleet):
-    print("| step | queue | hardware | attempt | seconds | saw |\n|---|---|---|---|---|---|")
+    print("| task | queue | hardware | attempt | seconds | saw |\n|---|---|---|---|---|---|")
     with closing(Database(fleet.database_url)) as database, database.reading() as session:
-        for step in session.scalars(select(StepRow).order_by(StepRow.id)):
-            seconds = f"{step.finished - step.started:.1f}" if step.finished else step.state
-            runs = (step.answer or {}).get("result", {}).get("runs", ())
+        for task in session.scalars(select(TaskRow).order_by(TaskRow.id)):
+            seconds = f"{task.finished - task.started:.1f}" if task.finished else task.state
+            runs = (task.result or {}).get("runs", ())
             saw = ", ".join(dict.fromkeys(f"{run['outcome']} {run['detail'][:300]!r}" for run in runs))
-            print(f"| {step.name} | {step.queue} | {step.hardware} | {step.attempt} | {seconds} | {saw} |")
+            print(f"| {task.id} | {task.queue} | {task.hardware} | {task.attempt} | {seconds} | {saw} |")
 
 
 def main():

@@ -1,4 +1,4 @@
-"""What the queue adds to each step, and how a bisection's wall time falls with more runners.
+"""What the queue adds to each task, and how a bisection's wall time falls with more runners.
 
     python benchmarks/queue_speed.py [--runners 1 2 4] [--commits 256] [--build-seconds 3]
 
@@ -21,7 +21,7 @@ from sqlalchemy import select
 from oddlane.jobs.queue.broker import Broker
 from oddlane.jobs.queue.messages import CONTROL, Signal
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.queue import JobRow, StepRow
+from oddlane.jobs.store.queue import JobRow, TaskRow
 from tests.support.fleet import Fleet
 from tests.support.github import StandIn
 from tests.support.quick_jobs import BUILD, Toy, find, submit
@@ -44,7 +44,7 @@ def fleet_of(runners, database_url=None):
 
 
 def bisect(toy, runners, database_url=None):
-    """The job's wall time, and its steps in order."""
+    """The job's wall time, and its tasks in order."""
     with fleet_of(runners, database_url) as (fleet, database, broker):
         job_id = submit(database, toy.bisection())
         broker.send(CONTROL, Signal(kind="wake"))
@@ -54,17 +54,17 @@ def bisect(toy, runners, database_url=None):
         with database.reading() as session:
             job = session.get(JobRow, job_id)
             return job.finished - job.created, session.scalars(
-                select(StepRow).order_by(StepRow.started)
+                select(TaskRow).order_by(TaskRow.started)
             ).all()
 
 
-def overheads(steps):
-    """With one runner the steps follow each other, and all the time that no runner works is the queue's.
+def overheads(tasks):
+    """With one runner the tasks follow each other, and all the time that no runner works is the queue's.
 
     That is the order's and the report's way through Redis, the database, and the search's own decision.
     """
     return [
-        1000 * (step.finished - earlier.finished - step.runner_seconds) for earlier, step in pairwise(steps)
+        1000 * (task.finished - earlier.finished - task.worker_seconds) for earlier, task in pairwise(tasks)
     ]
 
 
@@ -76,7 +76,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
         toy = Toy(Path(folder, "toy"), options.commits, culprit=options.commits * 5 // 8 + 1)
-        print("| database | steps | overhead a step, median | mean | worst |\n|---|---|---|---|---|")
+        print("| database | tasks | overhead a task, median | mean | worst |\n|---|---|---|---|---|")
         for name, url in (("SQLite", None), ("PostgreSQL", postgres.new_database())):
             each = overheads(bisect(toy, 1, url)[1])
             figures = (statistics.median(each), statistics.mean(each), max(each))
@@ -85,9 +85,9 @@ def main():
         toy.project = toy.project.model_copy(update={"build": f"sleep {options.build_seconds} && {BUILD}"})
         print("\n| runners | wall time | builds | probes |\n|---|---|---|---|")
         for runners in options.runners:
-            seconds, steps = bisect(toy, runners)
-            builds = sum(step.queue == "build" for step in steps)
-            print(f"| {runners} | {seconds:.1f} s | {builds} | {len(steps) - builds} |", flush=True)
+            seconds, tasks = bisect(toy, runners)
+            builds = sum(task.queue == "build" for task in tasks)
+            print(f"| {runners} | {seconds:.1f} s | {builds} | {len(tasks) - builds} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from oddlane.jobs.data import digest
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.queue.broker import Broker
 from oddlane.jobs.queue.hardware import Gpu
-from oddlane.jobs.queue.hooks import Hooks
+from oddlane.jobs.queue.scheduler import Hooks
 from oddlane.jobs.queue.service import Service, as_client, in_process
 from oddlane.jobs.queue.setup import Setup
 from oddlane.jobs.sandbox.bubblewrap import GPU_CHOICE, Policy

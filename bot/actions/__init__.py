@@ -1,4 +1,4 @@
-"""The bot with no server: one GitHub Actions job handles one event, with the same flows, and ends.
+"""The bot with no server: one GitHub Actions job handles one event, with the same handlers, and ends.
 
 `workflow` is the job as GitHub describes it: the event, the summary and the log. `adapting` fits the settings
 to that job. `threads` answers a comment or a push to a pull request, and `nights` does a nightly run.

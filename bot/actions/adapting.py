@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from oddlane.bot.actions import summary as report
 from oddlane.bot.actions.workflow import Workflow
-from oddlane.bot.reports import action as report
 from oddlane.bot.settings.model import Settings
 from oddlane.bot.settings.projects import ProjectTable
 from oddlane.jobs.errors import UsageError
@@ -22,8 +22,8 @@ def for_the_job(settings: Settings, workflow: Workflow) -> Settings:
     variables = given.model_copy(update=unset | {"broker_url": None})
     if not (variables.github_token or variables.github_app_id):
         raise UsageError(report.NO_TOKEN)
-    findings = file.bot.findings_repository or workflow.repository
-    table = file.bot.model_copy(update={"findings_repository": findings})
+    repository = file.bot.findings_repository or workflow.repository
+    table = file.bot.model_copy(update={"findings_repository": repository})
     return Settings(variables, file.model_copy(update={"bot": table}))
 
 

@@ -9,18 +9,18 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select
 
 from oddlane.bot.actions import adapting
+from oddlane.bot.actions import summary as report
 from oddlane.bot.actions.posted import posted
 from oddlane.bot.actions.workflow import Handled, Workflow
 from oddlane.bot.github import inbox
 from oddlane.bot.github.posts import Check, Comment, Post
 from oddlane.bot.github.tables import EventRow
-from oddlane.bot.handlers import by_hand
+from oddlane.bot.handlers import one_shot
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.hooks import hooks, take
-from oddlane.bot.reports import action as report
-from oddlane.bot.reports.nightly import RATE_LIMITED
 from oddlane.bot.service import service
 from oddlane.bot.settings.model import Settings
+from oddlane.bot.wording.nightly import RATE_LIMITED
 from oddlane.jobs.queue import jobs
 from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import JobRow
@@ -38,19 +38,19 @@ def handle(settings: Settings, workflow: Workflow) -> Handled:
 
 
 def _converse(bot: Bot, workflow: Workflow) -> Handled:
-    flows = hooks(bot.settings, bot.database, workflow.run_url)
+    callbacks = hooks(bot.settings, bot.database, workflow.run_url)
     is_comment = workflow.event_name == "issue_comment"
     if not (is_comment or bot.table(bot.project_in(workflow.repository)).pull_requests):
         return Handled(0, report.no_project_tests(workflow.repository))
     if not take(bot, workflow.event_name, workflow.payload()):
         return Handled(0, report.NOTHING_TO_DO)
-    with _troubles(bot) as troubles, service(bot.settings, bot.database, flows, beat=False) as running:
+    with _troubles(bot) as troubles, service(bot.settings, bot.database, callbacks, beat=False) as running:
         try:
-            unsent, status = by_hand.finish(bot, running), None
+            unsent, status = one_shot.finish(bot, running), None
         except KeyboardInterrupt:
             # Or the reply would say for ever that it is running.
             _cancel_all(bot)
-            unsent, status = by_hand.finish(bot, running, LAST_WORD_SECONDS), INTERRUPTED
+            unsent, status = one_shot.finish(bot, running, LAST_WORD_SECONDS), INTERRUPTED
     posts = posted(bot)
     summary = (report.replies if is_comment else report.checks)(posts, unsent, troubles)
     return Handled(status or _status(posts, is_comment, troubled=bool(unsent or troubles)), summary)

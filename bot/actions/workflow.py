@@ -11,8 +11,8 @@ from typing import Any, Self
 from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from oddlane.bot.actions import summary as report
 from oddlane.bot.github.events import PullRequest
-from oddlane.bot.reports import action as report
 from oddlane.bot.reports.text import shorten
 from oddlane.jobs.errors import UsageError
 
@@ -80,7 +80,7 @@ class Workflow(BaseSettings):
 
 @contextmanager
 def plain_log() -> Iterator[None]:
-    """The runner obeys log lines such as `::add-mask::`, and ours quote what other people's code printed."""
+    """GitHub obeys log lines such as `::add-mask::`, and ours quote what other people's code printed."""
     password = secrets.token_hex(16)
     print(f"::stop-commands::{password}", flush=True)
     try:

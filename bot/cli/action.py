@@ -5,11 +5,11 @@ import os
 import typer
 
 from oddlane.bot.actions import adapting, nights, threads
+from oddlane.bot.actions import summary as report
 from oddlane.bot.actions.workflow import NIGHTLY_EVENTS, Workflow, plain_log
 from oddlane.bot.cli.logs import start_logging
 from oddlane.bot.cli.options import Config, settings_for, subcommand
 from oddlane.bot.handlers.redaction import Redactor
-from oddlane.bot.reports import action as report
 from oddlane.bot.settings.model import Settings
 from oddlane.jobs.errors import UsageError
 

@@ -10,7 +10,7 @@ import typer
 from oddlane.bot.cli.logs import start_logging
 from oddlane.bot.cli.options import Config, settings_for, subcommand
 from oddlane.bot.service import open_broker
-from oddlane.jobs.queue.service import keep_the_beat
+from oddlane.jobs.queue.service import send_beats
 
 app = subcommand()
 log = logging.getLogger(__name__)
@@ -24,4 +24,4 @@ def beat(context: typer.Context, config: Config = None) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         start_logging(settings)
         log.info("Keeping the schedule.")
-        keep_the_beat(broker, threading.Event())
+        send_beats(broker, threading.Event())

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from oddlane.bot import requests
 from oddlane.bot.cli.options import (
     Aim,
     Config,
@@ -27,17 +28,15 @@ from oddlane.bot.cli.watching import TerminalWatcher
 from oddlane.bot.reports import bisection as report
 from oddlane.bot.reports.bisection.naming import replay
 from oddlane.bot.settings.model import Settings
-from oddlane.jobs.bisect import asking
-from oddlane.jobs.bisect.local import LocalSearch, Work, unable
 from oddlane.jobs.bisect.request import Budget, End, Request
 from oddlane.jobs.bisect.result import Note, Result
-from oddlane.jobs.bisect.setting import settle
 from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.errors import UnableError, UnusableRevisionError, UsageError
 from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.history.clones import is_url, without_credentials
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.releases import wheel_named
+from oddlane.jobs.local import Effort, LocalSearch, resolve, unable, with_kernels_if_any
 from oddlane.jobs.projects import Project
 from oddlane.jobs.sandbox.process import CancelledError, Launcher, Limits
 from oddlane.jobs.store.database import Database
@@ -105,7 +104,7 @@ def bisect(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Find where SUBJECT, or a command given after `--`, changed its answer.
+    """Find where SUBJECT, or a command given after `--`, changed its result.
 
     It exits 0 for right, 125 for "can't tell here", and anything else for wrong.
     """
@@ -114,21 +113,21 @@ def bisect(
     named = subject_named(subject, context.meta["after dashes"], catalogue, in_checkout=in_checkout)
     chosen = _project(settings, project, repo, build)
     check = check or large or bool(only) or finding is not None
-    if check:
-        chosen = chosen.model_copy(update={"kernels": True})
-    request = Request(
-        project=chosen,
-        test=checked(named, only or (), large, finding) if check else named,
+    request = requests.bisection(
+        settings,
+        chosen,
+        checked(named, only or (), large, finding) if check else named,
         good=End(level="commit", revision=good.strip()),
         bad=End(level="commit", revision=bad.strip()),
-        target=target and catalogue.target_name(target),
+        target=target,
         stop_at=stop_at.value,
         find_all=find_all,
-        python=python or settings.python_for(chosen),
+        python=python,
+        folder=Path.cwd(),
         in_checkout=in_checkout,
         budget=Budget(builds=max_builds, runs=max_runs, seconds=max_minutes and max_minutes * 60),
     )
-    call = _Call(settings, asking.completed(request, settings.projects, catalogue, Path.cwd()), Work())
+    call = _Call(settings, request, Effort(), is_configured=project is not None or not repo)
     result = call.search(with_ or [], timeout=timeout, jobs=jobs, fresh=fresh, ask=not yes)
     given = {
         "--project": repo and project,
@@ -140,7 +139,7 @@ def bisect(
     }
     options = [word for flag, value in given.items() if value for word in (flag, str(value))]
     if as_json:
-        work = call.work
+        work = call.effort
         print_json(
             report.document(result, builds=work.builds, runs=work.runs, replay=replay(call.request, options))
         )
@@ -157,7 +156,9 @@ class _Call:
     settings: Settings
     request: Request
     """Until the search begins, its ends are as they were typed."""
-    work: Work
+    effort: Effort
+    is_configured: bool
+    """The settings describe the project. Otherwise there is only its repository."""
 
     def search(self, held: list[str], *, timeout: float, jobs: int, fresh: bool, ask: bool) -> Result:
         settings, catalogue = self.settings, self.settings.file.catalogue.catalogue()
@@ -177,17 +178,19 @@ class _Call:
                 launcher,
                 launcher.cancelling_after(self.request.budget.seconds),
             ):
+                if not self.is_configured:
+                    self.request = with_kernels_if_any(self.request, executor.provider)
                 base = executor.provider.base(self.request.python, self.request.project.kernels)
                 sources = Sources(executor.provider, Index(settings.home.cache, base.minor_version))
                 wheels = tuple(wheel_named(sources.index, settings.projects, each) for each in held)
-                self.request, key = settle(
+                self.request, key = resolve(
                     self.request.model_copy(update={"held": wheels}), executor, sources, display.say
                 )
                 watcher = TerminalWatcher(self.request, display, executor.provider.builder, ask=ask)
                 search = LocalSearch(
                     self.request, executor, sources, Database(settings.database_url), watcher
                 )
-                self.work = search.work
+                self.effort = search.effort
                 return search.run(f"{key}-{timeout:g}", fresh=fresh, jobs=jobs)
         except (UnableError, UnusableRevisionError, OSError) as error:
             return unable(error)

@@ -11,12 +11,12 @@ import typer
 from oddlane.bot.cli.logs import start_logging
 from oddlane.bot.cli.options import Config, Json, print_json, settings_for, subcommand
 from oddlane.bot.cli.progress import Display
-from oddlane.bot.handlers import by_hand
+from oddlane.bot.handlers import one_shot
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.hooks import hooks
 from oddlane.bot.handlers.nightly import projects
-from oddlane.bot.reports import nightly as report
 from oddlane.bot.service import service
+from oddlane.bot.wording import nightly as report
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.store.database import Database
 
@@ -39,20 +39,23 @@ def nightly(
         bot = Bot(settings, database)
         if not projects(bot):
             raise UsageError(report.NOTHING_TO_RUN)
-        flows = hooks(settings, database)
-        # It sends its own findings, and leaves comments and pull requests to a server.
-        flows = replace(flows, duties=[duty for duty in flows.duties if duty.name == "outbox"])
+        callbacks = hooks(settings, database)
+        # It sends its own regressions, and leaves comments and pull requests to a server.
+        callbacks = replace(
+            callbacks,
+            periodic_tasks=[task for task in callbacks.periodic_tasks if task.name == "outbox"],
+        )
         with (
             redirect_stdout(sys.stderr if as_json else sys.stdout),
             Display() as display,
-            service(settings, database, flows, beat=False) as running,
+            service(settings, database, callbacks, beat=False) as running,
         ):
-            rounds, problems = by_hand.nightly_run(bot, running, display.doing, dry_run=dry_run)
-            unsent = by_hand.finish(bot, running) if settings.variables.broker_url is None else []
+            runs, problems = one_shot.nightly_run(bot, running, display.doing, dry_run=dry_run)
+            unsent = one_shot.finish(bot, running) if settings.variables.broker_url is None else []
             for problem in unsent:
                 display.say(report.unsent(problem))
     if as_json:
-        print_json(report.document(rounds, problems))
+        print_json(report.document(runs, problems))
     else:
-        typer.echo(report.terminal(rounds, problems))
-    raise typer.Exit(by_hand.exit_status(rounds, problems))
+        typer.echo(report.terminal(runs, problems))
+    raise typer.Exit(one_shot.exit_status(runs, problems))

@@ -9,9 +9,9 @@ from oddlane.bot.cli.logs import start_logging
 from oddlane.bot.cli.options import Config, settings_for, subcommand
 from oddlane.bot.service import open_broker, queue_setup
 from oddlane.jobs.errors import UsageError
-from oddlane.jobs.queue.control import Control
 from oddlane.jobs.queue.messages import CONTROL
-from oddlane.jobs.queue.service import work
+from oddlane.jobs.queue.scheduler import Scheduler
+from oddlane.jobs.queue.service import run_worker
 from oddlane.jobs.spelling import did_you_mean
 from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import QueueName
@@ -30,20 +30,20 @@ def worker(
     ] = ",".join(QUEUES),
     config: Config = None,
 ) -> None:
-    """Take steps from the queues, until SIGTERM or Ctrl-C."""
+    """Take tasks from the queues, until SIGTERM or Ctrl-C."""
     names = _queue_names(queues)
     settings = settings_for(context, config)
     setup = queue_setup(settings)
     with closing(open_broker(settings)) as broker:
         start_logging(settings)
-        control = None
+        scheduler = None
         if CONTROL in names:
-            # Imported here, so that a runner carries no GitHub client.
+            # Imported here, so that a worker carries no GitHub client.
             from oddlane.bot.handlers.hooks import hooks
 
             database = Database(settings.database_url)
-            control = Control(setup, database, hooks(settings, database), broker)
-        work(setup, broker, [name for name in RUNNER_QUEUES if name in names], control)
+            scheduler = Scheduler(setup, database, hooks(settings, database), broker)
+        run_worker(setup, broker, [name for name in RUNNER_QUEUES if name in names], scheduler)
 
 
 def _queue_names(typed: str) -> list[str]:

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import cast, get_args
 
-from oddlane.bot.commands.reading import read
-from oddlane.bot.commands.values import (
+from oddlane.bot.commands.model import (
     Bisect,
     Cancel,
     Check,
@@ -19,6 +18,7 @@ from oddlane.bot.commands.values import (
     Status,
     StopAt,
 )
+from oddlane.bot.commands.reading import read
 from oddlane.jobs.spelling import nearest
 
 MOST_COMMANDS = 5

@@ -75,7 +75,7 @@ def _is_finding(row: PostRow) -> bool:
 
 
 @dataclass(frozen=True)
-class Courier:
+class Sender:
     database: Database
     github: GitHub
     secrets: Secrets

@@ -1,4 +1,4 @@
-"""What every flow is handed: the settings, the database and GitHub."""
+"""What every handler is handed: the settings, the database and GitHub."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What the flows ask of a project's git history."""
+"""What the handlers ask of a project's git history."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -7,17 +7,17 @@ from sqlalchemy.orm import Session
 
 from oddlane.bot.commands.approval import saw_the_head
 from oddlane.bot.commands.grammar import parse
-from oddlane.bot.commands.values import Cancel, Command, Help, MistakeError, Status, Task
+from oddlane.bot.commands.model import Cancel, Command, Help, JobCommand, MistakeError, Status
 from oddlane.bot.github import inbox, outbox
 from oddlane.bot.github.errors import RefusedError
 from oddlane.bot.github.events import Accepted, Commented
 from oddlane.bot.github.posts import Comment, Reaction, ReactionName
 from oddlane.bot.github.tables import mark, set_mark
-from oddlane.bot.handlers import errands, pull_requests, tasks
+from oddlane.bot.handlers import command_jobs, pull_requests, triggers
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.tasks import Plan
-from oddlane.bot.handlers.values import Answer
-from oddlane.bot.reports.comments import outcomes, refusals, replies
+from oddlane.bot.handlers.command_jobs import Plan
+from oddlane.bot.state.triggers import CommandTrigger
+from oddlane.bot.wording import outcomes, refusals, replies
 from oddlane.jobs.clock import HOUR, is_pending
 from oddlane.jobs.errors import OddlaneError, UnableError
 from oddlane.jobs.queue import jobs
@@ -44,8 +44,8 @@ def accept(bot: Bot, comment: Commented) -> None:
         )
     except RefusedError as error:
         may_write, why_not = False, refusals.permission_unknown(error)
-    has_tasks = any(isinstance(command, Task) for command in commands)
-    needs_pull = may_write and has_tasks and comment.on_pull_request
+    has_jobs = any(isinstance(command, JobCommand) for command in commands)
+    needs_pull = may_write and has_jobs and comment.on_pull_request
     pull = bot.github.pull_request(comment.repository, comment.number) if needs_pull else None
     with bot.database.transaction() as session:
         answered = outbox.latest(session, _reaction_key(comment))
@@ -53,13 +53,13 @@ def accept(bot: Bot, comment: Commented) -> None:
             return
         if mistake:
             _turn_down(session, comment, refusals.mistake(mistake))
-        elif not may_write and any(isinstance(command, Task | Cancel) for command in commands):
+        elif not may_write and any(isinstance(command, JobCommand | Cancel) for command in commands):
             _turn_down(session, comment, why_not)
         else:
-            _react(session, comment, "eyes" if has_tasks else "+1")
+            _react(session, comment, "eyes" if has_jobs else "+1")
             for place, command in enumerate(commands):
                 _answer_at_once(bot, session, comment, place, command)
-            if has_tasks:
+            if has_jobs:
                 inbox.add(session, Accepted(**comment.place, comment=comment, pull_request=pull))
 
 
@@ -70,11 +70,11 @@ def start(bot: Bot, accepted: Accepted) -> None:
         events = inbox.of_thread(session, comment.thread)
     approved = pull is None or not pull.fork or saw_the_head(comment, pull, events)
     for place, command in enumerate(parse(comment.body)):
-        if not isinstance(command, Task):
+        if not isinstance(command, JobCommand):
             continue
         plan: Plan | OddlaneError
         try:
-            plan = tasks.plan(bot, command, comment.repository, pull, approved=approved)
+            plan = command_jobs.plan(bot, command, comment.repository, pull, approved=approved)
         except OddlaneError as error:
             plan = error
         except Exception:
@@ -85,17 +85,17 @@ def start(bot: Bot, accepted: Accepted) -> None:
                 _submit(bot, session, comment, place, plan)
 
 
-def job_moved(bot: Bot, session: Session, job: Job, answer: Answer) -> None:
-    if answer.part:
+def job_moved(bot: Bot, session: Session, job: Job, trigger: CommandTrigger) -> None:
+    if trigger.part:
         outcome = pull_requests.outcome_of(bot, session, job)
     else:
-        outcome = outcomes.of(job, page=bot.page_of(job.id), strict=answer.strict)
-    reply = Comment(**answer.place, marker=outcome.marker, body=outcome.text, progress=outcome.can_wait)
-    outbox.put(session, answer.key, reply)
-    if answer.head and answer.part:
-        pull_requests.set_check(session, answer.repository, answer.head, answer.part, outcome)
-    if built := pull_requests.try_builds(session, job, answer, outcome):
-        job_moved(bot, session, built, answer)
+        outcome = outcomes.of(job, page=bot.page_of(job.id), strict=trigger.strict)
+    reply = Comment(**trigger.place, marker=outcome.marker, body=outcome.text, progress=outcome.can_wait)
+    outbox.put(session, trigger.key, reply)
+    if trigger.head and trigger.part:
+        pull_requests.set_check(session, trigger.repository, trigger.head, trigger.part, outcome)
+    if built := pull_requests.try_builds(session, job, trigger, outcome):
+        job_moved(bot, session, built, trigger)
 
 
 def _submit(bot: Bot, session: Session, comment: Commented, place: int, plan: Plan | OddlaneError) -> None:
@@ -106,7 +106,7 @@ def _submit(bot: Bot, session: Session, comment: Commented, place: int, plan: Pl
     elif mark(session, _cancel_mark(comment), 0) > comment.id:
         _reply(session, comment, place, replies.CANCELLED_BEFORE_ITS_START, verdict="cancelled")
     else:
-        answer = Answer(
+        trigger = CommandTrigger(
             **comment.place,
             comment_id=comment.id,
             key=key,
@@ -114,10 +114,10 @@ def _submit(bot: Bot, session: Session, comment: Commented, place: int, plan: Pl
             part=plan.part,
             strict=plan.strict,
         )
-        job = errands.submit(
-            session, plan.work, answer, key=key, scope=comment.thread, priority=Priority.PERSON
+        job = triggers.submit(
+            session, plan.spec, trigger, key=key, scope=comment.thread, priority=Priority.PERSON
         )
-        job_moved(bot, session, job, answer)
+        job_moved(bot, session, job, trigger)
 
 
 def _answer_at_once(bot: Bot, session: Session, comment: Commented, place: int, command: Command) -> None:
@@ -127,7 +127,9 @@ def _answer_at_once(bot: Bot, session: Session, comment: Commented, place: int, 
         case Status() | Cancel() if bot.run_url:
             _reply(session, comment, place, replies.EACH_RUN_ALONE)
         case Status():
-            running = [errands.job_of(session, job_id) for job_id in errands.within(session, comment.thread)]
+            running = [
+                triggers.job_of(session, job_id) for job_id in triggers.within(session, comment.thread)
+            ]
             _reply(session, comment, place, replies.status([job for job in running if not job.finished]))
         case Cancel():
             _reply(session, comment, place, replies.cancelled(_cancel(session, comment)))
@@ -138,8 +140,8 @@ def _cancel(session: Session, comment: Commented) -> list[int]:
     set_mark(session, _cancel_mark(comment), max(comment.id, mark(session, _cancel_mark(comment), 0)))
     return [
         job_id
-        for job_id, errand in errands.within(session, comment.thread).items()
-        if not (isinstance(errand, Answer) and errand.comment_id > comment.id)
+        for job_id, trigger in triggers.within(session, comment.thread).items()
+        if not (isinstance(trigger, CommandTrigger) and trigger.comment_id > comment.id)
         and jobs.cancel(session, job_id)
     ]
 

@@ -1,14 +1,14 @@
-"""The whole suite on each project's newest nightly or head, on each kind of runner."""
+"""The whole suite on each project's newest nightly or head, on each kind of worker."""
 
 import time
 from datetime import UTC, datetime
 
 from oddlane.bot.github.tables import mark, set_mark
-from oddlane.bot.handlers import findings, outages, rounds
+from oddlane.bot.handlers import monitor, outages, regressions
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.starting import Candidate, Start, Upstream, upstream_of
 from oddlane.bot.handlers.suite import Suite
-from oddlane.bot.handlers.values import Tested, track_of
+from oddlane.bot.handlers.upstream import Candidate, Start, Upstream, upstream_of
+from oddlane.bot.state.monitors import Tested, monitor_name
 from oddlane.jobs.clock import is_pending
 from oddlane.jobs.errors import OddlaneError, UnableError
 from oddlane.jobs.history.releases import releases
@@ -38,7 +38,7 @@ def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> Start:
         if not dry_run:
             outages.forget_others(bot, ["nightly"], [each.name for each in projects(bot)])
             outages.at_start(bot, project.name, "nightly", problems)
-            findings.post_what_had_no_place(bot, project.name)
+            regressions.post_what_had_no_place(bot, project.name)
 
 
 def keep_the_schedule(bot: Bot) -> None:
@@ -59,7 +59,7 @@ def _is_due(bot: Bot, project: Project, slot: float) -> bool:
             return False
         resting = is_pending(mark(session, _retry_mark(project), 0), RETRY_SECONDS)
         return served < slot and not (
-            resting or rounds.is_under_way(session, track_of("nightly", project.name))
+            resting or monitor.is_under_way(session, monitor_name("nightly", project.name))
         )
 
 

@@ -12,12 +12,12 @@ from sqlalchemy.orm import Session
 from oddlane.bot.github import outbox
 from oddlane.bot.github.posts import Issue
 from oddlane.bot.github.tables import MarkRow, PostRow, mark, set_mark
-from oddlane.bot.handlers import errands
+from oddlane.bot.handlers import triggers
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.records import Record
-from oddlane.bot.handlers.values import Flow
+from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.handlers.visibility import findings_home, may_stay_in
-from oddlane.bot.reports import monitoring as wording
+from oddlane.bot.state.monitors import MonitorKind
+from oddlane.bot.wording import monitoring as wording
 from oddlane.jobs.data import digest
 from oddlane.jobs.queue.jobs import Job
 from oddlane.jobs.store.queue import lock_queue
@@ -35,34 +35,34 @@ def current(session: Session) -> dict[str, Outage]:
     return {name.removeprefix(PREFIX): outage for name, outage in rows if outage}
 
 
-def at_start(bot: Bot, project: str, flow: Flow, problems: Sequence[str]) -> None:
+def at_start(bot: Bot, project: str, kind: MonitorKind, problems: Sequence[str]) -> None:
     """What went wrong in choosing a revision. No problems means that this is over."""
     with bot.database.transaction() as session:
-        _tell(bot, session, project, {f"{flow} start": problems})
+        _tell(bot, session, project, {f"{kind} start": problems})
 
 
-def after_news(bot: Bot, record: Record) -> None:
+def after_news(bot: Bot, stored: StoredRun) -> None:
     """The last run's problems stand until this one has problems of its own, or has ended without any."""
-    round_, problems = record.round, wording.problems_of(record.round)
-    if not round_.dry_run:
-        sources: dict[str, Sequence[str]] = {f"{round_.flow} queue": []}
-        if problems or not errands.within(record.session, round_.track):
-            sources[f"{round_.flow} run"] = problems
-        _tell(bot, record.session, round_.project, sources)
+    monitor_run, problems = stored.run, wording.problems_of(stored.run)
+    if not monitor_run.dry_run:
+        sources: dict[str, Sequence[str]] = {f"{monitor_run.kind} queue": []}
+        if problems or not triggers.within(stored.session, monitor_run.monitor_key):
+            sources[f"{monitor_run.kind} run"] = problems
+        _tell(bot, stored.session, monitor_run.project, sources)
 
 
-def while_waiting(bot: Bot, record: Record, job: Job) -> None:
-    if not record.round.dry_run:
-        problems = [wording.no_runner(job.no_runner)] if job.no_runner else []
-        _tell(bot, record.session, record.round.project, {f"{record.round.flow} queue": problems})
+def while_waiting(bot: Bot, stored: StoredRun, job: Job) -> None:
+    if not stored.run.dry_run:
+        problems = [wording.no_worker(job.no_worker)] if job.no_worker else []
+        _tell(bot, stored.session, stored.run.project, {f"{stored.run.kind} queue": problems})
 
 
-def forget_others(bot: Bot, flows: Sequence[Flow], projects: Sequence[str]) -> None:
+def forget_others(bot: Bot, kinds: Sequence[MonitorKind], projects: Sequence[str]) -> None:
     """Ends these monitors' trouble with each project that the settings no longer give them."""
     with bot.database.transaction() as session:
         for project, outage in current(session).items():
             if project not in projects:
-                _tell(bot, session, project, {each: [] for each in outage if each.split()[0] in flows})
+                _tell(bot, session, project, {each: [] for each in outage if each.split()[0] in kinds})
 
 
 def _tell(bot: Bot, session: Session, project: str, sources: dict[str, Sequence[str]]) -> None:

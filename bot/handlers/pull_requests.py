@@ -7,21 +7,21 @@ from oddlane.bot.github import inbox, outbox
 from oddlane.bot.github.events import InThread, MergeGroupChanged, PullRequest, PullRequestChanged
 from oddlane.bot.github.posts import Check, Comment
 from oddlane.bot.github.tables import mark, set_mark
-from oddlane.bot.handlers import errands
+from oddlane.bot.handlers import triggers
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.branches import Branches
 from oddlane.bot.handlers.sides import Sides, with_builds
 from oddlane.bot.handlers.suite import Suite
-from oddlane.bot.handlers.tables import ErrandRow
-from oddlane.bot.handlers.values import Answer, Part, Review
-from oddlane.bot.reports.comments import outcomes, reviews
-from oddlane.bot.reports.comments.outcomes import Outcome
+from oddlane.bot.state.tables import TriggerRow
+from oddlane.bot.state.triggers import CommandTrigger, Part, PushTrigger
+from oddlane.bot.wording import outcomes, reviews
+from oddlane.bot.wording.outcomes import Outcome
 from oddlane.jobs.errors import UnableError, UsageError
 from oddlane.jobs.queue import jobs
 from oddlane.jobs.queue.jobs import Job, Priority
-from oddlane.jobs.queue.tasks import ANSWER, Unusable
-from oddlane.jobs.queue.work import BisectionWork, CheckWork, Work
-from oddlane.jobs.store.queue import JobRow, StepRow
+from oddlane.jobs.queue.specs import BisectionJob, CheckJob, JobSpec
+from oddlane.jobs.queue.tasks import RESULT, Unusable
+from oddlane.jobs.store.queue import JobRow, TaskRow
 
 
 def look_again(bot: Bot, event: PullRequestChanged) -> None:
@@ -39,13 +39,13 @@ def look_again(bot: Bot, event: PullRequestChanged) -> None:
         set_mark(session, _look_mark(pull), {} if is_ready else {"push": last.get("push")})
     if not is_ready:
         return
-    works = _works(bot, pull)
+    specs = _specs(bot, pull)
     with bot.database.transaction() as session:
         set_mark(session, _look_mark(pull), state | {"push": event.key})
         if pull.fork:
-            _await_a_maintainer(session, pull, list(works))
+            _await_a_maintainer(session, pull, list(specs))
         else:
-            _start(bot, session, pull, event.key, works, scope=pull.thread)
+            _start(bot, session, pull, event.key, specs, scope=pull.thread)
             _set_comment(bot, session, pull, pull.head, event.key)
 
 
@@ -55,20 +55,20 @@ def follow_merge_group(bot: Bot, group: MergeGroupChanged) -> None:
     with bot.database.transaction() as session:
         # Deliveries come in any order.
         if group.model_copy(update={"destroyed": True}) in inbox.of_thread(session, group.thread):
-            for job_id in errands.within(session, scope):
+            for job_id in triggers.within(session, scope):
                 jobs.cancel(session, job_id)
             return
     commits = {"head": group.head, "base": group.base, "base_branch": group.base_branch}
     pull = PullRequest(**group.place, **commits, open=True, fork=False, source_pushed_at=None)
-    works = _works(bot, pull)
+    specs = _specs(bot, pull)
     with bot.database.transaction() as session:
-        _start(bot, session, pull, group.key, works, scope=scope)
+        _start(bot, session, pull, group.key, specs, scope=scope)
         # The queue waits for every required check, so it must hear even that there was nothing to do.
-        for part in () if works else _parts(Suite(bot, bot.project_in(pull.repository))):
+        for part in () if specs else _parts(Suite(bot, bot.project_in(pull.repository))):
             _notice(session, pull, part, reviews.nothing_touched(pull, part))
 
 
-def job_moved(bot: Bot, session: Session, job: Job, review: Review) -> None:
+def job_moved(bot: Bot, session: Session, job: Job, review: PushTrigger) -> None:
     outcome = outcome_of(bot, session, job)
     set_check(session, review.repository, review.head, review.part, outcome)
     if built := try_builds(session, job, review, outcome):
@@ -77,28 +77,30 @@ def job_moved(bot: Bot, session: Session, job: Job, review: Review) -> None:
         _set_comment(bot, session, review, review.head, review.push)
 
 
-def try_builds(session: Session, job: Job, errand: Answer | Review, outcome: Outcome) -> Job | None:
+def try_builds(
+    session: Session, job: Job, trigger: CommandTrigger | PushTrigger, outcome: Outcome
+) -> Job | None:
     """Submits the work again with builds, if its overlays gave no answer on a wheel that is behind."""
-    work = job.work
-    if isinstance(work, BisectionWork) or not (work.uncovered and job.state == "done"):
+    spec = job.spec
+    if isinstance(spec, BisectionJob) or not (spec.uncovered and job.state == "done"):
         return None
     if outcome.verdict != "unable":
         return None
-    scope, priority = session.get_one(ErrandRow, job.id).scope, session.get_one(JobRow, job.id).priority
+    scope, priority = session.get_one(TriggerRow, job.id).scope, session.get_one(JobRow, job.id).priority
     key = f"{job.key}-built"
-    return errands.submit(
-        session, with_builds(work), errand, key=key, scope=scope, priority=Priority(priority)
+    return triggers.submit(
+        session, with_builds(spec), trigger, key=key, scope=scope, priority=Priority(priority)
     )
 
 
 def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:
-    """Of a job that tests a head. A check's result doesn't say that the build failed, but its step does."""
+    """Of a job that tests a head. A check's result doesn't say that the build failed, but its task does."""
     page = bot.page_of(job.id)
-    if job.state == "done" and isinstance(job.work, CheckWork):
-        stored = session.scalars(select(StepRow.answer).filter_by(job_id=job.id, state="done"))
-        for answer in map(ANSWER.validate_python, stored):
-            if isinstance(answer, Unusable):
-                return outcomes.of_unbuilt_check(job, answer.reason, page=page)
+    if job.state == "done" and isinstance(job.spec, CheckJob):
+        stored = session.scalars(select(TaskRow.result).filter_by(job_id=job.id, state="done"))
+        for trigger in map(RESULT.validate_python, stored):
+            if isinstance(trigger, Unusable):
+                return outcomes.of_unbuilt_check(job, trigger.reason, page=page)
     return outcomes.of(job, page=page)
 
 
@@ -113,7 +115,7 @@ def _parts(suite: Suite) -> list[Part]:
     return [part for part in configured if configured[part] and suite.table.pull_requests]
 
 
-def _works(bot: Bot, pull: PullRequest) -> dict[Part, Work | UsageError]:
+def _specs(bot: Bot, pull: PullRequest) -> dict[Part, JobSpec | UsageError]:
     suite = Suite(bot, bot.project_in(pull.repository))
     if not (parts := _parts(suite)):
         return {}
@@ -139,25 +141,25 @@ def _start(
     session: Session,
     pull: PullRequest,
     push: str,
-    works: dict[Part, Work | UsageError],
+    specs: dict[Part, JobSpec | UsageError],
     *,
     scope: str,
 ) -> None:
-    for part, work in works.items():
-        if isinstance(work, UsageError):
-            _notice(session, pull, part, reviews.not_started(pull, part, work))
+    for part, spec in specs.items():
+        if isinstance(spec, UsageError):
+            _notice(session, pull, part, reviews.not_started(pull, part, spec))
             continue
-        review = Review(**pull.place, head=pull.head, part=part, push=push)
+        review = PushTrigger(**pull.place, head=pull.head, part=part, push=push)
         key, priority = f"{push}-{pull.head}-{part}", Priority.PULL_REQUEST
-        job = errands.submit(session, work, review, key=key, scope=scope, priority=priority)
+        job = triggers.submit(session, spec, review, key=key, scope=scope, priority=priority)
         set_check(session, pull.repository, pull.head, part, outcomes.of(job, page=bot.page_of(job.id)))
 
 
 def _await_a_maintainer(session: Session, pull: PullRequest, parts: list[Part]) -> None:
-    asked = errands.within(session, pull.thread, closed_too=True).values()
+    asked = triggers.within(session, pull.thread, closed_too=True).values()
     for part in parts:
         if not any(
-            isinstance(each, Answer) and (each.head, each.part) == (pull.head, part) for each in asked
+            isinstance(each, CommandTrigger) and (each.head, each.part) == (pull.head, part) for each in asked
         ):
             _notice(session, pull, part, reviews.awaiting_a_maintainer(pull, part))
 
@@ -168,12 +170,12 @@ def _notice(session: Session, pull: PullRequest, part: Part, check: Check) -> No
 
 def _set_comment(bot: Bot, session: Session, thread: InThread, head: str, push: str) -> None:
     by_part: dict[Part, list[Outcome]] = {}
-    for job_id, errand in errands.within(session, thread.thread, closed_too=True).items():
-        if isinstance(errand, Review) and errand.push == push:
-            outcome = outcome_of(bot, session, errands.job_of(session, job_id))
+    for job_id, trigger in triggers.within(session, thread.thread, closed_too=True).items():
+        if isinstance(trigger, PushTrigger) and trigger.push == push:
+            outcome = outcome_of(bot, session, triggers.job_of(session, job_id))
             # Builds take the place of the overlays before them, unless they give no answer either.
-            earlier = by_part.get(errand.part, []) if outcome.verdict == "unable" else []
-            by_part[errand.part] = [*earlier, outcome]
+            earlier = by_part.get(trigger.part, []) if outcome.verdict == "unable" else []
+            by_part[trigger.part] = [*earlier, outcome]
     found = [outcome for each in by_part.values() for outcome in each]
     comment = Comment(
         **thread.place,
@@ -186,9 +188,9 @@ def _set_comment(bot: Bot, session: Session, thread: InThread, head: str, push: 
 
 def _cancel_what_is_stale(session: Session, pull: PullRequest) -> None:
     """A bisection goes on: its answer holds whatever is pushed."""
-    for job_id, errand in errands.within(session, pull.thread).items():
-        outdated = isinstance(errand, Answer) and errand.head not in (None, pull.head)
-        if outdated or isinstance(errand, Review):
+    for job_id, trigger in triggers.within(session, pull.thread).items():
+        outdated = isinstance(trigger, CommandTrigger) and trigger.head not in (None, pull.head)
+        if outdated or isinstance(trigger, PushTrigger):
             jobs.cancel(session, job_id)
 
 

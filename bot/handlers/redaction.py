@@ -14,7 +14,7 @@ PACKAGE_ROOT = re.compile(r".*/(?:(?:site|dist)-packages|[0-9a-f]{16,})/(?=.)")
 
 
 class Redactor(Secrets):
-    """Shortens absolute paths by their shape, since other runners' folders are in no settings here."""
+    """Shortens absolute paths by their shape, since other workers' folders are in no settings here."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.variables)

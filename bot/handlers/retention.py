@@ -1,4 +1,4 @@
-"""Removes old logs and old builds. Reports, findings, the matrix and every link to them stay."""
+"""Removes old logs and old builds. Reports, regressions, the matrix and every link to them stay."""
 
 import logging
 import posixpath
@@ -12,17 +12,17 @@ from sqlalchemy.orm import Session
 
 from oddlane.bot.github.tables import mark, set_mark
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.ledger import errand_of
-from oddlane.bot.handlers.records import Record
-from oddlane.bot.handlers.values import Survey
+from oddlane.bot.handlers.job_history import trigger_of
+from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.service import queue_setup
+from oddlane.bot.state.triggers import MonitorTrigger
 from oddlane.jobs.catalogue.report import CaseResult
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.data import Data
 from oddlane.jobs.model import Run
-from oddlane.jobs.queue.tasks import ANSWER, Built
-from oddlane.jobs.queue.work import RESULT_OF
-from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, StepRow
+from oddlane.jobs.queue.specs import RESULT_OF
+from oddlane.jobs.queue.tasks import RESULT, Built
+from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, TaskRow
 
 EVERY_SECONDS = 3600
 DAY = 24 * 3600
@@ -76,22 +76,22 @@ def _strip(session: Session, job: JobRow) -> None:
     """The result keeps its IR, since the difference between two of them is part of the report."""
     if job.result:
         job.result = without(RESULT_OF[job.kind].model_validate(job.result), "output").model_dump(mode="json")
-    for step in session.scalars(select(StepRow).filter_by(job_id=job.id, state="done")):
-        if job.kind == "catalogue" and step.queue != "build":
-            session.delete(step)  # The job's result has all of its answer.
+    for task in session.scalars(select(TaskRow).filter_by(job_id=job.id, state="done")):
+        if job.kind == "catalogue" and task.queue != "build":
+            session.delete(task)  # The job's result has all of its answer.
         else:
-            step.answer = without(ANSWER.validate_python(step.answer), "output", "ir").model_dump(mode="json")
-    if isinstance(errand := errand_of(session, job.id), Survey):
-        record = Record(session, errand.round_id)
-        record.update(surveys=without(record.round.surveys, "output"))
+            task.result = without(RESULT.validate_python(task.result), "output", "ir").model_dump(mode="json")
+    if isinstance(trigger := trigger_of(session, job.id), MonitorTrigger):
+        stored = StoredRun(session, trigger.run_id)
+        stored.update(results=without(stored.run.results, "output"))
 
 
 def _remove_artefacts(bot: Bot, before: float) -> int:
     setup = queue_setup(bot.settings)
     if setup.artefacts is None:
         return 0
-    lately = JobRow.state.in_(UNFINISHED_JOB) | (StepRow.finished > before)
-    builds = select(StepRow.answer).filter_by(queue="build", state="done").join(JobRow).where(lately)
+    lately = JobRow.state.in_(UNFINISHED_JOB) | (TaskRow.finished > before)
+    builds = select(TaskRow.result).filter_by(queue="build", state="done").join(JobRow).where(lately)
     with bot.database.reading() as session:
         wanted = {built.artefact for built in map(Built.model_validate, session.scalars(builds))}
     files, root = fsspec.url_to_fs(setup.artefacts)

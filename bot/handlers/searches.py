@@ -1,4 +1,4 @@
-"""Finds where a round's differences came from.
+"""Finds where a monitor run's differences came from.
 
 Cases that changed in the same range share one bisection. That they appeared together doesn't prove one cause,
 so the others are then run on both sides of what it found: those that flip there join its report, and the rest
@@ -11,65 +11,77 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from oddlane.bot.handlers import baselines, errands, findings, outages
+from oddlane.bot import requests
+from oddlane.bot.handlers import baselines, outages, regressions, triggers
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.comparison import comparison_of
-from oddlane.bot.handlers.records import Record
+from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.handlers.suite import Suite
-from oddlane.bot.handlers.values import Confirmation, Ending, NotCovered, Round, Search, Searched
+from oddlane.bot.state.monitors import MonitorRun, NotCovered, SearchOutcome
+from oddlane.bot.state.regressions import Ending
+from oddlane.bot.state.triggers import ConfirmationTrigger, SearchTrigger
 from oddlane.jobs.bisect.request import Budget
 from oddlane.jobs.bisect.result import Note, Result
 from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.errors import UsageError
+from oddlane.jobs.queue.comparison import comparison_of
 from oddlane.jobs.queue.jobs import Job
-from oddlane.jobs.queue.work import BisectionWork, CatalogueResult
-from oddlane.jobs.store.queue import StepRow
+from oddlane.jobs.queue.specs import BisectionJob, CatalogueResult
+from oddlane.jobs.store.queue import TaskRow
 
 log = logging.getLogger(__name__)
 
 
-def start(bot: Bot, record: Record, search: Search) -> None:
+def start(bot: Bot, stored: StoredRun, search: SearchTrigger) -> None:
     if not search.differences:
         return
     # A promise that went from right to wrong makes the plainest search, and the best headline.
     ordered = sorted(search.differences, key=lambda each: (each.after.kind != "promise", _is_subtle(each)))
     search, first = _for(search, ordered), ordered[0].after
+    # Builds would hold up the next commits for hours, for what the next wheel will cover anyway.
+    budget = Budget(builds=0) if stored.run.not_covered else Budget()
     try:
-        suite = _suite(bot, record)
-        request = suite.request(suite.test(first.case), search.since, record.round.at.end, first.target)
+        suite = _suite(bot, stored)
+        request = requests.bisection(
+            bot.settings,
+            suite.project,
+            suite.test(first.case),
+            target=first.target,
+            good=search.since,
+            bad=stored.run.at.end,
+            seen_on_wheels=True,
+            budget=budget,
+        )
     except UsageError as error:
         log.warning("%s is not bisected: %s", first.case, error)
-        start(bot, record, _for(search, ordered[1:]))
+        start(bot, stored, _for(search, ordered[1:]))
     else:
-        request = request.model_copy(update={"seen_on_wheels": True})
-        if record.round.not_covered:
-            # Builds would hold up the next commits for hours, for what the next wheel will cover anyway.
-            request = request.model_copy(update={"budget": Budget(builds=0)})
-        record.submit(BisectionWork(request=request, hardware=search.hardware or None), search)
+        stored.submit(BisectionJob(request=request, hardware=search.hardware or None), search)
 
 
-def searched(bot: Bot, session: Session, job: Job, search: Search) -> None:
-    record = Record(session, search.round_id)
+def search_moved(bot: Bot, session: Session, job: Job, search: SearchTrigger) -> None:
+    stored = StoredRun(session, search.run_id)
     first, *others = search.differences
     if not job.finished:
         # Where every commit is built, an early issue would always take the place of the culprit's comment.
-        is_a_wheel = record.round.at.level != "commit"
+        is_a_wheel = stored.run.at.level != "commit"
         if is_a_wheel and is_building(session, job) and first.direction != "fixed":
-            findings.report(bot, record, _outcome(record, job, search, search.differences), provisional=True)
+            regressions.report(
+                bot, stored, _outcome(stored, job, search, search.differences), provisional=True
+            )
     elif job.state != "done":
-        _conclude(bot, record, job, search, search.differences)
-    elif not (others and _result(job).changes and _ask_the_others(bot, record, job, search)):
-        _conclude(bot, record, job, search, [first])
+        _conclude(bot, stored, job, search, search.differences)
+    elif not (others and _result(job).changes and _ask_the_others(bot, stored, job, search)):
+        _conclude(bot, stored, job, search, [first])
 
 
 def is_building(session: Session, job: Job) -> bool:
     """The search has a range, and has gone on to builds, which may take hours."""
     if not (isinstance(job.result, Result) and job.result.changes):
         return False
-    return session.scalar(select(StepRow.id).filter_by(job_id=job.id, queue="build").limit(1)) is not None
+    return session.scalar(select(TaskRow.id).filter_by(job_id=job.id, queue="build").limit(1)) is not None
 
 
-def confirmed(bot: Bot, session: Session, job: Job, confirmation: Confirmation) -> None:
+def confirmation_moved(bot: Bot, session: Session, job: Job, confirmation: ConfirmationTrigger) -> None:
     if not job.finished:
         return
     search = confirmation.search
@@ -77,29 +89,31 @@ def confirmed(bot: Bot, session: Session, job: Job, confirmation: Confirmation) 
     flipped = {(each.after.key, each.direction) for each in seen if job.state == "done"}
     first, *others = search.differences
     together = [first, *(each for each in others if (each.after.key, each.direction) in flipped)]
-    found = errands.job_of(session, confirmation.search_job)
-    _conclude(bot, Record(session, search.round_id), found, search, together)
+    found = triggers.job_of(session, confirmation.search_job)
+    _conclude(bot, StoredRun(session, search.run_id), found, search, together)
 
 
-def _ask_the_others(bot: Bot, record: Record, job: Job, search: Search) -> bool:
+def _ask_the_others(bot: Bot, stored: StoredRun, job: Job, search: SearchTrigger) -> bool:
     change, others = _result(job).changes[0], [each.after for each in search.differences[1:]]
     try:
-        work = _suite(bot, record).rerun(others, change.before.variant, change.after.variant)
+        spec = _suite(bot, stored).rerun(others, change.before.variant, change.after.variant)
     except UsageError:
         return False
-    pinned = work.model_copy(update={"hardware": search.hardware or None})
-    record.submit(pinned, Confirmation(search=search, search_job=job.id))
+    pinned = spec.model_copy(update={"hardware": search.hardware or None})
+    stored.submit(pinned, ConfirmationTrigger(search=search, search_job=job.id))
     return True
 
 
-def _outcome(record: Record, job: Job, search: Search, together: Sequence[Difference]) -> Searched:
-    assert isinstance(job.work, BisectionWork)
-    result, left = _result(job), record.round.not_covered
-    return Searched(
+def _outcome(
+    stored: StoredRun, job: Job, search: SearchTrigger, together: Sequence[Difference]
+) -> SearchOutcome:
+    assert isinstance(job.spec, BisectionJob)
+    result, left = _result(job), stored.run.not_covered
+    return SearchOutcome(
         job_id=job.id,
         hardware=search.hardware,
         differences=tuple(together),
-        request=job.work.request.model_copy(update={"target": together[0].after.target or None}),
+        request=job.spec.request.model_copy(update={"target": together[0].after.target or None}),
         result=result,
         awaits_a_wheel=left is not None
         and together[0].direction != "fixed"
@@ -107,27 +121,31 @@ def _outcome(record: Record, job: Job, search: Search, together: Sequence[Differ
     )
 
 
-def _conclude(bot: Bot, record: Record, job: Job, search: Search, together: Sequence[Difference]) -> None:
-    done, results = _outcome(record, job, search, together), [each.after for each in together]
-    record.update(searches=(*record.round.searches, done))
-    session, round_, hardware = record.session, record.round, search.hardware
+def _conclude(
+    bot: Bot, stored: StoredRun, job: Job, search: SearchTrigger, together: Sequence[Difference]
+) -> None:
+    done, results = _outcome(stored, job, search, together), [each.after for each in together]
+    stored.update(searches=(*stored.run.searches, done))
+    session, monitor_run, hardware = stored.session, stored.run, search.hardware
     keys, interrupted = {(*each.key, hardware) for each in results}, done.interruption is not None
     if together[0].direction == "fixed":
         if done.stands or interrupted:
-            baselines.adopt(session, round_, hardware, results)
-            findings.end(bot, record, _ending(done, search, round_), lambda _, each: each.key in keys)
+            baselines.adopt(session, monitor_run, hardware, results)
+            regressions.end(bot, stored, _ending(done, search, monitor_run), lambda _, each: each.key in keys)
     elif done.awaits_a_wheel:
         pass  # The baseline stays as it is, and the outage issue lists the cases.
     elif (done.stands or interrupted) and _shows_a_change(done, search):
-        baselines.adopt(session, round_, hardware, results)
-        findings.report(bot, record, done, provisional=interrupted)
+        baselines.adopt(session, monitor_run, hardware, results)
+        regressions.report(bot, stored, done, provisional=interrupted)
     else:
         if done.stands:
-            baselines.adopt(session, round_, hardware, results, never_passed=True)
-        ending = Ending(how="not confirmed", project=round_.project, revision=round_.at.revision)
-        findings.end(bot, record, ending, lambda finding, each: finding.provisional and each.key in keys)
-    start(bot, record, _for(search, [each for each in search.differences if each not in together]))
-    outages.after_news(bot, record)
+            baselines.adopt(session, monitor_run, hardware, results, never_passed=True)
+        ending = Ending(how="not confirmed", project=monitor_run.project, revision=monitor_run.at.revision)
+        regressions.end(
+            bot, stored, ending, lambda regression, each: regression.provisional and each.key in keys
+        )
+    start(bot, stored, _for(search, [each for each in search.differences if each not in together]))
+    outages.after_news(bot, stored)
 
 
 def _may_be_a_mismatch(result: Result, left: NotCovered) -> bool:
@@ -138,7 +156,7 @@ def _may_be_a_mismatch(result: Result, left: NotCovered) -> bool:
     return change.culprit is None and (is_a_lead or not set(change.candidates).isdisjoint(left.commits))
 
 
-def _shows_a_change(done: Searched, search: Search) -> bool:
+def _shows_a_change(done: SearchOutcome, search: SearchTrigger) -> bool:
     """Even a search that can't tell where leaves the range between a pass and a failure."""
     if done.result.changes:
         return True
@@ -156,24 +174,24 @@ def _result(job: Job) -> Result:
     return result.model_copy(update={"changes": changes, "notes": (why,) if job.finished else ()})
 
 
-def _ending(done: Searched, search: Search, round_: Round) -> Ending:
-    result, project, commit = done.result, round_.project, round_.at.commit
+def _ending(done: SearchOutcome, search: SearchTrigger, monitor_run: MonitorRun) -> Ending:
+    result, project, commit = done.result, monitor_run.project, monitor_run.at.commit
     if result.verdict == "no-change":
         # It passes now at the very revision where it was seen to fail.
         return Ending(how="not reproduced", project=project, revision=search.since.revision)
     if culprit := result.changes[0].culprit if result.changes else None:
         commit = culprit.commit if culprit.project == project else commit
         return Ending(how="fixed", project=culprit.project, revision=culprit.commit, commit=commit)
-    return Ending(how="passes", project=project, revision=round_.at.revision, commit=commit)
+    return Ending(how="passes", project=project, revision=monitor_run.at.revision, commit=commit)
 
 
 def _is_subtle(difference: Difference) -> bool:
     return difference.before is not None and difference.before.outcome == difference.after.outcome
 
 
-def _for(search: Search, differences: Sequence[Difference]) -> Search:
+def _for(search: SearchTrigger, differences: Sequence[Difference]) -> SearchTrigger:
     return search.model_copy(update={"differences": tuple(differences)})
 
 
-def _suite(bot: Bot, record: Record) -> Suite:
-    return Suite(bot, bot.settings.project(record.round.project))
+def _suite(bot: Bot, stored: StoredRun) -> Suite:
+    return Suite(bot, bot.settings.project(stored.run.project))

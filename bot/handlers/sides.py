@@ -10,8 +10,8 @@ from oddlane.bot.handlers.suite import Suite
 from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.environments.choice import Choice, Uncovered
 from oddlane.jobs.model import Build, Overlay, ScriptTest, Variant, Wheel
-from oddlane.jobs.queue.fleet import fleet_driver, has_gpu
-from oddlane.jobs.queue.work import CatalogueWork, CheckWork
+from oddlane.jobs.queue.fleet import Fleet, Requirements
+from oddlane.jobs.queue.specs import CatalogueJob, CheckJob
 
 
 @dataclass(frozen=True)
@@ -29,33 +29,35 @@ class Sides:
 
     def run(
         self, wheels: Sequence[Wheel] = (), *, names: Sequence[str] = (), targets: Sequence[str] = ()
-    ) -> CatalogueWork:
+    ) -> CatalogueJob:
         sides = ([side.source, *wheels] for side in (self.base, self.head))
-        work = self.suite.run(*sides, names=names, targets=targets)
-        return work.model_copy(update={"uncovered": self.base.uncovered})
+        spec = self.suite.run(*sides, names=names, targets=targets)
+        return spec.model_copy(update={"uncovered": self.base.uncovered})
 
-    def check(self, wheels: Sequence[Wheel] = (), script: ScriptTest | None = None) -> CheckWork:
-        work = self.suite.check([self.head.source, *wheels], script)
-        return work.model_copy(update={"uncovered": self.base.uncovered})
+    def check(self, wheels: Sequence[Wheel] = (), script: ScriptTest | None = None) -> CheckJob:
+        spec = self.suite.check([self.head.source, *wheels], script)
+        return spec.model_copy(update={"uncovered": self.base.uncovered})
 
 
 def for_the_fleet(suite: Suite, sources: Sources) -> Suite:
     """With a GPU in the fleet, the wheels are those for its driver."""
     with suite.bot.database.reading() as session:
-        gpu, driver = has_gpu(session), fleet_driver(session)
-    return replace(suite, project=sources.on_a_gpu(suite.project, driver)) if gpu else suite
+        fleet = Fleet(session, suite.bot.catalogue)
+    if not fleet.meets(Requirements(queue="gpu")):
+        return suite
+    return replace(suite, project=sources.on_a_gpu(suite.project, fleet.driver))
 
 
-def with_builds(work: CatalogueWork | CheckWork) -> CatalogueWork | CheckWork:
+def with_builds(spec: CatalogueJob | CheckJob) -> CatalogueJob | CheckJob:
     """The same work, with each overlay built instead."""
-    if isinstance(work, CheckWork):
-        changed: dict[str, object] = {"variant": _built(work.variant, trusted=False)}
+    if isinstance(spec, CheckJob):
+        changed: dict[str, object] = {"variant": _built(spec.variant, trusted=False)}
     else:
-        first, *heads = work.variants
+        first, *heads = spec.variants
         changed = {
             "variants": (_built(first, trusted=True), *(_built(each, trusted=False) for each in heads))
         }
-    return work.model_copy(update=changed | {"uncovered": Uncovered()})
+    return spec.model_copy(update=changed | {"uncovered": Uncovered()})
 
 
 def _built(variant: Variant, *, trusted: bool) -> Variant:

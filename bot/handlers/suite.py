@@ -7,14 +7,12 @@ from pathlib import Path
 
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.settings.projects import ProjectTable
-from oddlane.jobs.bisect import asking
-from oddlane.jobs.bisect.request import End, Request
 from oddlane.jobs.catalogue.report import CaseResult
 from oddlane.jobs.catalogue.run import needs_kernels, plan
 from oddlane.jobs.errors import UsageError
-from oddlane.jobs.model import CaseTest, CheckTest, ScriptTest, Source, Test, Variant
+from oddlane.jobs.model import CaseTest, CheckTest, ScriptTest, Source, Variant
 from oddlane.jobs.projects import Project
-from oddlane.jobs.queue.work import CatalogueWork, CheckWork
+from oddlane.jobs.queue.specs import CatalogueJob, CheckJob
 from oddlane.jobs.spelling import did_you_mean
 
 # A difference between two revisions must show this many more times before anyone is told.
@@ -36,7 +34,7 @@ class Suite:
 
     def run(
         self, *sides: Sequence[Source], names: Sequence[str] = (), targets: Sequence[str] = ()
-    ) -> CatalogueWork:
+    ) -> CatalogueJob:
         """The configured cases and scripts, or those that are named, on one revision or to compare two."""
         catalogue, scripts = self.bot.catalogue, self._scripts(*names)
         cases = [name for name in names if name not in scripts] if names else self.table.cases
@@ -44,7 +42,7 @@ class Suite:
         kernels = self.project.kernels or bool(
             cases and needs_kernels(catalogue, plan(catalogue, cases, targets))
         )
-        return CatalogueWork(
+        return CatalogueJob(
             variants=tuple(self._variant(sources, kernels) for sources in sides),
             select=tuple(cases) or None,
             scripts=tuple(_read(path) for name, path in scripts.items() if name in names or not names),
@@ -52,46 +50,27 @@ class Suite:
             confirm=CONFIRMING_RUNS if len(sides) > 1 else 0,
         )
 
-    def rerun(self, results: Sequence[CaseResult], *variants: Variant) -> CatalogueWork:
+    def rerun(self, results: Sequence[CaseResult], *variants: Variant) -> CatalogueJob:
         """Their cases and scripts again, in the very environments that a search used."""
         names, targets = {each.case for each in results}, {each.target for each in results if each.target}
-        work = self.run(
+        spec = self.run(
             *(variant.sources for variant in variants), names=sorted(names), targets=sorted(targets)
         )
-        kernels = work.variants[0].kernels or variants[0].kernels
+        kernels = spec.variants[0].kernels or variants[0].kernels
         alike = tuple(variant.model_copy(update={"kernels": kernels}) for variant in variants)
-        return work.model_copy(update={"variants": alike})
+        return spec.model_copy(update={"variants": alike})
 
-    def check(self, sources: Sequence[Source], script: ScriptTest | None = None) -> CheckWork:
+    def check(self, sources: Sequence[Source], script: ScriptTest | None = None) -> CheckJob:
         """The script, or else the configured program in a checkout of the first source."""
-        return CheckWork(
+        return CheckJob(
             variant=self._variant(sources, kernels=True),
-            argv=(script.path.name,) if script else self.table.check,
-            source=script.source if script else None,
+            test=as_check(script) if script else CheckTest(argv=self.table.check),
             in_checkout=script is None,
         )
 
     def test(self, name: str) -> ScriptTest | CaseTest:
         scripts = self._scripts(name)
         return _read(scripts[name]) if name in scripts else CaseTest(case=self.bot.catalogue.case(name).id)
-
-    def request(self, test: Test, good: End, bad: End, target: str | None) -> Request:
-        settings, catalogue = self.bot.settings, self.bot.catalogue
-        target = catalogue.target_name(target) if target else None
-        if isinstance(test, CaseTest):
-            kernels = needs_kernels(catalogue, plan(catalogue, [test.case], [target] if target else []))
-        else:
-            kernels = isinstance(test, CheckTest) or target is not None
-        request = Request(
-            # The search must run in the environment in which the difference was seen.
-            project=self.project.model_copy(update={"kernels": self.project.kernels or kernels}),
-            test=test,
-            good=good,
-            bad=bad,
-            target=target,
-            python=settings.python_for(self.project),
-        )
-        return asking.completed(request, settings.projects, catalogue, None)
 
     def _scripts(self, *typed: str) -> dict[str, Path]:
         scripts = {path.name: path for path in self.table.scripts}
@@ -106,8 +85,12 @@ class Suite:
         )
 
 
+def as_check(script: ScriptTest) -> CheckTest:
+    return CheckTest(argv=(script.path.name,), source=script.source)
+
+
 def _read(path: Path) -> ScriptTest:
-    """Its text travels with the job, since a runner may not have the file."""
+    """Its text travels with the job, since a worker may not have the file."""
     try:
         with tokenize.open(path) as file:
             return ScriptTest(path=Path(path.name), source=file.read())

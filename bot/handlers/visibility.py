@@ -12,12 +12,12 @@ from oddlane.bot.github.errors import GitHubError, RateLimitError, RefusedError
 from oddlane.bot.github.events import InThread
 from oddlane.bot.github.tables import mark, set_mark
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.values import Errand
 from oddlane.bot.settings.model import Settings
+from oddlane.bot.state.triggers import Trigger
 from oddlane.jobs.clock import is_pending
 from oddlane.jobs.data import digest
 from oddlane.jobs.projects import BUILT_IN, Project
-from oddlane.jobs.queue.work import BisectionWork, CatalogueWork, Work
+from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, JobSpec
 
 EVERY_SECONDS = 300
 # A repository can be made private at any time, so GitHub's word for it runs out.
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def ask_github(bot: Bot) -> None:
-    """A duty, since in a fleet the server may have no credentials."""
+    """A periodic task, since in a fleet the server may have no credentials."""
     with bot.database.reading() as session:
         if rate.must_wait(session) or not bot.github.has_credentials:
             return
@@ -61,20 +61,20 @@ def origin(project: Project) -> str:
     return digest(project.name, project.clone or "", project.web or "", project.index or "")
 
 
-def projects_in(work: Work) -> list[Project]:
+def projects_in(spec: JobSpec) -> list[Project]:
     """The one under test first."""
-    if isinstance(work, BisectionWork):
-        request = work.request
+    if isinstance(spec, BisectionJob):
+        request = spec.request
         return [request.project, *request.pinned.values(), *(wheel.project for wheel in request.held)]
-    variants = work.variants if isinstance(work, CatalogueWork) else (work.variant,)
+    variants = spec.variants if isinstance(spec, CatalogueJob) else (spec.variant,)
     return [source.project for variant in variants for source in variant.sources]
 
 
-def audience(bot: Bot, work: Work, errand: Errand) -> str:
+def audience(bot: Bot, spec: JobSpec, trigger: Trigger) -> str:
     """The repository whose readers may see a job's result. Empty if the bot writes nowhere."""
-    if isinstance(errand, InThread):
-        return errand.repository.lower()
-    named = [*places_for(bot, projects_in(work)[0].name), *bot.repositories, ""]
+    if isinstance(trigger, InThread):
+        return trigger.repository.lower()
+    named = [*places_for(bot, projects_in(spec)[0].name), *bot.repositories, ""]
     return named[0].lower()
 
 
@@ -129,9 +129,9 @@ class Public:
                 origins.add(origin(project))
         return cls(frozenset({"", *names}), frozenset(origins))
 
-    def includes(self, audience: str, work: Work) -> bool:
+    def includes(self, audience: str, spec: JobSpec) -> bool:
         """A script that was posted in a private repository is private, even if it tests public Triton."""
-        return audience in self.audiences and all(origin(each) in self.origins for each in projects_in(work))
+        return audience in self.audiences and all(origin(each) in self.origins for each in projects_in(spec))
 
 
 def _public_until(repository: str) -> str:

@@ -8,11 +8,11 @@ import time
 
 from sqlalchemy.orm import Session
 
-from oddlane.bot.handlers import errands, findings, outages, rounds, searches
+from oddlane.bot.handlers import monitor, outages, regressions, searches, triggers
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.records import Record
-from oddlane.bot.handlers.starting import Candidate, Upstream, upstream_of
-from oddlane.bot.handlers.values import Flow, track_of
+from oddlane.bot.handlers.stored_runs import StoredRun
+from oddlane.bot.handlers.upstream import Candidate, Upstream, upstream_of
+from oddlane.bot.state.monitors import MonitorKind, monitor_name
 from oddlane.jobs.errors import OddlaneError
 from oddlane.jobs.model import Build
 
@@ -36,7 +36,7 @@ def look(bot: Bot) -> None:
             log.exception("%s can't be watched.", name)
             problems = (f"oddlane failed with {type(error).__name__}. Its log has the traceback.",)
         outages.at_start(bot, name, "watch", problems)
-        findings.post_what_had_no_place(bot, name)
+        regressions.post_what_had_no_place(bot, name)
 
 
 def _look_at(upstream: Upstream) -> tuple[str, ...]:
@@ -47,7 +47,7 @@ def _look_at(upstream: Upstream) -> tuple[str, ...]:
     with database.reading() as session:
         # What a new wheel breaks is reported for the wheel first, so that it is not looked for twice.
         is_free = not (
-            rounds.is_under_way(session, track_of("watch", name)) or _is_sorting_a_wheel(session, name)
+            monitor.is_under_way(session, monitor_name("watch", name)) or _is_sorting_a_wheel(session, name)
         )
     if is_free:
         commit = _next_commit(upstream)
@@ -56,41 +56,43 @@ def _look_at(upstream: Upstream) -> tuple[str, ...]:
     return upstream.warnings(None if wheel and not wheel.at.commit else upstream.head)
 
 
-def _test(upstream: Upstream, flow: Flow, candidate: Candidate) -> None:
-    bot, track = upstream.bot, track_of(flow, upstream.project.name)
+def _test(upstream: Upstream, kind: MonitorKind, candidate: Candidate) -> None:
+    bot, monitor_key = upstream.bot, monitor_name(kind, upstream.project.name)
     with bot.database.reading() as session:
-        if rounds.is_under_way(session, track):
+        if monitor.is_under_way(session, monitor_key):
             return
-        last = Record.latest(session, track)
-    if last and last.round.at == candidate.at and not _is_outdated(upstream, last, candidate):
+        last = StoredRun.latest(session, monitor_key)
+    if last and last.run.at == candidate.at and not _is_outdated(upstream, last, candidate):
         return
-    start = upstream.start(flow, candidate)
+    start = upstream.start(kind, candidate)
     with bot.database.transaction() as session:
         start.begin(bot, session)
 
 
-def _is_outdated(upstream: Upstream, last: Record, candidate: Candidate) -> bool:
+def _is_outdated(upstream: Upstream, last: StoredRun, candidate: Candidate) -> bool:
     # The clock may have gone back as well as forward.
-    is_due = last.round.is_worth_repeating and abs(time.time() - last.started) > REPEAT_SECONDS
-    return is_due or last.round.inputs != upstream.inputs(candidate)
+    is_due = last.run.is_worth_repeating and abs(time.time() - last.started) > REPEAT_SECONDS
+    return is_due or last.run.inputs != upstream.inputs(candidate)
 
 
 def _next_commit(upstream: Upstream) -> Candidate:
     """Usually the newest commit that matters. The revert of a culprit is looked at first."""
     bot, name, head, history = upstream.bot, upstream.project.name, upstream.head, upstream.branches.history
     with bot.database.reading() as session:
-        last = Record.latest(session, track_of("watch", name))
-        culprits = [each.culprit.commit for each in findings.open_in(session, name).values() if each.culprit]
-    if last is None or not history.is_ancestor(cursor := last.round.at.revision, head):
+        last = StoredRun.latest(session, monitor_name("watch", name))
+        culprits = [
+            each.culprit.commit for each in regressions.open_in(session, name).values() if each.culprit
+        ]
+    if last is None or not history.is_ancestor(cursor := last.run.at.revision, head):
         return upstream.commit(head)
     if undoing := [by for culprit, by in history.reverts(cursor, head).items() if culprit in culprits]:
         return upstream.commit(min(undoing, key=history.between(cursor, head).index))
-    if last.round.inputs != upstream.inputs(newest := upstream.commit(head)):
+    if last.run.inputs != upstream.inputs(newest := upstream.commit(head)):
         return newest
     return upstream.commit(history.newest_touching(cursor, head, bot.table(name).paths) or cursor)
 
 
 def _is_sorting_a_wheel(session: Session, project: str) -> bool:
     """A search that has gone on to builds has posted its range, and holds nothing up."""
-    under_way = errands.within(session, track_of("wheels", project))
-    return not all(searches.is_building(session, errands.job_of(session, job_id)) for job_id in under_way)
+    under_way = triggers.within(session, monitor_name("wheels", project))
+    return not all(searches.is_building(session, triggers.job_of(session, job_id)) for job_id in under_way)

@@ -11,16 +11,18 @@ from pydantic import SecretStr
 from sqlalchemy import ColumnElement, Executable, select, true
 from sqlalchemy.orm import Session
 
-from oddlane.bot.handlers import errands, visibility
+from oddlane.bot.handlers import triggers, visibility
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.ledger import ColumnRow
-from oddlane.bot.handlers.tables import ErrandRow
-from oddlane.jobs.queue.work import WORK, Work
+from oddlane.bot.handlers.job_history import ColumnRow
+from oddlane.bot.state.tables import TriggerRow
+from oddlane.jobs.queue.specs import SPEC, JobSpec
 from oddlane.jobs.store.queue import JobRow
 
 COOKIE = "oddlane"
 LOGIN_SECONDS = 30 * 24 * 3600
-JOBS = select(JobRow.id, JobRow.work, ErrandRow.errand).outerjoin(ErrandRow)
+JOBS = (
+    select(JobRow.id, JobRow.spec, TriggerRow.trigger).outerjoin(TriggerRow).where(JobRow.state != "terminal")
+)
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,12 @@ class Viewer:
         """False too if there is no such job."""
         return any(self.jobs(JOBS.where(JobRow.id == job_id)))
 
-    def jobs(self, query: Executable) -> Iterator[tuple[Any, Work]]:
+    def jobs(self, query: Executable) -> Iterator[tuple[Any, JobSpec]]:
         """Those that may be seen, for a query that was made from JOBS."""
         for row in self.session.execute(query).all():
-            work = WORK.validate_python(row.work)
-            if self.signed_in or self._is_public(work, row.errand):
-                yield row, work
+            spec = SPEC.validate_python(row.spec)
+            if self.signed_in or self._is_public(spec, row.trigger):
+                yield row, spec
 
     @property
     def columns(self) -> ColumnElement[bool]:
@@ -82,8 +84,8 @@ class Viewer:
             return true()
         return ColumnRow.origin.in_(self._public.origins) & ColumnRow.audience.in_(self._public.audiences)
 
-    def _is_public(self, work: Work, stored_errand: object) -> bool:
-        if stored_errand is None:
+    def _is_public(self, spec: JobSpec, stored: object) -> bool:
+        if stored is None:
             return False
-        audience = visibility.audience(self._bot, work, errands.STORED.validate_python(stored_errand))
-        return self._public.includes(audience, work)
+        audience = visibility.audience(self._bot, spec, triggers.STORED.validate_python(stored))
+        return self._public.includes(audience, spec)

@@ -15,8 +15,7 @@ from oddlane.bot.github.tables import set_mark
 from oddlane.bot.handlers import outages
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.hooks import take
-from oddlane.bot.reports.web import DATABASE_AWAY, STATIC
-from oddlane.bot.web import metrics
+from oddlane.bot.web import DATABASE_AWAY, STATIC, metrics
 from oddlane.bot.web.pages import page_routes
 from oddlane.bot.web.webhook import webhook_routes
 from oddlane.jobs.errors import UnableError

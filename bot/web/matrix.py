@@ -9,7 +9,7 @@ from packaging.version import Version
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from oddlane.bot.handlers.ledger import ColumnRow
+from oddlane.bot.handlers.job_history import ColumnRow
 from oddlane.bot.web.access import Viewer
 from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.catalogue.matrix import Column, changes

@@ -17,11 +17,11 @@ from sqlalchemy.orm import Session
 from oddlane.bot.github import outbox, rate
 from oddlane.bot.github.tables import EventRow, PostRow, mark
 from oddlane.bot.handlers import outages
-from oddlane.bot.handlers.ledger import OutcomeRow
-from oddlane.bot.handlers.tables import FindingRow
-from oddlane.jobs.queue.fleet import live_runners
+from oddlane.bot.handlers.job_history import OutcomeRow
+from oddlane.bot.state.tables import RegressionRow
+from oddlane.jobs.queue.fleet import live_workers
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, QueueName, StepRow
+from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, PeriodicRow, QueueName, TaskRow
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 QUEUES: tuple[QueueName, ...] = get_args(QueueName)
@@ -43,20 +43,24 @@ class _Fleet(Collector):
 
 def _queues(session: Session) -> Iterator[Metric]:
     def by_queue(state: str, figure: Any, otherwise: float) -> dict[str, float]:
-        found = session.execute(select(StepRow.queue, figure).filter_by(state=state).group_by(StepRow.queue))
+        found = session.execute(select(TaskRow.queue, figure).filter_by(state=state).group_by(TaskRow.queue))
         return dict.fromkeys(QUEUES, otherwise) | dict(found.all())
 
-    now, runners = time.time(), live_runners(session)
+    now, runners = time.time(), live_workers(session)
     ages = {
-        queue: now - since for queue, since in by_queue("waiting", func.min(StepRow.created), now).items()
+        queue: now - since for queue, since in by_queue("waiting", func.min(TaskRow.created), now).items()
     }
     slots = {queue: sum(runner.slots.get(queue, 0) for runner in runners) for queue in QUEUES}
-    yield _gauge("queue_depth", "Steps that wait.", "queue", by_queue("waiting", func.count(), 0))
-    yield _gauge("queue_age_seconds", "How long the oldest step has waited.", "queue", ages)
-    yield _gauge("queue_running", "Steps that a runner holds.", "queue", by_queue("leased", func.count(), 0))
-    yield _gauge("queue_slots", "Steps that the connected runners can take at once.", "queue", slots)
-    duties = {duty.name: duty.last_run for duty in session.scalars(select(DutyRow))}
-    yield _gauge("duty_last_run_timestamp_seconds", "When each periodic duty last ended.", "duty", duties)
+    yield _gauge("queue_depth", "Tasks that wait.", "queue", by_queue("waiting", func.count(), 0))
+    yield _gauge("queue_age_seconds", "How long the oldest task has waited.", "queue", ages)
+    yield _gauge("queue_running", "Tasks that a runner holds.", "queue", by_queue("leased", func.count(), 0))
+    yield _gauge("queue_slots", "Tasks that the connected runners can take at once.", "queue", slots)
+    periodic_tasks = {
+        periodic_task.name: periodic_task.last_run for periodic_task in session.scalars(select(PeriodicRow))
+    }
+    yield _gauge(
+        "duty_last_run_timestamp_seconds", "When each periodic duty last ended.", "duty", periodic_tasks
+    )
 
 
 def _work(session: Session) -> Iterator[Metric]:
@@ -73,7 +77,9 @@ def _work(session: Session) -> Iterator[Metric]:
     for kind, verdict, number in session.execute(select(*pairs, func.count()).group_by(*pairs)):
         verdicts.add_metric([kind, verdict], number)
     yield verdicts
-    yield GaugeMetricFamily("oddlane_findings_open", "Findings that stand.", _count(session, FindingRow.open))
+    yield GaugeMetricFamily(
+        "oddlane_findings_open", "Findings that stand.", _count(session, RegressionRow.open)
+    )
     yield GaugeMetricFamily(
         "oddlane_projects_untested", "Projects that can't be fully tested.", len(outages.current(session))
     )

@@ -11,8 +11,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse,
 
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.redaction import Redactor
-from oddlane.bot.reports.web import Typesetter
-from oddlane.bot.web import front, job, matrix
+from oddlane.bot.web import Typesetter, front, job, matrix
 from oddlane.bot.web.access import COOKIE, LOGIN_SECONDS, Lock, Viewer
 
 HEADERS = {

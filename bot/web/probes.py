@@ -7,13 +7,11 @@ from typing import Literal
 
 from oddlane.jobs.bisect.oracle import Oracle
 from oddlane.jobs.bisect.result import Change, Sample
-from oddlane.jobs.model import Run, Variant, Wheel
-from oddlane.jobs.queue.plans.bisection import record_of
-from oddlane.jobs.queue.plans.values import Step
-from oddlane.jobs.queue.tasks import ProbeTask
+from oddlane.jobs.model import Probe, ProbeResult, Run, Variant, Wheel
+from oddlane.jobs.queue.tasks import Task
 
 Light = Literal["pass", "fail", "mixed", "unknown", "pending"]
-Visits = list[tuple[int, Step]]
+Visits = list[tuple[int, Task]]
 """The probes of one revision, each with its number in the search."""
 
 
@@ -54,20 +52,20 @@ class Stage:
         return ("nightly wheel" if source.nightly else "release") if isinstance(source, Wheel) else "commit"
 
 
-def stages_of(steps: Sequence[Step], changes: Sequence[Change]) -> list[Stage]:
+def stages_of(tasks: Sequence[Task], changes: Sequence[Change]) -> list[Stage]:
     lines: dict[object, dict[int, Visits]] = defaultdict(lambda: defaultdict(list))
-    for number, step in enumerate(steps, 1):
-        assert isinstance(step.task, ProbeTask)
-        probe = step.task.probe
+    for number, task in enumerate(tasks, 1):
+        assert isinstance(task.payload, Probe)
+        probe = task.payload
         position, size = probe.place or (0, 1)
         source = probe.variant.sources[0]
         line = (source.project.name, size, getattr(source, "how", None)) if probe.place else probe.variant
-        lines[line][position].append((number, step))
+        lines[line][position].append((number, task))
     if not lines:
         return []
     # As in the search, the first two ends say what counts: a figure that rose may be the failure.
     top = next(iter(lines.values()))
-    oracle = Oracle.of_ends(*(_runs(step for _, step in top.get(end, ())) for end in (0, max(top))))
+    oracle = Oracle.of_ends(*(_runs(task for _, task in top.get(end, ())) for end in (0, max(top))))
     culprits = {change.culprit.commit for change in changes if change.culprit}
     return [
         Stage([_point(position, line[position], oracle, culprits) for position in sorted(line)])
@@ -78,7 +76,7 @@ def stages_of(steps: Sequence[Step], changes: Sequence[Change]) -> list[Stage]:
 def _point(position: int, visits: Visits, oracle: Oracle, culprits: set[str]) -> Point:
     variant = _variant(visits[-1][1])
     revision = variant.sources[0].revision
-    seen = [*map(oracle.judge, _runs(step for _, step in visits if _variant(step) == variant))]
+    seen = [*map(oracle.judge, _runs(task for _, task in visits if _variant(task) == variant))]
     sample = None
     if seen:
         passes, failures = (sum(each.outcome == outcome for each in seen) for outcome in ("pass", "fail"))
@@ -90,16 +88,16 @@ def _point(position: int, visits: Visits, oracle: Oracle, culprits: set[str]) ->
             failures=failures,
             example=seen[0],
         )
-    earlier = _runs(step for _, step in visits if _variant(step) != variant)
+    earlier = _runs(task for _, task in visits if _variant(task) != variant)
     logs = {(each.outcome, each.detail): each for each in (*earlier, *seen) if each.detail or each.output}
     numbers = [number for number, _ in visits]
     return Point(position, variant, numbers, sample, list(logs.values()), revision in culprits)
 
 
-def _variant(step: Step) -> Variant:
-    assert isinstance(step.task, ProbeTask)
-    return step.task.variant
+def _variant(task: Task) -> Variant:
+    assert isinstance(task.payload, Probe)
+    return task.payload.variant
 
 
-def _runs(steps: Iterable[Step]) -> list[Run]:
-    return [seen for step in steps if step.answer for seen in record_of(step)[1].runs]
+def _runs(tasks: Iterable[Task]) -> list[Run]:
+    return [seen for task in tasks if isinstance(task.result, ProbeResult) for seen in task.result.runs]

@@ -1,4 +1,4 @@
-"""A question for the ladder, with every name in it already resolved."""
+"""What to bisect, with every name in it already resolved."""
 
 from pathlib import Path
 from typing import Literal, get_args
@@ -55,6 +55,10 @@ class Request(Data):
     def starts_from_wheels(self) -> bool:
         """A wheel has no checkout to run in."""
         return self.good.level == self.bad.level != "commit" and not self.in_checkout
+
+    @property
+    def needs_a_target(self) -> bool:
+        return self.project.kernels or self.test.kind == "case"
 
     def check_ends(self) -> None:
         if self.good == self.bad:

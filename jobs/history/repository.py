@@ -76,6 +76,14 @@ class Repository:
         except GitError:
             return None
 
+    def mentions(self, commit: str, text: str, pathspec: str) -> bool:
+        """Whether any of the commit's matching files contains the text."""
+        try:
+            self.raw("grep", "--quiet", "--fixed-strings", "-e", text, commit, "--", pathspec)
+        except GitError:
+            return False
+        return True
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.merge_base(older, newer) == older
 

@@ -19,7 +19,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from oddlane.jobs.errors import UnableError, UsageError
-from oddlane.jobs.queue.messages import Message, seal, unseal
+from oddlane.jobs.queue.messages import Message, decode
 
 TASK = "oddlane.deliver"
 SCHEMES = ("redis://", "rediss://", "redis+socket://")
@@ -66,7 +66,7 @@ class Broker:
     def send(self, address: str, message: Message) -> None:
         options = {"queue": address, "expires": STALE_SECONDS, "argsrepr": message.kind}
         try:
-            self._app.send_task(TASK, [seal(message)], **options)
+            self._app.send_task(TASK, [message.model_dump_json()], **options)
         except (OperationalError, RedisError) as error:
             if self._reachable.is_set():
                 log.warning("The broker can't be reached: %s", error)
@@ -75,11 +75,11 @@ class Broker:
             self._reachable.set()
 
     def listen(self, addresses: Sequence[str], receive: Callable[[Message], None]) -> None:
-        """Is the Celery worker, in the main thread, until SIGTERM or Ctrl-C."""
+        """Runs the Celery worker, in the main thread, until SIGTERM or Ctrl-C."""
 
         @self._app.task(name=TASK, shared=False)
         def deliver(text: str) -> None:
-            if message := unseal(text):
+            if message := decode(text):
                 receive(message)
 
         alone: dict[str, Any] = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}

@@ -1,4 +1,4 @@
-"""Gives waiting steps to free runners. The caller holds the queue's lock, and sends the orders afterwards."""
+"""Leases waiting tasks to free workers. The caller holds the queue's lock, and sends the assignments."""
 
 import math
 import secrets
@@ -10,110 +10,118 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager
 
 from oddlane.jobs.clock import is_pending
-from oddlane.jobs.queue.fleet import Need, Offer
+from oddlane.jobs.queue.fleet import Capabilities, Requirements
 from oddlane.jobs.queue.leases import MOST_ERRORS
-from oddlane.jobs.queue.messages import Lease, Order, Presence, address_of
-from oddlane.jobs.queue.tasks import TASK, Built
-from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, QueueName, StepRow
+from oddlane.jobs.queue.messages import Assignment, Heartbeat, Lease, address_of
+from oddlane.jobs.queue.tasks import PAYLOAD, Built
+from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_TASK, JobRow, QueueName, TaskRow
 
 KEPT_SECONDS = 5
 
 
-def dispatch(session: Session, runners: Sequence[Offer], lease_seconds: float) -> list[tuple[str, Order]]:
+def dispatch(
+    session: Session, workers: Sequence[Capabilities], lease_seconds: float
+) -> list[tuple[str, Assignment]]:
     free = Counter(
-        {(runner.name, queue): slots for runner in runners for queue, slots in runner.slots.items()}
+        {(worker.name, queue): slots for worker in workers for queue, slots in worker.slots.items()}
     )
-    free.subtract(session.execute(select(StepRow.runner, StepRow.queue).filter_by(state="leased")))
+    free.subtract(session.execute(select(TaskRow.worker, TaskRow.queue).filter_by(state="leased")))
     queues = {queue for (_, queue), slots in free.items() if slots > 0}
     if not queues:
         return []
-    orders, kept = [], _kept_for(session)
-    for step in ready_steps(session, queues):
-        need = need_of(step)
-        able = [runner for runner in runners if free[runner.name, step.queue] > 0 and runner.meets(need)]
-        able = [one for one in able if step.job.priority <= kept.get((one.name, step.queue), math.inf)]
-        if able and not is_pending(step.lease_until, lease_seconds * MOST_ERRORS):
-            runner = _best(session, step, able)
-            free[runner.name, step.queue] -= 1
-            orders.append((address_of(runner.name, step.queue), _lease(session, step, runner, lease_seconds)))
+    assignments, kept = [], _kept_for(session)
+    for task in ready_tasks(session, queues):
+        requirements = requirements_of(task)
+        able = [
+            worker for worker in workers if free[worker.name, task.queue] > 0 and worker.meets(requirements)
+        ]
+        able = [one for one in able if task.job.priority <= kept.get((one.name, task.queue), math.inf)]
+        if able and not is_pending(task.lease_until, lease_seconds * MOST_ERRORS):
+            worker = _best(session, task, able)
+            free[worker.name, task.queue] -= 1
+            assignments.append(
+                (address_of(worker.name, task.queue), _lease(session, task, worker, lease_seconds))
+            )
         if not +free:
             break
-    return orders
+    return assignments
 
 
 def _kept_for(session: Session) -> dict[tuple[str | None, QueueName], int]:
-    """The priority for which a runner is kept, because a job that it has just served is not over.
+    """The priority for which a worker is kept, because a job that it has just served is not over.
 
-    A search needs a moment to choose its next probe. A long nightly step must not slip in each time.
+    A search needs a moment to choose its next probe. A long nightly task must not slip in each time.
     """
     recent = session.execute(
-        select(StepRow.runner, StepRow.queue, func.min(JobRow.priority))
+        select(TaskRow.worker, TaskRow.queue, func.min(JobRow.priority))
         .join(JobRow)
-        .where(JobRow.state.in_(UNFINISHED_JOB), StepRow.finished > time.time() - KEPT_SECONDS)
-        .group_by(StepRow.runner, StepRow.queue)
+        .where(JobRow.state.in_(UNFINISHED_JOB), TaskRow.finished > time.time() - KEPT_SECONDS)
+        .group_by(TaskRow.worker, TaskRow.queue)
     )
-    return {(runner, queue): priority for runner, queue, priority in recent}
+    return {(worker, queue): priority for worker, queue, priority in recent}
 
 
-def ready_steps(session: Session, queues: Collection[QueueName]) -> list[StepRow]:
-    """Those that wait for nothing but a runner, the most urgent first."""
-    building = select(StepRow.job_id, StepRow.name).filter_by(queue="build")
-    unbuilt = set(session.execute(building.where(StepRow.state.in_(UNFINISHED_STEP))))
+def ready_tasks(session: Session, queues: Collection[QueueName]) -> list[TaskRow]:
+    """Those that wait for nothing but a worker, the most urgent first."""
+    building = select(TaskRow.job_id, TaskRow.build_key).filter_by(queue="build")
+    unbuilt = set(session.execute(building.where(TaskRow.state.in_(UNFINISHED_TASK))))
     waiting = session.scalars(
-        select(StepRow)
-        .where(StepRow.state == "waiting", StepRow.queue.in_(queues))
+        select(TaskRow)
+        .where(TaskRow.state == "waiting", TaskRow.queue.in_(queues))
         .join(JobRow)
-        .options(contains_eager(StepRow.job))
-        .order_by(JobRow.priority, JobRow.id, StepRow.id)
+        .options(contains_eager(TaskRow.job))
+        .order_by(JobRow.priority, JobRow.id, TaskRow.id)
     )
-    return [step for step in waiting if not any((step.job_id, name) in unbuilt for name in step.builds)]
+    return [task for task in waiting if not any((task.job_id, name) in unbuilt for name in task.builds)]
 
 
-def need_of(step: StepRow) -> Need:
-    return Need(queue=step.queue, hardware=step.hardware or step.job.pins.get(step.queue))
+def requirements_of(task: TaskRow) -> Requirements:
+    return Requirements(queue=task.queue, hardware=task.hardware or task.job.pins.get(task.queue))
 
 
-def _best(session: Session, step: StepRow, able: list[Offer]) -> Offer:
-    """One that has worked for this job has its wheels. One that just failed the step comes last."""
+def _best(session: Session, task: TaskRow, able: list[Capabilities]) -> Capabilities:
+    """One that has worked for this job has its wheels. One that just failed the task comes last."""
     if len(able) == 1:
         return able[0]
-    warm = set(session.scalars(select(StepRow.runner).filter_by(job_id=step.job_id)))
-    return min(able, key=lambda runner: (runner.name == step.runner, runner.name not in warm))
+    warm = set(session.scalars(select(TaskRow.worker).filter_by(job_id=task.job_id)))
+    return min(able, key=lambda worker: (worker.name == task.worker, worker.name not in warm))
 
 
-def _lease(session: Session, step: StepRow, runner: Offer, lease_seconds: float) -> Order:
-    now, job, need = time.time(), step.job, need_of(step)
-    if (hardware := runner.hardware(step.queue)) and step.hardware is None:
-        job.pins = job.pins | {step.queue: hardware}
-        step.hardware = hardware
-    if job.state == "queued" or job.no_runner == need.model_dump(mode="json"):
-        job.state, job.no_runner, job.no_runner_since, job.news_at = "running", None, None, now
-    step.state, step.runner, step.doing = "leased", runner.name, ""
-    step.attempt, step.secret = step.attempt + 1, secrets.token_hex(16)
-    step.started, step.lease_until = now, now + lease_seconds
-    return _order(session, step)
+def _lease(session: Session, task: TaskRow, worker: Capabilities, lease_seconds: float) -> Assignment:
+    now, job, requirements = time.time(), task.job, requirements_of(task)
+    if (hardware := worker.hardware(task.queue)) and task.hardware is None:
+        job.pins = job.pins | {task.queue: hardware}
+        task.hardware = hardware
+    if job.state == "queued" or job.no_worker == requirements.model_dump(mode="json"):
+        job.state, job.no_worker, job.no_worker_since, job.news_at = "running", None, None, now
+    task.state, task.worker, task.doing = "leased", worker.name, ""
+    task.attempt, task.secret = task.attempt + 1, secrets.token_hex(16)
+    task.started, task.lease_until = now, now + lease_seconds
+    return _assignment(session, task)
 
 
-def unreceived(session: Session, presence: Presence, since: float) -> list[Order]:
-    """Orders from before `since` that the runner doesn't mention. It ignores any that it has after all."""
-    mentioned = {progress.lease.step for progress in presence.holding}
-    leased = select(StepRow).filter_by(state="leased", runner=presence.offer.name)
-    steps = session.scalars(leased.where(StepRow.started < since, StepRow.id.not_in(mentioned)))
-    return [_order(session, step) for step in steps]
+def unreceived(session: Session, heartbeat: Heartbeat, since: float) -> list[Assignment]:
+    """Assignments sent before `since` that the heartbeat doesn't mention. A worker ignores a repeat."""
+    mentioned = {progress.lease.task for progress in heartbeat.holding}
+    leased = select(TaskRow).filter_by(state="leased", worker=heartbeat.capabilities.name)
+    tasks = session.scalars(leased.where(TaskRow.started < since, TaskRow.id.not_in(mentioned)))
+    return [_assignment(session, task) for task in tasks]
 
 
-def _order(session: Session, step: StepRow) -> Order:
-    lease = Lease(job=step.job_id, step=step.id, queue=step.queue, attempt=step.attempt, secret=step.secret)
-    return Order(lease=lease, task=TASK.validate_python(step.task), builds=_builds(session, step))
+def _assignment(session: Session, task: TaskRow) -> Assignment:
+    lease = Lease(job=task.job_id, task=task.id, queue=task.queue, attempt=task.attempt, secret=task.secret)
+    return Assignment(
+        lease=lease, payload=PAYLOAD.validate_python(task.payload), builds=_builds(session, task)
+    )
 
 
-def _builds(session: Session, step: StepRow) -> tuple[Built, ...]:
-    done = select(StepRow.answer).filter_by(queue="build", state="done")
-    if step.queue == "build":
-        # A step's name covers the build's trust, so a pull request's build is never offered as a trusted one.
-        done = done.filter_by(name=step.name).order_by(StepRow.id.desc()).limit(1)
-    elif step.builds:
-        done = done.filter_by(job_id=step.job_id).where(StepRow.name.in_(step.builds))
+def _builds(session: Session, task: TaskRow) -> tuple[Built, ...]:
+    done = select(TaskRow.result).filter_by(queue="build", state="done")
+    if task.queue == "build":
+        # The key covers the build's trust, so a pull request's build is never offered as a trusted one.
+        done = done.filter_by(build_key=task.build_key).order_by(TaskRow.id.desc()).limit(1)
+    elif task.builds:
+        done = done.filter_by(job_id=task.job_id).where(TaskRow.build_key.in_(task.builds))
     else:
         return ()
-    return tuple(Built.model_validate(answer) for answer in session.scalars(done))
+    return tuple(Built.model_validate(result) for result in session.scalars(done))

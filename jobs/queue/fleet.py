@@ -1,27 +1,31 @@
-"""The runners, as they have described themselves."""
+"""The connected workers: what each can do, and where a target can run."""
 
 import time
-from collections.abc import Iterable
+from collections import Counter
 
 from packaging.version import Version
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from oddlane.jobs.catalogue.catalogue import Catalogue
 from oddlane.jobs.data import Data
-from oddlane.jobs.store.queue import QueueName, RunnerRow
+from oddlane.jobs.model import Test
+from oddlane.jobs.projects import Project
+from oddlane.jobs.store.queue import UNFINISHED_TASK, QueueName, TaskRow, WorkerRow
+from oddlane.jobs.targets import default_target
 
-# A runner that is being restarted still counts when a job's targets are chosen.
+# A worker that is being restarted still counts when a job's targets are chosen.
 RECENT_SECONDS = 600
 
 
-class Need(Data):
-    """What a step asks of a runner."""
+class Requirements(Data):
+    """What a task asks of a worker."""
 
     queue: QueueName
     hardware: str | None = None
 
 
-class Offer(Data):
+class Capabilities(Data):
     name: str
     """New at every start."""
     slots: dict[QueueName, int]
@@ -31,27 +35,66 @@ class Offer(Data):
     """The newest CUDA that its driver supports."""
 
     def hardware(self, queue: QueueName) -> str | None:
-        """The kind of hardware that this queue's answers depend on."""
+        """The kind of hardware that this queue's results depend on."""
         return {"build": None, "cpu": self.cpu, "gpu": self.gpu}[queue]
 
-    def meets(self, need: Need) -> bool:
-        return need.queue in self.slots and need.hardware in (None, self.hardware(need.queue))
+    def meets(self, requirements: Requirements) -> bool:
+        return requirements.queue in self.slots and requirements.hardware in (
+            None,
+            self.hardware(requirements.queue),
+        )
 
 
-def live_runners(session: Session, within_seconds: float = 0) -> list[Offer]:
-    alive = RunnerRow.alive_until > time.time() - within_seconds
-    offers = session.scalars(select(RunnerRow.offer).where(alive).order_by(RunnerRow.name))
-    return [Offer.model_validate(offer) for offer in offers]
+def live_workers(session: Session, within_seconds: float = 0) -> list[Capabilities]:
+    alive = WorkerRow.alive_until > time.time() - within_seconds
+    stored = session.scalars(select(WorkerRow.capabilities).where(alive).order_by(WorkerRow.name))
+    return [Capabilities.model_validate(capabilities) for capabilities in stored]
 
 
-def oldest_driver(runners: Iterable[Offer]) -> str | None:
-    """The newest CUDA that every GPU runner supports."""
-    return min((runner.cuda for runner in runners if runner.cuda), key=Version, default=None)
+class Fleet:
+    """A snapshot of the workers, for planning."""
 
+    def __init__(self, session: Session, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self.workers = live_workers(session, RECENT_SECONDS)
+        self._connected = live_workers(session)
+        self._queued = Counter(
+            session.scalars(select(TaskRow.queue).where(TaskRow.state.in_(UNFINISHED_TASK)))
+        )
 
-def has_gpu(session: Session) -> bool:
-    return any("gpu" in runner.slots for runner in live_runners(session, RECENT_SECONDS))
+    @property
+    def driver(self) -> str | None:
+        """The newest CUDA that every GPU worker supports."""
+        return min((worker.cuda for worker in self.workers if worker.cuda), key=Version, default=None)
 
+    def meets(self, requirements: Requirements) -> bool:
+        return any(worker.meets(requirements) for worker in self.workers)
 
-def fleet_driver(session: Session) -> str | None:
-    return oldest_driver(live_runners(session, RECENT_SECONDS))
+    def free(self, requirements: Requirements) -> int:
+        """The number of slots that no task has taken or waits for."""
+        slots = sum(one.slots[requirements.queue] for one in self._connected if one.meets(requirements))
+        return slots - self._queued[requirements.queue]
+
+    def queues_for(self, target: str | None) -> tuple[QueueName, ...]:
+        """The queues that can run a target, the preferred one first. Inductor runs on a GPU or a CPU."""
+        if target is None:
+            return ("cpu",)
+        spec = self.catalogue.all_targets[self.catalogue.target_name(target)]
+        if spec.device is not None:
+            return ("gpu",) if spec.device.startswith("cuda") else ("cpu",)
+        by_target: dict[str, tuple[QueueName, ...]] = {"cuda": ("gpu",), "inductor": ("gpu", "cpu")}
+        return by_target.get(spec.like, ("cpu",))
+
+    def requirements_for(self, target: str | None, hardware: str | None) -> Requirements:
+        """The first that some worker meets, or else the easiest to meet."""
+        choices = [Requirements(queue=queue, hardware=hardware) for queue in self.queues_for(target)]
+        return next(filter(self.meets, choices), choices[-1])
+
+    def default_target(
+        self, test: Test, project: Project | None, hardware: str | None, queue: QueueName = "gpu"
+    ) -> str:
+        """The default target on this hardware. With `queue="cpu"`, as if no worker had a GPU."""
+        gpu = queue == "gpu" and self.meets(Requirements(queue="gpu", hardware=hardware))
+        return default_target(
+            test, project, self.catalogue, lambda name: gpu or "cpu" in self.queues_for(name)
+        )

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from oddlane.jobs.history.cuda import driver_cuda
-from oddlane.jobs.queue.fleet import Offer
+from oddlane.jobs.queue.fleet import Capabilities
 from oddlane.jobs.sandbox.process import Launcher
 from oddlane.jobs.store.queue import QueueName
 
@@ -28,9 +28,9 @@ class Gpu:
     uuid: str
 
 
-def offer(queues: Collection[QueueName], cpu_slots: int, gpu: Gpu | None) -> Offer:
+def capabilities(queues: Collection[QueueName], cpu_slots: int, gpu: Gpu | None) -> Capabilities:
     slots: dict[QueueName, int] = {"build": 1, "cpu": cpu_slots, "gpu": 1 if gpu else 0}
-    return Offer(
+    return Capabilities(
         name=f"{socket.gethostname()}-{secrets.token_hex(3)}",
         slots={queue: count for queue, count in slots.items() if queue in queues and count},
         cpu=cpu_kind(),

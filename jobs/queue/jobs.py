@@ -7,9 +7,9 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from oddlane.jobs.data import Data
-from oddlane.jobs.queue.fleet import Need
-from oddlane.jobs.queue.work import RESULT_OF, WORK, Work, WorkResult
-from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, JobState, StepRow, lock_queue
+from oddlane.jobs.queue.fleet import Requirements
+from oddlane.jobs.queue.specs import RESULT_OF, SPEC, JobResult, JobSpec
+from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_TASK, JobRow, JobState, TaskRow, lock_queue
 
 PROGRESS_SECONDS = 2
 
@@ -26,14 +26,14 @@ class Priority(IntEnum):
 class Job(Data):
     id: int
     key: str
-    work: Work
+    spec: JobSpec
     state: JobState
-    result: WorkResult | None = None
+    result: JobResult | None = None
     """While it runs, what is known so far."""
-    steps_done: int = 0
+    tasks_done: int = 0
     doing: str = ""
-    no_runner: Need | None = None
-    """What it is waiting for, or gave up waiting for, and no runner has."""
+    no_worker: Requirements | None = None
+    """What it is waiting for, or gave up waiting for, and no worker has."""
     problem: str = ""
     """Why it failed."""
     refused: bool = False
@@ -44,13 +44,13 @@ class Job(Data):
         return self.state not in UNFINISHED_JOB
 
 
-def submit(session: Session, work: Work, key: str, priority: Priority = Priority.PERSON) -> Job:
+def submit(session: Session, spec: JobSpec, key: str, priority: Priority = Priority.PERSON) -> Job:
     """The job with this key, made now unless it has been before."""
     lock_queue(session)
     row = session.scalar(select(JobRow).filter_by(key=key))
     if row is None:
-        document = work.model_dump(mode="json")
-        row = JobRow(key=key, kind=work.kind, work=document, priority=int(priority), created=time.time())
+        document = spec.model_dump(mode="json")
+        row = JobRow(key=key, kind=spec.kind, spec=document, priority=int(priority), created=time.time())
         session.add(row)
         session.flush()
     return view(session, row)
@@ -62,7 +62,7 @@ def find(session: Session, job_id: int) -> Job | None:
 
 
 def cancel(session: Session, job_id: int) -> bool:
-    """False if it had ended already. Its runners kill what they run when they are next heard from."""
+    """False if it had ended already. Its workers kill what they run when they are next heard from."""
     lock_queue(session)
     row = session.get(JobRow, job_id, populate_existing=True)
     if row is None or row.state not in UNFINISHED_JOB:
@@ -74,12 +74,12 @@ def cancel(session: Session, job_id: int) -> bool:
 def finish(session: Session, job: JobRow, state: JobState, problem: str = "") -> None:
     job.state, job.problem = state, storable(problem)
     job.finished = job.news_at = time.time()
-    open_steps = update(StepRow).filter_by(job_id=job.id).where(StepRow.state.in_(UNFINISHED_STEP))
-    session.execute(open_steps.values(state="dropped"))
+    open_tasks = update(TaskRow).filter_by(job_id=job.id).where(TaskRow.state.in_(UNFINISHED_TASK))
+    session.execute(open_tasks.values(state="dropped"))
 
 
 def note_progress(job: JobRow) -> None:
-    """Told a little later, so that quick steps make one piece of news and don't wait for its wording."""
+    """Told a little later, so that quick tasks make one piece of news and don't wait for its wording."""
     job.news_at = job.news_at or time.time() + PROGRESS_SECONDS
 
 
@@ -89,17 +89,17 @@ def storable(text: str) -> str:
 
 
 def view(session: Session, row: JobRow) -> Job:
-    work = WORK.validate_python(row.work)
-    steps = session.execute(select(StepRow.state, StepRow.doing).filter_by(job_id=row.id)).all()
+    spec = SPEC.validate_python(row.spec)
+    tasks = session.execute(select(TaskRow.state, TaskRow.doing).filter_by(job_id=row.id)).all()
     return Job(
         id=row.id,
         key=row.key,
-        work=work,
+        spec=spec,
         state=row.state,
-        result=RESULT_OF[work.kind].model_validate(row.result) if row.result else None,
-        steps_done=sum(state == "done" for state, _ in steps),
-        doing=next((doing for state, doing in steps if state == "leased" and doing), ""),
-        no_runner=Need.model_validate(row.no_runner) if row.no_runner else None,
+        result=RESULT_OF[spec.kind].model_validate(row.result) if row.result else None,
+        tasks_done=sum(state == "done" for state, _ in tasks),
+        doing=next((doing for state, doing in tasks if state == "leased" and doing), ""),
+        no_worker=Requirements.model_validate(row.no_worker) if row.no_worker else None,
         problem=row.problem,
         refused=row.refused,
     )

@@ -1,4 +1,4 @@
-"""What a runner's messages do to the database. The caller holds the queue's lock."""
+"""What a worker's messages do to the database. The caller holds the queue's lock."""
 
 import logging
 import secrets
@@ -8,24 +8,26 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from oddlane.jobs.queue.jobs import finish, note_progress, storable
-from oddlane.jobs.queue.messages import Failure, Lease, Presence, Report
-from oddlane.jobs.store.queue import UNFINISHED_STEP, JobRow, RunnerRow, StepRow
+from oddlane.jobs.queue.messages import Failure, Heartbeat, Lease, TaskReport
+from oddlane.jobs.store.queue import UNFINISHED_TASK, JobRow, TaskRow, WorkerRow
 
 MOST_ERRORS = 3
 
 log = logging.getLogger(__name__)
 
 
-def take_presence(session: Session, presence: Presence, lease_seconds: float) -> list[Lease]:
+def take_heartbeat(session: Session, heartbeat: Heartbeat, lease_seconds: float) -> list[Lease]:
     """Renews the leases that still hold, and returns those that don't."""
-    now, name = time.time(), presence.offer.name
-    until = now if presence.leaving else now + lease_seconds
-    session.merge(RunnerRow(name=name, offer=presence.offer.model_dump(mode="json"), alive_until=until))
-    if presence.leaving:
-        for step in session.scalars(select(StepRow).filter_by(state="leased", runner=name)):
-            put_back(step)
+    now, name = time.time(), heartbeat.capabilities.name
+    until = now if heartbeat.leaving else now + lease_seconds
+    session.merge(
+        WorkerRow(name=name, capabilities=heartbeat.capabilities.model_dump(mode="json"), alive_until=until)
+    )
+    if heartbeat.leaving:
+        for task in session.scalars(select(TaskRow).filter_by(state="leased", worker=name)):
+            requeue(task)
     over = []
-    for progress in presence.holding:
+    for progress in heartbeat.holding:
         held = _held_by(session, progress.lease)
         if held is None:
             over.append(progress.lease)
@@ -37,26 +39,26 @@ def take_presence(session: Session, presence: Presence, lease_seconds: float) ->
     return over
 
 
-def take_report(session: Session, report: Report, lease_seconds: float) -> None:
-    step = _held_by(session, report.lease)
-    if step is None:
-        log.info("Dropped a report on step %d, whose lease is over.", report.lease.step)
-    elif isinstance(report.answer, Failure):
-        step.errors += 1
-        put_back(step, until=pause_after(step.errors, lease_seconds))
-        give_up_if_hopeless(session, step.job, report.answer, step.errors)
+def take_report(session: Session, report: TaskReport, lease_seconds: float) -> None:
+    task = _held_by(session, report.lease)
+    if task is None:
+        log.info("Dropped a report on step %d, whose lease is over.", report.lease.task)
+    elif isinstance(report.result, Failure):
+        task.errors += 1
+        requeue(task, until=pause_after(task.errors, lease_seconds))
+        fail_if_final(session, task.job, report.result, task.errors)
     else:
-        step.state, step.answer = "done", report.answer.model_dump(mode="json")
-        step.finished, step.runner_seconds = time.time(), report.seconds
-        open_steps = (
-            select(StepRow.id).filter_by(job_id=step.job_id).where(StepRow.state.in_(UNFINISHED_STEP))
+        task.state, task.result = "done", report.result.model_dump(mode="json")
+        task.finished, task.worker_seconds = time.time(), report.seconds
+        open_tasks = (
+            select(TaskRow.id).filter_by(job_id=task.job_id).where(TaskRow.state.in_(UNFINISHED_TASK))
         )
-        if session.scalar(open_steps.limit(1)) is None:
-            step.job.calls += 1
+        if session.scalar(open_tasks.limit(1)) is None:
+            task.job.calls += 1
 
 
-def put_back(step: StepRow, until: float = 0.0) -> None:
-    step.state, step.lease_until = "waiting", until
+def requeue(task: TaskRow, until: float = 0.0) -> None:
+    task.state, task.lease_until = "waiting", until
 
 
 def pause_after(errors: int, lease_seconds: float) -> float:
@@ -64,14 +66,14 @@ def pause_after(errors: int, lease_seconds: float) -> float:
     return time.time() + lease_seconds * errors**2 / 4
 
 
-def give_up_if_hopeless(session: Session, job: JobRow, failure: Failure, errors: int) -> None:
+def fail_if_final(session: Session, job: JobRow, failure: Failure, errors: int) -> None:
     if failure.refused or errors >= MOST_ERRORS:
         job.refused = failure.refused
         finish(session, job, "failed", failure.problem)
 
 
-def _held_by(session: Session, lease: Lease) -> StepRow | None:
-    step = session.get(StepRow, lease.step)
-    if step is None or step.state != "leased" or step.attempt != lease.attempt:
+def _held_by(session: Session, lease: Lease) -> TaskRow | None:
+    task = session.get(TaskRow, lease.task)
+    if task is None or task.state != "leased" or task.attempt != lease.attempt:
         return None
-    return step if secrets.compare_digest(step.secret.encode(), lease.secret.encode()) else None
+    return task if secrets.compare_digest(task.secret.encode(), lease.secret.encode()) else None

@@ -1,13 +1,13 @@
-"""All that passes between control workers, runners, the beat and the server."""
+"""The messages between schedulers, workers, the beat and the server."""
 
 import logging
 from typing import Annotated, Literal, Protocol
 
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from oddlane.jobs.data import Data
-from oddlane.jobs.queue.fleet import Offer
-from oddlane.jobs.queue.tasks import Answer, Built, Task
+from oddlane.jobs.queue.fleet import Capabilities
+from oddlane.jobs.queue.tasks import Built, Payload, TaskResult
 from oddlane.jobs.store.queue import QueueName
 
 CONTROL = "control"
@@ -17,16 +17,16 @@ log = logging.getLogger(__name__)
 
 class Lease(Data):
     job: int
-    step: int
+    task: int
     queue: QueueName
     attempt: int
     secret: str = Field(repr=False)
 
 
-class Order(Data):
-    kind: Literal["order"] = "order"
+class Assignment(Data):
+    kind: Literal["assignment"] = "assignment"
     lease: Lease
-    task: Task
+    payload: Payload
     builds: tuple[Built, ...] = ()
     """Those that the task needs. For a build, the same one as an earlier job made it."""
 
@@ -43,9 +43,9 @@ class Progress(Data):
     doing: str = ""
 
 
-class Presence(Data):
-    kind: Literal["presence"] = "presence"
-    offer: Offer
+class Heartbeat(Data):
+    kind: Literal["heartbeat"] = "heartbeat"
+    capabilities: Capabilities
     holding: tuple[Progress, ...] = ()
     leaving: bool = False
 
@@ -56,11 +56,11 @@ class Failure(Data):
     refused: bool = False
 
 
-class Report(Data):
+class TaskReport(Data):
     kind: Literal["report"] = "report"
-    runner: str
+    worker: str
     lease: Lease
-    answer: Answer | Failure
+    result: TaskResult | Failure
     seconds: float = 0.0
 
 
@@ -70,31 +70,25 @@ class Signal(Data):
     kind: Literal["wake", "beat", "sweep"]
 
 
-Message = Annotated[Order | Release | Presence | Report | Signal, Field(discriminator="kind")]
+Message = Annotated[Assignment | Release | Heartbeat | TaskReport | Signal, Field(discriminator="kind")]
 
 
-class Envelope(Data):
-    version: Literal[1] = 1
-    message: Message
+MESSAGE: TypeAdapter[Message] = TypeAdapter(Message)
 
 
-class Post(Protocol):
+class Transport(Protocol):
     def send(self, address: str, message: Message) -> None:
         """Never raises and never waits long. A message that can't be sent is dropped."""
 
 
-def address_of(runner: str, queue: QueueName) -> str:
-    """Each runner has its own branch of a queue, so that the database decides who gets which step."""
-    return f"{queue}.{runner}"
+def address_of(worker: str, queue: QueueName) -> str:
+    """Each worker has its own Celery queue, so that the database decides who gets which task."""
+    return f"{queue}.{worker}"
 
 
-def seal(message: Message) -> str:
-    return Envelope(message=message).model_dump_json()
-
-
-def unseal(text: str) -> Message | None:
+def decode(text: str) -> Message | None:
     try:
-        return Envelope.model_validate_json(text).message
+        return MESSAGE.validate_json(text)
     except ValidationError as error:
         # Not the error's own text, which quotes the message and so a lease's secret.
         place = ".".join(map(str, error.errors()[0]["loc"]))

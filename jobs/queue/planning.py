@@ -1,45 +1,51 @@
-"""Moves one job on: reads its steps, asks for a plan, and stores it.
+"""Decides a job's next tasks from the results so far, and stores them.
 
-The plan is made outside any transaction, since it may have to clone a repository first.
+Planning can be repeated at any time. It happens outside any transaction, since it may clone a repository.
 """
 
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy.orm import Session
 
+from oddlane.jobs.bisect import driver
+from oddlane.jobs.bisect.driver import Wanted
+from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UnableError
 from oddlane.jobs.execution.shelf import Shelf
 from oddlane.jobs.history.index import Index
-from oddlane.jobs.queue.failures import failure_from
-from oddlane.jobs.queue.fleet import RECENT_SECONDS, Need, Offer, live_runners
+from oddlane.jobs.model import Probe, ProbeResult
+from oddlane.jobs.queue.catalogue import plan_catalogue
+from oddlane.jobs.queue.fleet import Fleet, Requirements
 from oddlane.jobs.queue.jobs import finish, note_progress
-from oddlane.jobs.queue.leases import give_up_if_hopeless, pause_after
-from oddlane.jobs.queue.logs import about_job
+from oddlane.jobs.queue.leases import fail_if_final, pause_after
+from oddlane.jobs.queue.logs import about_job, failure_from
 from oddlane.jobs.queue.messages import Failure
-from oddlane.jobs.queue.plans import make_plan
-from oddlane.jobs.queue.plans.values import Plan, Situation, Step
 from oddlane.jobs.queue.setup import Setup
-from oddlane.jobs.queue.tasks import ANSWER, TASK, builds_for
-from oddlane.jobs.queue.work import WORK
+from oddlane.jobs.queue.specs import SPEC, BisectionJob, CatalogueJob, CheckJob, JobResult
+from oddlane.jobs.queue.tasks import Task, Unusable, builds_for, tasks_of
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_STEP, JobRow, StepRow, lock_queue
+from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, TaskRow, lock_queue
 
 SEARCHES_KEPT = 32
+
+Plan = tuple[Sequence[Task], JobResult | None]
+"""The tasks to run next, and the result so far. With no tasks, the job is done."""
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Remembered:
-    """A search asks git and the index the same questions at every step."""
+class _Cached:
+    """Kept between plans, since a bisection repeats its look-ups at every step."""
 
     sources: Sources
     alive: bool = True
@@ -49,14 +55,18 @@ class Planner:
     def __init__(self, database: Database, setup: Setup) -> None:
         self._database = database
         self._setup = setup
-        self._searches: Shelf[_Remembered] = Shelf(SEARCHES_KEPT)
+        self._searches: Shelf[_Cached] = Shelf(SEARCHES_KEPT)
 
     def close(self) -> None:
         self._searches.close()
 
     def advance(self, job_id: int, attempt: int, calls: int) -> None:
         with about_job(job_id):
-            plan = self._plan(job_id)
+            plan: Plan | Failure
+            try:
+                plan = self._plan(job_id)
+            except Exception as error:
+                plan = failure_from(error)
             with self._database.transaction() as session:
                 lock_queue(session)
                 job = session.get_one(JobRow, job_id)
@@ -65,81 +75,99 @@ class Planner:
                 if isinstance(plan, Failure):
                     job.errors += 1
                     job.lease_until = pause_after(job.errors, self._setup.lease_seconds)
-                    give_up_if_hopeless(session, job, plan, job.errors)
+                    fail_if_final(session, job, plan, job.errors)
                 else:
                     job.calls_served, job.lease_until, job.errors = calls, 0.0, 0
-                    _store(session, job, plan)
+                    _store(session, job, *plan)
 
-    def _plan(self, job_id: int) -> Plan | Failure:
-        try:
-            with self._database.reading() as session:
-                work = session.scalar(select(JobRow.work).filter_by(id=job_id))
-                others = session.scalars(
-                    select(StepRow.queue).where(StepRow.state.in_(UNFINISHED_STEP))
-                ).all()
-                situation = Situation(
-                    steps=steps_of(session, job_id),
-                    runners=live_runners(session, RECENT_SECONDS),
-                    free_slots=partial(_free_slots, live_runners(session), list(others)),
-                    catalogue=self._setup.catalogue,
-                    sources=partial(self._sources, job_id),
-                )
-            return make_plan(WORK.validate_python(work), situation)
-        except Exception as error:
-            return failure_from(error)
+    def _plan(self, job_id: int) -> Plan:
+        with self._database.reading() as session:
+            spec = SPEC.validate_python(session.scalar(select(JobRow.spec).filter_by(id=job_id)))
+            tasks, fleet = tasks_of(session, job_id), Fleet(session, self._setup.catalogue)
+        match spec:
+            case BisectionJob():
+                with self._sources(job_id, spec.request) as sources:
+                    return plan_bisection(spec, tasks, fleet, sources)
+            case CatalogueJob():
+                return plan_catalogue(spec, tasks, fleet)
+            case CheckJob():
+                return plan_check(spec, tasks, fleet)
 
     @contextmanager
-    def _sources(self, job_id: int, python: Path | None, kernels: bool) -> Iterator[Sources]:
+    def _sources(self, job_id: int, request: Request) -> Iterator[Sources]:
         @contextmanager
-        def make() -> Iterator[_Remembered]:
+        def make() -> Iterator[_Cached]:
             with Provider(self._setup.home) as provider:
-                index = Index(self._setup.home.cache, provider.base(python, kernels).minor_version)
-                yield _Remembered(Sources(provider, index))
+                base = provider.base(request.python, request.project.kernels)
+                yield _Cached(Sources(provider, Index(self._setup.home.cache, base.minor_version)))
 
-        with self._searches.borrow(job_id, make) as remembered:
-            # It remembers a host that was down too, so after a failure it is made anew.
-            remembered.alive = False
-            yield remembered.sources
-            remembered.alive = True
-
-
-def steps_of(session: Session, job_id: int) -> list[Step]:
-    """Without its builds."""
-    rows = select(StepRow).filter_by(job_id=job_id).options(undefer(StepRow.task), undefer(StepRow.answer))
-    return [
-        Step(
-            name=row.name,
-            task=TASK.validate_python(row.task),
-            need=Need(queue=row.queue, hardware=row.hardware),
-            answer=ANSWER.validate_python(row.answer) if row.answer else None,
-        )
-        for row in session.scalars(rows.where(StepRow.queue != "build").order_by(StepRow.id))
-    ]
+        with self._searches.borrow(job_id, make) as cached:
+            # It also remembers that a host was down, so it is discarded after a failure.
+            cached.alive = False
+            yield cached.sources
+            cached.alive = True
 
 
-def _free_slots(runners: list[Offer], queued: list[str], need: Need) -> int:
-    return sum(runner.slots[need.queue] for runner in runners if runner.meets(need)) - queued.count(
-        need.queue
-    )
+def plan_bisection(spec: BisectionJob, tasks: Sequence[Task], fleet: Fleet, sources: Sources) -> Plan:
+    """Plans as many probes at once as there are free workers."""
+    request, table = spec.request, [*map(_probed, tasks)]
+    project, target = request.project, request.target
+    if table:
+        # Workers come and go, but a search keeps its target, its hardware and its wheel feed.
+        first, requirements = table[0][0], tasks[0].requirements
+        tested = (source.project for source in first.variant.sources)
+        project, target = next((each for each in tested if each.name == project.name), project), first.target
+    else:
+        if request.needs_a_target:
+            target = target or fleet.default_target(request.test, project, spec.hardware)
+        requirements = fleet.requirements_for(target, spec.hardware)
+        if requirements.queue == "gpu":
+            with suppress(UnableError):
+                project = sources.on_a_gpu(project, fleet.driver)
+    request = request.model_copy(update={"target": target, "project": project})
+    workers, builders = (max(1, fleet.free(each)) for each in (requirements, Requirements(queue="build")))
+    step = driver.step(request, table, sources, width=workers)
+    # Builds take minutes and runs take seconds, so the number of builders counts where there are builds.
+    if builders != workers and isinstance(step, Wanted) and builds_for(step.probes[0]):
+        step = driver.step(request, table, sources, width=builders)
+    if isinstance(step, Wanted):
+        return [Task(probe, requirements) for probe in step.probes], step.so_far
+    return [], step
 
 
-def _store(session: Session, job: JobRow, plan: Plan) -> None:
-    job.result = plan.result.model_dump(mode="json") if plan.result else None
+def plan_check(spec: CheckJob, tasks: Sequence[Task], fleet: Fleet) -> Plan:
+    match [task.result for task in tasks]:
+        case [CheckResult() as result]:
+            return [], result
+        case [Unusable(reason=reason)]:
+            return [], CheckResult(problem=reason)
+    target = spec.target or fleet.default_target(spec.test, None, None)
+    return [Task(spec.model_copy(update={"target": target}), fleet.requirements_for(target, None))], None
+
+
+def _probed(task: Task) -> Probed:
+    assert isinstance(task.payload, Probe)
+    assert isinstance(task.result, ProbeResult)
+    return task.payload, task.result
+
+
+def _store(session: Session, job: JobRow, tasks: Sequence[Task], result: JobResult | None) -> None:
+    job.result = result.model_dump(mode="json") if result else None
     if job.state == "running":
         note_progress(job)
-    if not plan.wanted:
+    if not tasks:
         log.info("Done.")
         finish(session, job, "done")
         return
-    built = set(session.scalars(select(StepRow.name).filter_by(job_id=job.id, queue="build")))
-    for step in plan.wanted:
-        builds = {build.digest(): build for build in builds_for(step.task)}
-        for name in builds.keys() - built:
-            session.add(_row(job, Step(name, builds[name], Need(queue="build")), []))
+    built = set(session.scalars(select(TaskRow.build_key).filter_by(job_id=job.id, queue="build")))
+    for task in tasks:
+        builds = {build.digest(): build for build in builds_for(task.payload)}
+        for key in builds.keys() - built:
+            session.add(_row(job, Task(builds[key], Requirements(queue="build")), build_key=key))
         built |= builds.keys()
-        session.add(_row(job, step, list(builds)))
+        session.add(_row(job, task, builds=list(builds)))
 
 
-def _row(job: JobRow, step: Step, builds: list[str]) -> StepRow:
-    task, need = step.task.model_dump(mode="json"), step.need.model_dump()
-    return StepRow(job=job, name=step.name, task=task, builds=builds, created=time.time(), **need)
+def _row(job: JobRow, task: Task, **columns: object) -> TaskRow:
+    payload, requirements = task.payload.model_dump(mode="json"), task.requirements.model_dump()
+    return TaskRow(job=job, payload=payload, created=time.time(), **requirements, **columns)

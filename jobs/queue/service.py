@@ -13,18 +13,17 @@ from sqlalchemy import exists, or_, select
 
 from oddlane.jobs.clock import HOUR
 from oddlane.jobs.errors import UnableError
-from oddlane.jobs.queue import duties, hardware
+from oddlane.jobs.queue import hardware, periodic
 from oddlane.jobs.queue.broker import Broker
-from oddlane.jobs.queue.control import Control
-from oddlane.jobs.queue.failures import logged_failures
-from oddlane.jobs.queue.hooks import Hooks
-from oddlane.jobs.queue.messages import CONTROL, Message, Order, Post, Presence, Release, Signal
-from oddlane.jobs.queue.runner import Runner
+from oddlane.jobs.queue.logs import logged_failures
+from oddlane.jobs.queue.messages import CONTROL, Assignment, Heartbeat, Message, Release, Signal, Transport
+from oddlane.jobs.queue.scheduler import Hooks, Scheduler
 from oddlane.jobs.queue.setup import Setup
 from oddlane.jobs.queue.threads import in_background
+from oddlane.jobs.queue.worker import Worker
 from oddlane.jobs.sandbox.bubblewrap import Sandbox
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.queue import UNFINISHED_JOB, DutyRow, JobRow, QueueName, lock_queue
+from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, PeriodicRow, QueueName, lock_queue
 
 BEAT_SECONDS = 1.0
 PAUSE_SECONDS = 0.05
@@ -37,44 +36,46 @@ class Service:
     database: Database
     hooks: Hooks
     wake: Callable[[], None]
-    """Call it after committing something for the queue or for a prompt duty. It never blocks."""
+    """Call it after committing something for the queue or for a prompt periodic task. It never blocks."""
 
     def drain(self) -> None:
-        """Waits until every job has ended, the bot has been told, and the prompt duties have run."""
+        """Waits until every job has ended, the bot has been told, and the prompt periodic tasks have run."""
         with self.database.transaction() as session:
             lock_queue(session)
-            duties.register(session, self.hooks.duties)
-            duties.call_prompt(session, self.hooks.duties)
+            periodic.register(session, self.hooks.periodic_tasks)
+            periodic.request_prompt(session, self.hooks.periodic_tasks)
         self.wake()
         while self._is_busy():
             time.sleep(PAUSE_SECONDS)
 
     def _is_busy(self) -> bool:
-        prompt = [duty.name for duty in self.hooks.duties if not duty.on_beat]
+        prompt = [
+            periodic_task.name for periodic_task in self.hooks.periodic_tasks if not periodic_task.on_beat
+        ]
         # Not news that the bot has failed on and that is put off: it may fail for ever.
-        untold = ~JobRow.news_at.between(time.time() + PAUSE_SECONDS, time.time() + HOUR)
-        jobs = exists().where(or_(JobRow.state.in_(UNFINISHED_JOB), untold))
-        called = exists().where(DutyRow.name.in_(prompt), DutyRow.calls > DutyRow.calls_served)
+        unreported = ~JobRow.news_at.between(time.time() + PAUSE_SECONDS, time.time() + HOUR)
+        jobs = exists().where(or_(JobRow.state.in_(UNFINISHED_JOB), unreported))
+        called = exists().where(PeriodicRow.name.in_(prompt), PeriodicRow.calls > PeriodicRow.calls_served)
         with self.database.reading() as session:
             return bool(session.scalar(select(or_(jobs, called))))
 
 
 @contextmanager
 def in_process(setup: Setup, database: Database, hooks: Hooks, *, beat: bool) -> Iterator[Service]:
-    """A control worker, a runner and perhaps a beat, as threads of this process."""
-    post = _Tray()
-    runner = Runner(setup, get_args(QueueName), setup.gpu or hardware.find_gpu(), post)
-    control = Control(setup, database, hooks, post, own=runner.offer)
+    """A control worker, a worker and perhaps a beat, as threads of this process."""
+    transport = _LocalTransport()
+    worker = Worker(setup, get_args(QueueName), setup.gpu or hardware.find_gpu(), transport)
+    scheduler = Scheduler(setup, database, hooks, transport, own=worker.capabilities)
     # So that the very first plan knows what this machine has.
-    control.receive(Presence(offer=runner.offer))
+    scheduler.receive(Heartbeat(capabilities=worker.capabilities))
     with ExitStack() as stack:
-        stack.enter_context(post.delivering(_router(control, runner)))
-        # Control stops first, or it would give the runner back what that hands in as it leaves.
-        stack.enter_context(runner)
-        stack.enter_context(control)
+        stack.enter_context(transport.delivering(_router(scheduler, worker)))
+        # Control stops first, or it would give the worker back what that hands in as it leaves.
+        stack.enter_context(worker)
+        stack.enter_context(scheduler)
         if beat:
-            stack.enter_context(in_background(lambda stopping: keep_the_beat(post, stopping)))
-        yield Service(database, hooks, stack.enter_context(_waker(post)))
+            stack.enter_context(in_background(lambda stopping: send_beats(transport, stopping)))
+        yield Service(database, hooks, stack.enter_context(_waker(transport)))
 
 
 @contextmanager
@@ -83,48 +84,50 @@ def as_client(broker: Broker, database: Database, hooks: Hooks) -> Iterator[Serv
         yield Service(database, hooks, wake)
 
 
-def work(setup: Setup, broker: Broker, queues: Collection[QueueName], control: Control | None) -> None:
+def run_worker(
+    setup: Setup, broker: Broker, queues: Collection[QueueName], scheduler: Scheduler | None
+) -> None:
     """Is a worker until it is told to stop."""
     gpu = (setup.gpu or hardware.find_gpu()) if "gpu" in queues else None
-    runner = Runner(setup, queues, gpu, broker)
+    worker = Worker(setup, queues, gpu, broker)
     if "gpu" in queues and gpu is None:
-        if not (control or runner.addresses):
+        if not (scheduler or worker.addresses):
             raise UnableError(
                 "The gpu queue needs a GPU, and nvidia-smi shows none. "
                 "For another maker's, set `gpu_name` in [runner]."
             )
         log.info("nvidia-smi shows no GPU, so the gpu queue is left to others.")
-    if runner.addresses:
+    if worker.addresses:
         with logged_failures():
             Sandbox(setup.policy).verify()
-    addresses = [*([CONTROL] if control else []), *runner.addresses]
+    addresses = [*([CONTROL] if scheduler else []), *worker.addresses]
     with ExitStack() as stack:
-        if control:
-            stack.enter_context(control)
-        if runner.addresses:
-            stack.enter_context(runner)
+        if scheduler:
+            stack.enter_context(scheduler)
+        if worker.addresses:
+            stack.enter_context(worker)
         log.info("Listening on %s.", ", ".join(addresses))
-        broker.listen(addresses, _router(control, runner))
+        broker.listen(addresses, _router(scheduler, worker))
 
 
-def keep_the_beat(post: Post, stopping: threading.Event) -> None:
-    """The control workers know which duties are due, so a beat needs neither the database nor a memory."""
+def send_beats(transport: Transport, stopping: threading.Event) -> None:
+    """The schedulers know which periodic tasks are due, so the beat needs no state."""
     while not stopping.is_set():
-        post.send(CONTROL, Signal(kind="beat"))
+        transport.send(CONTROL, Signal(kind="beat"))
         stopping.wait(BEAT_SECONDS)
 
 
-def _router(control: Control | None, runner: Runner) -> Callable[[Message], None]:
+def _router(scheduler: Scheduler | None, worker: Worker) -> Callable[[Message], None]:
     def receive(message: Message) -> None:
-        if isinstance(message, Order | Release):
-            runner.receive(message)
-        elif control:
-            control.receive(message)
+        if isinstance(message, Assignment | Release):
+            worker.receive(message)
+        elif scheduler:
+            scheduler.receive(message)
 
     return receive
 
 
-class _Tray:
+class _LocalTransport:
     """The post within one process."""
 
     def __init__(self) -> None:
@@ -144,14 +147,14 @@ class _Tray:
 
 
 @contextmanager
-def _waker(post: Post) -> Iterator[Callable[[], None]]:
+def _waker(transport: Transport) -> Iterator[Callable[[], None]]:
     """A webhook must not wait for Redis, and fifty wakes a second are no better than twenty."""
     asked = threading.Event()
 
     def pass_on(stopping: threading.Event) -> None:
         while asked.wait() and not stopping.is_set():
             asked.clear()
-            post.send(CONTROL, Signal(kind="wake"))
+            transport.send(CONTROL, Signal(kind="wake"))
             if stopping.wait(PAUSE_SECONDS):
                 return
 

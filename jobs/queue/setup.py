@@ -16,7 +16,7 @@ class Setup:
     catalogue: Catalogue
     lease_seconds: float
     patience_seconds: float
-    """How long a job waits for a runner that isn't there."""
+    """How long a job waits for a worker that isn't there."""
     policy: Policy
     subject_seconds: float
     subject_disk_bytes: int

@@ -1,4 +1,4 @@
-"""A build's two ends: made and stored by one runner, taken into its cache by another."""
+"""A build's two ends: made and stored by one worker, taken into its cache by another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Notices what has gone quiet: lapsed leases, and steps that no runner takes. The caller holds the lock."""
+"""Notices what has gone quiet: lapsed leases, and tasks that no worker takes. The caller holds the lock."""
 
 import logging
 import time
@@ -8,23 +8,23 @@ from typing import get_args
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from oddlane.jobs.queue.dispatch import need_of, ready_steps
-from oddlane.jobs.queue.fleet import RECENT_SECONDS, Need, Offer
+from oddlane.jobs.queue.dispatch import ready_tasks, requirements_of
+from oddlane.jobs.queue.fleet import RECENT_SECONDS, Capabilities, Requirements
 from oddlane.jobs.queue.jobs import finish
-from oddlane.jobs.queue.leases import put_back
+from oddlane.jobs.queue.leases import requeue
 from oddlane.jobs.queue.logs import about_job
-from oddlane.jobs.store.queue import ClockRow, JobRow, QueueName, RunnerRow, StepRow
+from oddlane.jobs.store.queue import ClockRow, JobRow, QueueName, TaskRow, WorkerRow
 
-# A step that takes its runner down with it must not do so for ever.
+# A task that takes its worker down with it must not do so for ever.
 MOST_LOSSES = 8
 
 log = logging.getLogger(__name__)
 
 
-def heard_for_a_whole_lease(session: Session, lease_seconds: float) -> bool:
-    """Whether a runner's silence is its own.
+def was_up_for_a_lease(session: Session, lease_seconds: float) -> bool:
+    """Whether a worker's silence is its own.
 
-    The call for a sweep travels as runners' messages do. A gap between two sweeps means that nobody could be
+    The call for a sweep travels as workers' messages do. A gap between two sweeps means that nobody could be
     heard, and an hour's build should not be thrown away because Redis or the database was restarted.
     """
     now, clock = time.time(), session.scalars(select(ClockRow)).one()
@@ -34,33 +34,35 @@ def heard_for_a_whole_lease(session: Session, lease_seconds: float) -> bool:
     return now - clock.hearing_since >= lease_seconds
 
 
-def put_back_lapsed(session: Session) -> None:
+def requeue_expired(session: Session) -> None:
     now = time.time()
-    session.execute(delete(RunnerRow).where(RunnerRow.alive_until < now - RECENT_SECONDS))
-    for step in session.scalars(
-        select(StepRow).filter_by(state="leased").where(StepRow.lease_until < now)
+    session.execute(delete(WorkerRow).where(WorkerRow.alive_until < now - RECENT_SECONDS))
+    for task in session.scalars(
+        select(TaskRow).filter_by(state="leased").where(TaskRow.lease_until < now)
     ).all():
-        if step.state != "leased":  # Its job has just failed, with an earlier step.
+        if task.state != "leased":  # Its job has just failed, with an earlier task.
             continue
-        with about_job(step.job_id):
-            log.warning("Step %d lost its lease on %s.", step.id, step.runner)
-        step.losses += 1
-        put_back(step)
-        if step.losses >= MOST_LOSSES:
-            finish(session, step.job, "failed", f"One step lost its runner {step.losses} times.")
+        with about_job(task.job_id):
+            log.warning("Step %d lost its lease on %s.", task.id, task.worker)
+        task.losses += 1
+        requeue(task)
+        if task.losses >= MOST_LOSSES:
+            finish(session, task.job, "failed", f"One step lost its runner {task.losses} times.")
 
 
-def mark_stranded(session: Session, runners: Sequence[Offer], patience_seconds: float) -> None:
-    """Says which jobs no runner can take, and fails those that have waited too long for one."""
-    unmet: dict[JobRow, Need | None] = {}
-    for step in ready_steps(session, get_args(QueueName)):
-        need = need_of(step)
-        unmet[step.job] = unmet.get(step.job) or (None if any(one.meets(need) for one in runners) else need)
+def mark_stranded(session: Session, workers: Sequence[Capabilities], patience_seconds: float) -> None:
+    """Says which jobs no worker can take, and fails those that have waited too long for one."""
+    unmet: dict[JobRow, Requirements | None] = {}
+    for task in ready_tasks(session, get_args(QueueName)):
+        requirements = requirements_of(task)
+        unmet[task.job] = unmet.get(task.job) or (
+            None if any(one.meets(requirements) for one in workers) else requirements
+        )
     now = time.time()
     for job, lacking in unmet.items():
         document = lacking.model_dump(mode="json") if lacking else None
-        if job.no_runner != document:
-            job.no_runner, job.no_runner_since, job.news_at = document, now, now
-        if lacking and now - (job.no_runner_since or now) >= patience_seconds:
+        if job.no_worker != document:
+            job.no_worker, job.no_worker_since, job.news_at = document, now, now
+        if lacking and now - (job.no_worker_since or now) >= patience_seconds:
             hardware = f" with {lacking.hardware}" if lacking.hardware else ""
             finish(session, job, "failed", f"No runner{hardware} takes the {lacking.queue} queue.")

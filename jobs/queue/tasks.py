@@ -1,14 +1,20 @@
-"""What a runner can be asked to do, and what it answers."""
+"""What a worker can be asked to do, and what it returns."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
+from sqlalchemy import select
+from sqlalchemy.orm import Session, undefer
 
 from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.data import Data
-from oddlane.jobs.model import Build, CheckTest, Probe, ProbeResult, ScriptTest, Variant
+from oddlane.jobs.model import Build, Probe, ProbeResult, ScriptTest, Variant
+from oddlane.jobs.queue.fleet import Requirements
+from oddlane.jobs.queue.specs import CheckJob
+from oddlane.jobs.store.queue import TaskRow
 
 
 class BuildTask(Data):
@@ -19,18 +25,12 @@ class BuildTask(Data):
     """With `python`, this picks the base, as in a variant."""
 
 
-class ProbeTask(Data):
-    kind: Literal["probe"] = "probe"
-    probe: Probe
-
-    @property
-    def variant(self) -> Variant:
-        return self.probe.variant
-
-
 class CatalogueTask(Data):
     kind: Literal["catalogue"] = "catalogue"
     variant: Variant
+    position: int
+    """Of the variant among its job's."""
+    repeat: int = 0
     select: tuple[str, ...]
     targets: tuple[str, ...]
     """With none, no case is run."""
@@ -40,16 +40,7 @@ class CatalogueTask(Data):
     script_target: str | None = None
 
 
-class CheckTask(Data):
-    kind: Literal["check"] = "check"
-    variant: Variant
-    test: CheckTest
-    target: str
-    in_checkout: bool
-
-
 class Built(Data):
-    kind: Literal["built"] = "built"
     task: BuildTask
     fit: str = ""
     """Equal on the machines that can use it."""
@@ -60,39 +51,43 @@ class Built(Data):
     failure: str | None = None
 
 
-class Probed(Data):
-    kind: Literal["probed"] = "probed"
-    result: ProbeResult
-
-
-class Catalogued(Data):
-    kind: Literal["catalogued"] = "catalogued"
-    report: Report
-
-
-class Checked(Data):
-    kind: Literal["checked"] = "checked"
-    result: CheckResult
-
-
 class Unusable(Data):
-    """The task's variant can't be made runnable."""
+    """The task's variant can't be built or installed."""
 
-    kind: Literal["unusable"] = "unusable"
     reason: str
-    built: bool = False
 
 
-Task = Annotated[BuildTask | ProbeTask | CatalogueTask | CheckTask, Field(discriminator="kind")]
-Answer = Annotated[Built | Probed | Catalogued | Checked | Unusable, Field(discriminator="kind")]
+Payload = BuildTask | Probe | CatalogueTask | CheckJob
+TaskResult = Built | ProbeResult | Report | CheckResult | Unusable
 
-TASK: TypeAdapter[Task] = TypeAdapter(Task)
-ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
+PAYLOAD: TypeAdapter[Payload] = TypeAdapter(Payload)
+RESULT: TypeAdapter[TaskResult] = TypeAdapter(TaskResult)
 
 
-def builds_for(task: Task) -> list[BuildTask]:
-    if isinstance(task, BuildTask):
+@dataclass(frozen=True)
+class Task:
+    payload: Payload
+    requirements: Requirements
+    """Once a worker has taken it, this names that worker's hardware."""
+    result: TaskResult | None = None
+
+
+def tasks_of(session: Session, job_id: int) -> list[Task]:
+    """A job's tasks in the order in which they were planned, without its builds."""
+    rows = select(TaskRow).filter_by(job_id=job_id).options(undefer(TaskRow.payload), undefer(TaskRow.result))
+    return [
+        Task(
+            PAYLOAD.validate_python(row.payload),
+            Requirements(queue=row.queue, hardware=row.hardware),
+            RESULT.validate_python(row.result) if row.result else None,
+        )
+        for row in session.scalars(rows.where(TaskRow.queue != "build").order_by(TaskRow.id))
+    ]
+
+
+def builds_for(payload: Payload) -> list[BuildTask]:
+    if isinstance(payload, BuildTask):
         return []
-    variant = task.variant
+    variant = payload.variant
     builds = [source for source in variant.sources if isinstance(source, Build)]
     return [BuildTask(build=build, python=variant.python, kernels=variant.kernels) for build in builds]

@@ -2,22 +2,23 @@
 
 from typing import Any, Literal
 
-from sqlalchemy import JSON, ForeignKey, String, UniqueConstraint, update
+from sqlalchemy import JSON, ForeignKey, String, update
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from oddlane.jobs.store.database import Base
 
-JobState = Literal["queued", "running", "done", "failed", "cancelled"]
-StepState = Literal["waiting", "leased", "done", "dropped"]
+JobState = Literal["queued", "running", "done", "failed", "cancelled", "terminal"]
+"""`terminal` is a search at the terminal, which shares the table of tasks. The queue leaves it alone."""
+TaskState = Literal["waiting", "leased", "done", "dropped"]
 QueueName = Literal["build", "cpu", "gpu"]
 Document = dict[str, Any]
 
 UNFINISHED_JOB: tuple[JobState, ...] = ("queued", "running")
-UNFINISHED_STEP: tuple[StepState, ...] = ("waiting", "leased")
+UNFINISHED_TASK: tuple[TaskState, ...] = ("waiting", "leased")
 
 
-class Chore:
-    """What one control worker at a time attends to, whenever it has been called for since it last was."""
+class Claimable:
+    """A row that one scheduler at a time claims, whenever `calls` is ahead of `calls_served`."""
 
     calls: Mapped[int] = mapped_column(default=1)
     calls_served: Mapped[int] = mapped_column(default=0)
@@ -25,7 +26,7 @@ class Chore:
     lease_until: Mapped[float] = mapped_column(default=0.0)
 
 
-class JobRow(Chore, Base):
+class JobRow(Claimable, Base):
     __tablename__ = "jobs"
     # A job's id is in comments and links, so SQLite must not hand out a deleted one again.
     __table_args__ = ({"sqlite_autoincrement": True},)
@@ -35,12 +36,12 @@ class JobRow(Chore, Base):
     kind: Mapped[str]
     priority: Mapped[int]
     state: Mapped[JobState] = mapped_column(String, default="queued", index=True)
-    work: Mapped[Document] = mapped_column(JSON, deferred=True)
+    spec: Mapped[Document] = mapped_column(JSON, deferred=True)
     result: Mapped[Document | None] = mapped_column(JSON, deferred=True)
     pins: Mapped[dict[str, str]] = mapped_column(JSON, default=dict)
-    """For each queue, the kind of hardware that took the job's first step and so must take the rest."""
-    no_runner: Mapped[Document | None] = mapped_column(JSON)
-    no_runner_since: Mapped[float | None]
+    """For each queue, the kind of hardware that took the job's first task and so must take the rest."""
+    no_worker: Mapped[Document | None] = mapped_column(JSON)
+    no_worker_since: Mapped[float | None]
     errors: Mapped[int] = mapped_column(default=0)
     problem: Mapped[str] = mapped_column(default="")
     refused: Mapped[bool] = mapped_column(default=False)
@@ -50,23 +51,24 @@ class JobRow(Chore, Base):
     finished: Mapped[float | None]
 
 
-class StepRow(Base):
-    __tablename__ = "steps"
-    __table_args__ = (UniqueConstraint("job_id", "name"), {"sqlite_autoincrement": True})
+class TaskRow(Base):
+    __tablename__ = "tasks"
+    __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
-    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
+    job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
     job: Mapped[JobRow] = relationship()
-    name: Mapped[str] = mapped_column(index=True)
+    build_key: Mapped[str | None] = mapped_column(index=True)
+    """For a build, a digest of what is built."""
     queue: Mapped[QueueName] = mapped_column(String)
     hardware: Mapped[str | None]
     builds: Mapped[list[str]] = mapped_column(JSON, default=list)
-    """The names of the job's build steps that it waits for."""
-    state: Mapped[StepState] = mapped_column(String, default="waiting", index=True)
-    task: Mapped[Document] = mapped_column(JSON, deferred=True)
-    answer: Mapped[Document | None] = mapped_column(JSON, deferred=True)
+    """The keys of the job's build tasks that it waits for."""
+    state: Mapped[TaskState] = mapped_column(String, default="waiting", index=True)
+    payload: Mapped[Document] = mapped_column(JSON, deferred=True)
+    result: Mapped[Document | None] = mapped_column(JSON, deferred=True)
     doing: Mapped[str] = mapped_column(default="")
-    runner: Mapped[str | None]
+    worker: Mapped[str | None]
     attempt: Mapped[int] = mapped_column(default=0)
     secret: Mapped[str] = mapped_column(default="")
     lease_until: Mapped[float] = mapped_column(default=0.0)
@@ -76,20 +78,20 @@ class StepRow(Base):
     created: Mapped[float]
     started: Mapped[float | None]
     finished: Mapped[float | None]
-    runner_seconds: Mapped[float | None]
-    """The work itself, by the runner's clock."""
+    worker_seconds: Mapped[float | None]
+    """The work itself, by the worker's clock."""
 
 
-class RunnerRow(Base):
-    __tablename__ = "runners"
+class WorkerRow(Base):
+    __tablename__ = "workers"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    offer: Mapped[Document] = mapped_column(JSON)
+    capabilities: Mapped[Document] = mapped_column(JSON)
     alive_until: Mapped[float]
 
 
-class DutyRow(Chore, Base):
-    __tablename__ = "duties"
+class PeriodicRow(Claimable, Base):
+    __tablename__ = "periodic_tasks"
 
     name: Mapped[str] = mapped_column(primary_key=True)
     last_run: Mapped[float] = mapped_column(default=0.0)
@@ -107,5 +109,5 @@ class ClockRow(Base):
 
 
 def lock_queue(session: Session) -> None:
-    """Held until the commit. The queue's transactions are short, and taking turns spares them every race."""
+    """Locks the queue until the commit. Its transactions are short, so they can run one at a time."""
     session.execute(update(ClockRow).values(id=ClockRow.id).execution_options(synchronize_session=False))

@@ -9,7 +9,7 @@ import pytest
 
 from oddlane.bot.actions import adapting
 from oddlane.bot.actions.workflow import Workflow
-from oddlane.bot.handlers import by_hand
+from oddlane.bot.handlers import one_shot
 from oddlane.bot.settings.load import load
 from tests.support.github import Fault
 from tests.support.github.scene import fenced, marker, script_for, words
@@ -115,7 +115,7 @@ def test_with_a_token_that_cannot_write_the_result_is_in_the_summary(actions):
 
 @pytest.mark.parametrize("status", [403, 502])
 def test_an_event_that_github_will_not_let_it_handle_is_no_pass(actions, github, monkeypatch, status):
-    monkeypatch.setattr(by_hand.finish, "__defaults__", (0,))
+    monkeypatch.setattr(one_shot.finish, "__defaults__", (0,))
     actions.settings(scripts="a")
     actions.pull_request(actions.sums.tidy)
     github.faults.append(Fault("GET .*/pulls/", status, times=99))

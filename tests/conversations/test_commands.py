@@ -219,7 +219,7 @@ def test_polling_and_watching_go_on_after_the_clock_was_a_day_ahead(scene, githu
     github.deliveries.clear()
     github.wait_for(lambda: issue.replies)
     pushed = scene.sums.tidy()
-    wait_until(lambda: pushed in scene.jobs()[-1].work.model_dump_json())
+    wait_until(lambda: pushed in scene.jobs()[-1].spec.model_dump_json())
 
 
 def test_an_email_reply_runs_its_own_wrapped_command_and_not_the_quoted_one(scene, issue):

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import select
 
-from oddlane.bot.handlers.tables import RoundRow
+from oddlane.bot.state.tables import MonitorRunRow
 from oddlane.jobs.store.database import Database
 from tests.support.fleet import Fleet
 from tests.support.github.scene import Stage, marker, words
@@ -44,7 +44,7 @@ def ended(thread):
 
 def has_seen_the_branch(database):
     with database.reading() as session:
-        return session.scalar(select(RoundRow.id))
+        return session.scalar(select(MonitorRunRow.id))
 
 
 def test_a_command_is_answered_and_a_bad_commit_is_blamed_with_nobody_asking(github, stage, fleet):

@@ -88,7 +88,7 @@ def test_missed_nights_run_once_however_many_beats_there_are(scene, later):
     nightly.keep_the_schedule(scene.bot)
 
     (job,) = scene.jobs()
-    assert (job.state, job.work.every_kind) == ("done", True)
+    assert (job.state, job.spec.every_kind) == ("done", True)
 
 
 def test_a_clock_that_jumps_a_day_ahead_for_a_moment_costs_no_night_and_no_watching(scene, later):
@@ -106,7 +106,7 @@ def test_a_clock_that_jumps_a_day_ahead_for_a_moment_costs_no_night_and_no_watch
 
     later(DAY)
     nightly.keep_the_schedule(scene.bot)
-    assert sum(job.work.kind == "catalogue" and job.work.every_kind for job in scene.jobs()) == 2
+    assert sum(job.spec.kind == "catalogue" and job.spec.every_kind for job in scene.jobs()) == 2
 
 
 @pytest.mark.parametrize(

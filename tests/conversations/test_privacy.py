@@ -28,7 +28,7 @@ def test_a_private_project_is_reported_only_where_its_settings_say(scene, github
     scene.sums.set("A secret plan", a=2)
     scene.watch()
 
-    assert [job.work.kind for job in scene.jobs()][-1] == "bisection"
+    assert [job.spec.kind for job in scene.jobs()][-1] == "bisection"
     assert [place.name for place in places if place.filed] == ([filed_in] if filed_in else [])
 
 

@@ -32,7 +32,7 @@ def propose(scene, toy, files):
 
 
 def ran_on(scene):
-    return [{type(variant.sources[0]) for variant in job.work.variants} for job in scene.jobs()]
+    return [{type(variant.sources[0]) for variant in job.spec.variants} for job in scene.jobs()]
 
 
 def test_a_python_change_is_tested_with_no_build_and_hears_what_was_not_covered(scene, toy):

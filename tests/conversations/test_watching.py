@@ -3,14 +3,14 @@
 import pytest
 from sqlalchemy import select
 
-from oddlane.bot.handlers import findings
-from oddlane.bot.handlers.tables import BaselineRow
+from oddlane.bot.handlers import regressions as stored
+from oddlane.bot.state.tables import BaselineRow
 from tests.support.github.scene import marker, words
 from tests.support.monitoring import land, outage, regressions, revert
 
 
 def built(scene):
-    return {job.work.variants[0].sources[0].commit for job in scene.jobs() if job.work.kind == "catalogue"}
+    return {job.spec.variants[0].sources[0].commit for job in scene.jobs() if job.spec.kind == "catalogue"}
 
 
 def test_nothing_is_watched_until_the_settings_say_so(scene):
@@ -29,7 +29,7 @@ def test_cases_that_flip_together_share_a_search_and_a_comment_and_others_get_th
     assert [name in together.body for name in ("a.py", "b.py", "c.py")] == [True, False, True]
     assert [name in alone.body for name in ("a.py", "b.py", "c.py")] == [False, True, False]
     assert together.earlier_bodies == []
-    assert [job.work.kind for job in scene.jobs()].count("bisection") == 2
+    assert [job.spec.kind for job in scene.jobs()].count("bisection") == 2
 
 
 def test_the_comment_says_when_it_is_fixed_even_after_a_restart(scene, watch):
@@ -118,7 +118,7 @@ def test_new_hardware_neither_hides_a_break_nor_leaves_an_old_one_open(scene, wa
     with scene.bot.database.transaction() as session:
         # As if all that had been seen on a machine that is gone now.
         row = session.scalars(select(BaselineRow)).one()
-        findings.move(session, "sums", row.hardware, "an old CPU")
+        stored.move(session, "sums", row.hardware, "an old CPU")
         row.hardware, row.baseline = "an old CPU", row.baseline | {"environment": {"cpu": "an old CPU"}}
 
     new, _ = land(scene, 42, a=1, b=2)

@@ -4,9 +4,9 @@ import pytest
 
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.suite import Suite
-from oddlane.bot.handlers.values import Searched
-from oddlane.bot.reports.comments import outcomes
 from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.bot.state.monitors import SearchOutcome
+from oddlane.bot.wording import outcomes
 from oddlane.jobs.bisect.request import End, Request
 from oddlane.jobs.bisect.result import Note, Result, Sample
 from oddlane.jobs.catalogue.compare import Difference
@@ -14,7 +14,7 @@ from oddlane.jobs.catalogue.report import CaseResult, Report
 from oddlane.jobs.model import Build, CaseTest, Run, Variant
 from oddlane.jobs.projects import Project
 from oddlane.jobs.queue.jobs import Job
-from oddlane.jobs.queue.work import CatalogueResult, CatalogueRun, CatalogueWork
+from oddlane.jobs.queue.specs import CatalogueJob, CatalogueResult, CatalogueRun
 
 OUTCOMES = {"p": "pass", "f": "fail", "u": "unsupported", "e": "error"}
 TOY = Project(name="toy")
@@ -53,7 +53,7 @@ def test_only_a_steady_broken_promise_fails_and_no_answer_is_no_pass(base, head,
         for repeat, letter in enumerate(letters)
     ]
     job = Job(
-        id=1, key="", work=CatalogueWork(variants=RECIPES), state="done", result=CatalogueResult(runs=runs)
+        id=1, key="", spec=CatalogueJob(variants=RECIPES), state="done", result=CatalogueResult(runs=runs)
     )
     outcome = outcomes.of(job, page=None)
     assert (outcome.verdict, outcome.is_news) == (verdict, is_news)
@@ -74,14 +74,14 @@ def test_a_flake_or_a_sick_machine_does_not_move_the_baseline(verdict, ends, not
     counts = {"revision": "", "variant": RECIPES[0], "runs": 1, "passes": 0, "failures": 0}
     samples = [Sample(**counts, example=Run(outcome=OUTCOMES[letter])) for letter in ends]
     end = End(level="commit", revision="")
-    searched = Searched(
+    search_moved = SearchOutcome(
         job_id=1,
         hardware="",
         differences=[Difference(direction="regressed", before=result_of("p"), after=result_of("f"))],
         request=Request(project=TOY, test=CaseTest(case="nan/x"), good=end, bad=end),
         result=Result(verdict=verdict, ends=samples, notes=[Note(kind=note)] if note else []),
     )
-    assert searched.stands is stands
+    assert search_moved.stands is stands
 
 
 def test_scripts_that_were_seen_on_a_target_are_searched_and_run_again_on_it(tmp_path):

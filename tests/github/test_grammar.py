@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddlane.bot.commands.grammar import parse
-from oddlane.bot.commands.values import Bisect, Cancel, Check, Help, MistakeError, Run, Script, Status
+from oddlane.bot.commands.model import Bisect, Cancel, Check, Help, MistakeError, Run, Script, Status
 
 SORT = Bisect("nan/sort-keeps-values", good="3.3.1", bad="3.4.0")
 LINE = "/oddlane bisect nan/sort-keeps-values --good 3.3.1 --bad 3.4.0"

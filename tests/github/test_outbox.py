@@ -32,19 +32,19 @@ class Desk:
         self.thread = self.repository.issues.get(1) or self.repository.issue()
         self.database = Database(f"sqlite:///{folder}/oddlane.db")
         variables = variables_from(github.variables(app_key_file=folder / "key.pem" if app else None) | more)
-        self.courier = outbox.Courier(self.database, GitHub(variables), Secrets(variables))
+        self.sender = outbox.Sender(self.database, GitHub(variables), Secrets(variables))
 
     def post(self, post, key="one"):
         with self.database.transaction() as session:
             outbox.put(session, key, post)
-        self.courier.deliver()
+        self.sender.deliver()
 
     def say(self, body, key="one", **more):
         self.post(Comment(repository="acme/toy", number=1, marker={"job": 1}, body=body, **more), key)
 
     def retry_refused(self):
         outbox.retry_refused(self.database)
-        self.courier.deliver()
+        self.sender.deliver()
 
     @property
     def refused(self):
@@ -96,7 +96,7 @@ def test_progress_waits_its_turn_and_the_answer_does_not(desk, later):
         desk.say(f"Step {step}", progress=True)
     assert desk.said == ["Step 0"]
     later(outbox.PROGRESS_STEP_SECONDS)
-    desk.courier.deliver()
+    desk.sender.deliver()
     assert desk.said == ["Step 19"]
     desk.say("Done")
     assert desk.said == ["Done"]
@@ -161,7 +161,7 @@ def test_a_locked_thread_is_asked_once_and_holds_up_nothing(github, desk, later)
     desk.say("Hello")
     desk.post(an_issue(), key="two")
     later(1000)
-    desk.courier.deliver()
+    desk.sender.deliver()
     assert github.requests.count("POST /repos/acme/toy/issues/1/comments") == 1
     assert len(desk.repository.filed) == 1
 
@@ -226,8 +226,8 @@ def test_a_finding_waits_until_issues_are_switched_on(desk):
 
 
 def test_a_finding_that_a_dry_run_printed_is_posted_when_the_dry_run_is_over(desk):
-    printed, for_real = [], desk.courier
-    desk.courier = replace(for_real, instead=printed.append)
+    printed, for_real = [], desk.sender
+    desk.sender = replace(for_real, instead=printed.append)
     desk.post(an_issue(), key="finding")
     desk.say("A reply")
     desk.retry_refused()
@@ -289,7 +289,7 @@ def test_a_redirect_out_of_the_api_is_not_followed_and_loses_nothing(github, des
         desk.say("Hello")
     assert (elsewhere.requests, desk.said) == ([], [])
     later(2)
-    desk.courier.deliver()
+    desk.sender.deliver()
     assert desk.said == ["Hello"]
 
 
@@ -313,7 +313,7 @@ def test_a_post_that_takes_effect_after_our_time_limit_is_not_made_twice(github,
     slow.set()
     github.wait_for(lambda: desk.said)
     later(5)
-    desk.courier.deliver()
+    desk.sender.deliver()
     assert desk.said == ["Done"]
 
 
@@ -321,7 +321,7 @@ def test_a_post_that_got_no_answer_and_never_shows_is_made_again(github, desk, l
     github.faults.append(Fault("^POST", 504))
     desk.say("Hello")
     later(outbox.LATE_ANSWER_SECONDS)
-    desk.courier.deliver()
+    desk.sender.deliver()
     assert desk.said == ["Hello"]
 
 
@@ -357,7 +357,7 @@ def test_a_rate_limit_silences_every_process_until_its_time(github, desk, tmp_pa
     other_process.say("Two", key="two")
     assert len(github.requests) == asked
     later(seconds / 2 + 2)
-    other_process.courier.deliver()
+    other_process.sender.deliver()
     assert desk.said == ["One", "Two"]
 
 
@@ -378,7 +378,7 @@ def test_an_app_token_that_dies_early_is_replaced(github, app_desk, later):
     github.app_tokens.clear()
     app_desk.say("Two")
     later(2)
-    app_desk.courier.deliver()
+    app_desk.sender.deliver()
     assert app_desk.said == ["Two"]
 
 
@@ -396,7 +396,7 @@ def test_a_reaction_sent_twice_is_one(github, desk, later):
     github.faults.append(Fault.bad_gateway("reactions", after_the_work=True))
     desk.post(Reaction(repository="acme/toy", number=1, comment_id=asked.id, content="eyes"))
     later(5)
-    desk.courier.deliver()
+    desk.sender.deliver()
     assert asked.reactions == [("oddlane-account", "eyes")]
 
 
@@ -405,7 +405,7 @@ def test_a_check_run_takes_each_annotation_once_within_githubs_limits(github, ap
     github.faults.append(Fault.bad_gateway("PATCH", after_the_work=True))
     app_desk.post(a_check("failure", annotations=120, summary="\u2260" * 40_000))
     later(5)
-    app_desk.courier.deliver()
+    app_desk.sender.deliver()
     (run,) = app_desk.repository.check_runs
     assert (run["status"], run["conclusion"]) == ("completed", "failure")
     assert [note["start_line"] for note in run["annotations"]] == list(range(1, 121))
@@ -436,7 +436,7 @@ def test_no_secret_reaches_a_comment_or_a_log(github, tmp_path):
     hidden = "*** *** *** *** https://***@127.0.0.1/x"
     assert desk.said == [hidden]
     record = logging.makeLogRecord({"msg": "%s", "args": (" ".join(secrets),)})
-    assert DiscreetFormatter(desk.courier.secrets, "%(message)s").format(record) == hidden
+    assert DiscreetFormatter(desk.sender.secrets, "%(message)s").format(record) == hidden
 
 
 @pytest.mark.parametrize(("key", "complaint"), [(None, "can't be read"), ("", "PEM"), ("not a key", "PEM")])

@@ -6,15 +6,15 @@ import pytest
 from pydantic import ValidationError
 
 from oddlane.bot.service import service
-from oddlane.jobs.queue.fleet import has_gpu
-from oddlane.jobs.queue.hooks import Hooks
-from tests.support.quick_jobs import Toy, find, script_work, submit
+from oddlane.jobs.queue.fleet import live_workers
+from oddlane.jobs.queue.scheduler import Hooks
+from tests.support.quick_jobs import Toy, find, script_job, submit
 
 
 @pytest.fixture
 def do(database, settings_with):
-    def run(work, **settings):
-        job_id = submit(database, work)
+    def run(spec, **settings):
+        job_id = submit(database, spec)
         with service(settings_with(**settings), database, Hooks(), beat=False) as running:
             running.drain()
         return find(database, job_id)
@@ -24,7 +24,7 @@ def do(database, settings_with):
 
 def test_a_subject_that_fills_the_disk_is_stopped_and_not_blamed(do):
     source = "import time; open('big', 'wb').write(bytes(3 * 2**20)); time.sleep(60)"
-    [result] = do(script_work(source), disk_gb=0.001).result.runs[0].report.results
+    [result] = do(script_job(source), disk_gb=0.001).result.runs[0].report.results
     assert (result.outcome, result.detail) == ("error", "it was stopped at the limit on disk")
 
 
@@ -56,4 +56,4 @@ def test_a_named_gpu_opens_the_gpu_queue(database, settings_with):
         service(settings_with(gpu_name="MI300X"), database, Hooks(), beat=False),
         database.reading() as session,
     ):
-        assert has_gpu(session)
+        assert [worker.gpu for worker in live_workers(session) if "gpu" in worker.slots] == ["MI300X"]

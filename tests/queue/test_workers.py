@@ -10,7 +10,7 @@ from oddlane.bot.settings.runner import RunnerTable
 from oddlane.jobs.queue.hardware import Gpu, alone_on
 from oddlane.jobs.sandbox.process import CancelledError, Launcher
 from tests.support.fleet import Fleet
-from tests.support.quick_jobs import Toy, find, script_work, submit
+from tests.support.quick_jobs import Toy, find, script_job, submit
 from tests.support.waiting import Sleeper, wait_until
 
 
@@ -28,7 +28,7 @@ def test_builds_cross_machines_and_a_stop_is_clean(tmp_path, redis, database):
         assert fleet.kill("cpu", signal.SIGTERM) == 0
         fleet.worker("other", "cpu", ODDLANE_HOME=tmp_path / "other")
         source = f"import os, toy; os.system({sleeper.command!r})"
-        submit(database, script_work(source, (toy.variant(0),)), "long")
+        submit(database, script_job(source, (toy.variant(0),)), "long")
         fleet.wait_until(sleeper.running)
         assert [fleet.kill(name, signal.SIGTERM) for name in ("other", "build", "control")] == [0, 0, 0]
         assert not sleeper.running()

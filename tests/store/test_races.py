@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from oddlane.bot.github.tables import mark, set_mark
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.searches import open_search
+from oddlane.jobs.store.terminal import open_search
 from tests.support.waiting import wait_until
 
 

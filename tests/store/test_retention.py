@@ -14,14 +14,14 @@ from oddlane.jobs.projects import TRITON
 from oddlane.jobs.queue.artefacts import Artefacts
 from oddlane.jobs.queue.tasks import BuildTask, Built
 from oddlane.jobs.store.database import Base
-from oddlane.jobs.store.queue import StepRow
+from oddlane.jobs.store.queue import TaskRow
 from tests.support import year
 from tests.support.year import DAY
 
 
 def everything_stored(bot):
-    """But the findings, whose posts are written anew from them for as long as they stand."""
-    tables = [table for name, table in Base.metadata.tables.items() if name != "findings"]
+    """But the regressions, whose posts are written anew from them for as long as they stand."""
+    tables = [table for name, table in Base.metadata.tables.items() if name != "regressions"]
     with bot.database.reading() as session:
         return str([tuple(row) for table in tables for row in session.execute(select(table))])
 
@@ -80,9 +80,17 @@ def test_only_our_own_old_and_unwanted_archives_are_removed(tmp_path):
     task = BuildTask(build=Build(project=TRITON, commit=year.commit(0)), python=None, kernels=True)
     with bot.database.transaction() as session:
         running = year.begin_search(session, "nan/a", time.time() - 15 * DAY)
-        answer = Built(task=task, artefact=names["wanted"]).model_dump(mode="json")
+        built = Built(task=task, artefact=names["wanted"]).model_dump(mode="json")
         session.add(
-            StepRow(job_id=running, name="b", queue="build", state="done", task={}, answer=answer, created=0)
+            TaskRow(
+                job_id=running,
+                build_key="b",
+                queue="build",
+                state="done",
+                payload={},
+                result=built,
+                created=0,
+            )
         )
 
     retention.apply(bot)

@@ -12,33 +12,35 @@ from fastapi.testclient import TestClient
 from sqlalchemy import Float, func, select, text
 
 from oddlane.bot.github import inbox, outbox
-from oddlane.bot.handlers import errands, retention
-from oddlane.bot.handlers.values import Baseline, Finding, Round
+from oddlane.bot.handlers import retention, triggers
+from oddlane.bot.service import queue_setup
+from oddlane.bot.state.monitors import Baseline, MonitorRun
+from oddlane.bot.state.regressions import Regression
 from oddlane.bot.web.app import create_app
-from oddlane.jobs.bisect import local
 from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.queue import jobs
-from oddlane.jobs.queue.fleet import Offer
-from oddlane.jobs.queue.tasks import ANSWER, TASK
+from oddlane.jobs.queue.dispatch import dispatch
+from oddlane.jobs.queue.fleet import Capabilities
+from oddlane.jobs.queue.planning import Planner
+from oddlane.jobs.queue.tasks import PAYLOAD, RESULT, BuildTask
 from oddlane.jobs.store.database import MIGRATIONS, Base, Database
 from oddlane.jobs.store.queue import JobRow
-from oddlane.jobs.store.searches import open_search, records_of
+from oddlane.jobs.store.terminal import open_search, probes_of
 from tests.store.make_copies import COPIES, restore
 from tests.support import year
 
 FORMATS = [script.revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
 READERS = {
-    "steps.task": TASK.validate_python,
-    "steps.answer": ANSWER.validate_python,
-    "runners.offer": Offer.model_validate,
-    "probes.record": local.STORED.validate_python,
+    "tasks.payload": PAYLOAD.validate_python,
+    "tasks.result": RESULT.validate_python,
+    "workers.capabilities": Capabilities.model_validate,
     "events.event": inbox.STORED.validate_python,
     "posts.post": outbox.STORED.validate_python,
-    "errands.errand": errands.STORED.validate_python,
-    "rounds.round": Round.model_validate,
+    "triggers.trigger": triggers.STORED.validate_python,
+    "monitor_runs.run": MonitorRun.model_validate,
     "baselines.baseline": Baseline.model_validate,
-    "findings.finding": Finding.model_validate,
+    "regressions.regression": Regression.model_validate,
     "matrix_columns.report": Report.model_validate,
 }
 
@@ -84,8 +86,12 @@ def test_a_stored_copy_is_read_whole_and_work_goes_on_in_it(version, url, tmp_pa
             table, column = place.split(".")
             for stored in filter(None, session.scalars(select(Base.metadata.tables[table].c[column]))):
                 read(stored)
-        stored_jobs = [jobs.view(session, row) for row in session.scalars(select(JobRow))]
-        assert records_of(session, 1)
+        stored_jobs = [
+            jobs.view(session, row)
+            for row in session.scalars(select(JobRow).where(JobRow.state != "terminal"))
+        ]
+        search = session.scalars(select(JobRow.id).filter_by(state="terminal")).one()
+        assert probes_of(session, search)
 
     web = TestClient(create_app(bot, lambda: None), headers={"authorization": "Bearer token"})
     assert "a.py broke in sums commit" in web.get("/").text
@@ -93,11 +99,37 @@ def test_a_stored_copy_is_read_whole_and_work_goes_on_in_it(version, url, tmp_pa
     assert 'oddlane_verdicts_total{kind="bisection",verdict="found"} 4.0' in web.get("/metrics").text
     assert 'oddlane_verdicts_total{kind="check",verdict="fail"} 1.0' in web.get("/metrics").text
     assert {web.get(f"/jobs/{job.id}").status_code for job in stored_jobs} == {200}
+    assert web.get(f"/jobs/{search}").status_code == 404
     retention.apply(bot)
     with bot.database.transaction() as session:
-        assert jobs.submit(session, stored_jobs[0].work, "new").id > max(job.id for job in stored_jobs)
-        assert open_search(session, "new", fresh=False) > 1
+        assert jobs.submit(session, stored_jobs[0].spec, "new").id > max(job.id for job in stored_jobs)
+        assert open_search(session, "new", fresh=False) > search
     bot.database.close()
+
+
+def test_unfinished_work_of_format_0004_goes_on(url, tmp_path):
+    restore(COPIES / f"0004.{'sqlite' if url.startswith('sqlite') else 'postgresql'}.sql.gz", url)
+    with closing(Database(url, migrate=False)) as old, old.transaction() as session:
+        session.execute(text("UPDATE searches SET unfinished_key = 'stopped'"))
+        session.execute(text("UPDATE jobs SET state = 'running', result = NULL WHERE id IN (9, 10)"))
+        session.execute(text("UPDATE steps SET state = 'waiting', answer = NULL WHERE job_id = 7"))
+        probes = session.scalar(text("SELECT count(*) FROM probes"))
+        waiting = session.scalar(text("SELECT count(*) FROM steps WHERE job_id = 7"))
+    bot = year.bot_on(url, tmp_path)
+
+    with closing(Planner(bot.database, queue_setup(bot.settings))) as planner:
+        for job_id in (9, 10):
+            with bot.database.reading() as session:
+                row = session.get_one(JobRow, job_id)
+            planner.advance(job_id, row.attempt, row.calls)
+
+    with closing(bot.database), bot.database.transaction() as session:
+        compared, checked = jobs.find(session, 9), jobs.find(session, 10)
+        assert [(run.variant, run.repeat) for run in compared.result.runs][:2] == [(0, 0), (1, 0)]
+        assert (compared.state, checked.state, bool(checked.result.findings)) == ("done", "done", True)
+        assert len(probes_of(session, open_search(session, "stopped", fresh=False))) == probes
+        builder = Capabilities(name="builder", slots={"build": waiting}, cpu="any")
+        assert {type(sent.payload) for _, sent in dispatch(session, [builder], 20)} == {BuildTask}
 
 
 def test_the_first_format_is_upgraded_with_its_rows(url):
@@ -110,7 +142,8 @@ def test_the_first_format_is_upgraded_with_its_rows(url):
     with closing(Database(url)) as database:
         assert differences_from_the_models(database) == []
         with database.transaction() as session:
-            assert open_search(session, "kept", fresh=False) == 7
+            kept = session.scalars(select(JobRow.id)).one()
+            assert open_search(session, "kept", fresh=False) == kept
 
 
 def test_a_newer_format_is_refused(url):

@@ -10,7 +10,7 @@ from sqlalchemy import exists, select
 
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, StepRow
+from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, TaskRow
 from tests.support.fleet import Fleet
 from tests.support.github import StandIn
 from tests.support.quick_jobs import BUILD, Toy
@@ -28,7 +28,7 @@ class Outcome:
     doubled: int = 0
     survivors: list[str] = field(default_factory=list)
     resumed: list[tuple[str, float]] = field(default_factory=list)
-    """For each kill, the seconds from the restart until the steps under way were settled and work went on."""
+    """For each kill, the seconds from the restart until the tasks under way were settled and work went on."""
 
 
 class CrashTest:
@@ -80,7 +80,7 @@ class CrashTest:
     def _crash(self, victim, share):
         """Half of its share of jobs is asked for before the kill, and the rest while the victim is down."""
         self._ask(share - share // 2)
-        self._fleet.wait_until(lambda: self._any(StepRow.state == "leased") or self._all_answered())
+        self._fleet.wait_until(lambda: self._any(TaskRow.state == "leased") or self._all_answered())
         server = self._servers.get(victim)
         server.kill() if server else self._fleet.kill(victim)
         self._ask(share // 2)
@@ -102,8 +102,8 @@ class CrashTest:
 
     def _has_resumed(self, since):
         with suppress(UnableError):
-            goes_on = self._any(StepRow.finished > since) or not self._any(JobRow.state.in_(UNFINISHED_JOB))
-            return goes_on and not self._any(StepRow.state == "leased", StepRow.started < since)
+            goes_on = self._any(TaskRow.finished > since) or not self._any(JobRow.state.in_(UNFINISHED_JOB))
+            return goes_on and not self._any(TaskRow.state == "leased", TaskRow.started < since)
 
     def _any(self, *conditions):
         with self._database.reading() as session:

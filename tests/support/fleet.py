@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 import psutil
 
-from oddlane.jobs.queue.fleet import live_runners
+from oddlane.jobs.queue.fleet import live_workers
 from oddlane.jobs.store.database import Database
 from tests.support.services import free_port
 from tests.support.waiting import wait_until
@@ -97,7 +97,7 @@ class Fleet:
 
             def present():
                 with database.reading() as session:
-                    return len(live_runners(session)) >= count
+                    return len(live_workers(session)) >= count
 
             self.wait_until(present)
 

@@ -6,7 +6,7 @@ from oddlane.jobs.bisect.request import End, Request
 from oddlane.jobs.model import Build, ScriptTest, Variant
 from oddlane.jobs.projects import Project
 from oddlane.jobs.queue import jobs
-from oddlane.jobs.queue.work import BisectionWork, CatalogueWork
+from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob
 from tests.support.history import History
 
 BUILD = 'cp toy.py "$ODDLANE_PREFIX"'
@@ -28,7 +28,7 @@ class Toy(History):
 
     def bisection(self, source=SCRIPT):
         good, bad = (End(level="commit", revision=self.commits[end]) for end in (0, -1))
-        return BisectionWork(request=Request(project=self.project, test=script(source), good=good, bad=bad))
+        return BisectionJob(request=Request(project=self.project, test=script(source), good=good, bad=bad))
 
     def variant(self, position, trusted=True):
         build = Build(project=self.project, commit=self.commits[position], trusted=trusted)
@@ -39,14 +39,14 @@ def script(source):
     return ScriptTest(path=Path("repro.py"), source=source)
 
 
-def script_work(source="pass", variants=(BARE,), **more):
+def script_job(source="pass", variants=(BARE,), **more):
     """The smallest job there is: one script, run once on each variant."""
-    return CatalogueWork(variants=variants, select=None, scripts=(script(source),), **more)
+    return CatalogueJob(variants=variants, select=None, scripts=(script(source),), **more)
 
 
-def submit(database, work, key="key", priority=jobs.Priority.PERSON):
+def submit(database, spec, key="key", priority=jobs.Priority.PERSON):
     with database.transaction() as session:
-        return jobs.submit(session, work, key, priority).id
+        return jobs.submit(session, spec, key, priority).id
 
 
 def find(database, job_id):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from oddlane.bot.handlers import by_hand, visibility
+from oddlane.bot.handlers import one_shot, visibility
 from tests.support.github import StandIn
 from tests.support.github.scene import BUILD, Scene, fenced, marker
 
@@ -55,7 +55,7 @@ def _play(scene):
     visibility.ask_github(scene.bot)
 
     def night():
-        by_hand.nightly_run(scene.bot, scene.service, lambda _: None)
+        one_shot.nightly_run(scene.bot, scene.service, lambda _: None)
         scene.settle()
 
     night()

@@ -5,12 +5,14 @@ import random
 import time
 from pathlib import Path
 
-from oddlane.bot.handlers import errands, ledger
+from oddlane.bot.handlers import job_history, triggers
 from oddlane.bot.handlers.bot import Bot
-from oddlane.bot.handlers.records import Record
-from oddlane.bot.handlers.tables import FindingRow
-from oddlane.bot.handlers.values import Affected, Finding, Round, Search, Survey, Surveyed, Tested
+from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.settings.model import Settings, SettingsFile, Variables
+from oddlane.bot.state.monitors import HardwareResult, MonitorRun, Tested
+from oddlane.bot.state.regressions import Affected, Regression
+from oddlane.bot.state.tables import RegressionRow
+from oddlane.bot.state.triggers import MonitorTrigger, SearchTrigger
 from oddlane.jobs.bisect.request import End, Request
 from oddlane.jobs.bisect.result import Change, Culprit, Result, Sample, Step
 from oddlane.jobs.catalogue.compare import Difference
@@ -18,10 +20,9 @@ from oddlane.jobs.catalogue.report import CaseResult, Report
 from oddlane.jobs.model import CaseTest, Overlay, Probe, ProbeResult, Run, Variant, Wheel
 from oddlane.jobs.projects import TRITON
 from oddlane.jobs.queue.jobs import Priority, finish
-from oddlane.jobs.queue.tasks import Probed, ProbeTask
-from oddlane.jobs.queue.work import BisectionWork, CatalogueResult, CatalogueRun, CatalogueWork
+from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, CatalogueResult, CatalogueRun
 from oddlane.jobs.store.database import Database
-from oddlane.jobs.store.queue import JobRow, StepRow
+from oddlane.jobs.store.queue import JobRow, TaskRow
 
 DAY = 24 * 3600
 HARDWARE = {"NVIDIA H100 80GB HBM3": {"cuda", "inductor"}, "x86_64 AVX512": None}
@@ -53,11 +54,13 @@ def store_run(bot, session, results, *, when, release=None):
         name: Report(environment={"device": name}, results=tuple(rows)) for name, rows in results.items()
     }
     at = Tested(level="release" if release else "commit", revision=revision)
-    surveys = tuple(Surveyed(hardware=name, report=report) for name, report in reports.items())
-    survey = Survey(
-        round_id=Record.begin(session, Round(flow="nightly", project="triton", at=at, surveys=surveys)).id
+    results = tuple(HardwareResult(hardware=name, report=report) for name, report in reports.items())
+    suite_run = MonitorTrigger(
+        run_id=StoredRun.begin(
+            session, MonitorRun(kind="nightly", project="triton", at=at, results=results)
+        ).id
     )
-    job = _submit(session, CatalogueWork(variants=(Variant(sources=(source,)),)), survey, when)
+    job = _submit(session, CatalogueJob(variants=(Variant(sources=(source,)),)), suite_run, when)
     runs = tuple(CatalogueRun(variant=0, hardware=name, report=report) for name, report in reports.items())
     end(bot, session, job, CatalogueResult(runs=runs))
     return job.id
@@ -69,14 +72,12 @@ def begin_search(session, case, when):
         name: End(level="commit", revision=commit(at)) for name, at in (("good", 0), ("bad", COMMITS - 1))
     }
     request = Request(project=TRITON, test=CaseTest(case=case), target="cuda", **ends)
-    search = Search(round_id=int(when * 1000), hardware="", since=request.good, differences=())
-    job = _submit(session, BisectionWork(request=request), search, when)
+    search = SearchTrigger(run_id=int(when * 1000), hardware="", since=request.good, differences=())
+    job = _submit(session, BisectionJob(request=request), search, when)
     for position in PROBED:
         probe = Probe(variant=_variant(position), test=request.test, target="cuda", runs=3)
-        task = ProbeTask(probe=probe.model_copy(update={"place": (position, COMMITS)})).model_dump(
-            mode="json"
-        )
-        step = StepRow(job=job, name=f"probe {position}", queue="gpu", task=task, created=when)
+        payload = probe.model_copy(update={"place": (position, COMMITS)}).model_dump(mode="json")
+        step = TaskRow(job=job, queue="gpu", payload=payload, created=when)
         session.add(step if position == CULPRIT else _answered(step))
     session.flush()
     return job.id
@@ -84,7 +85,7 @@ def begin_search(session, case, when):
 
 def end_search(bot, session, job_id):
     job = session.get_one(JobRow, job_id)
-    _answered(session.query(StepRow).filter_by(job=job, state="waiting").one())
+    _answered(session.query(TaskRow).filter_by(job=job, state="waiting").one())
     blamed = Culprit(
         project="triton",
         commit=commit(CULPRIT),
@@ -101,19 +102,22 @@ def end_search(bot, session, job_id):
         after=_sample(CULPRIT),
         culprit=blamed,
     )
-    found, request = Result(verdict="found", changes=(change,)), errands.job_of(session, job_id).work.request
+    found, request = Result(verdict="found", changes=(change,)), triggers.job_of(session, job_id).spec.request
     end(bot, session, job, found)
     broke = Difference(direction="regressed", before=None, after=result(request.test.case, "cuda", "fail"))
-    finding = Finding(
-        flow="nightly",
+    regression = Regression(
+        found_by="nightly",
         job_id=job_id,
         request=request,
         result=found,
         affected=(Affected(difference=broke, hardware=""),),
     )
     session.add(
-        FindingRow(
-            key=f"finding-{job_id}", open=True, changed=job.finished, finding=finding.model_dump(mode="json")
+        RegressionRow(
+            key=f"finding-{job_id}",
+            open=True,
+            changed=job.finished,
+            regression=regression.model_dump(mode="json"),
         )
     )
 
@@ -122,8 +126,8 @@ def end(bot, session, job, found):
     job.result = found.model_dump(mode="json")
     finish(session, job, "done")
     job.finished, job.news_at = job.created + 140, None
-    done = errands.job_of(session, job.id)
-    ledger.enter(bot, session, done, errands.take_news(session, done))
+    done = triggers.job_of(session, job.id)
+    job_history.enter(bot, session, done, triggers.take_news(session, done))
 
 
 def store_year(bot, nights=365):
@@ -155,9 +159,9 @@ def store_year(bot, nights=365):
             )
 
 
-def _submit(session, work, errand, when):
-    job = errands.submit(
-        session, work, errand, key=errand.digest(), scope="nightly triton", priority=Priority.NIGHTLY
+def _submit(session, spec, trigger, when):
+    job = triggers.submit(
+        session, spec, trigger, key=trigger.digest(), scope="nightly triton", priority=Priority.NIGHTLY
     )
     row = session.get_one(JobRow, job.id)
     row.state, row.created = "running", when
@@ -183,10 +187,10 @@ def _seen(position):
 
 
 def _answered(step):
-    seen = _seen(step.task["probe"]["place"][0])
-    step.state, step.answer = (
+    seen = _seen(step.payload["place"][0])
+    step.state, step.result = (
         "done",
-        Probed(result=ProbeResult(runs=(seen,) * 3)).model_dump(mode="json"),
+        ProbeResult(runs=(seen,) * 3).model_dump(mode="json"),
     )
     return step
 

@@ -60,8 +60,8 @@ def test_a_page_follows_its_search_to_the_end_and_keeps_a_log_open(bot, page, se
 def test_a_link_to_a_private_job_leads_through_the_login_and_back(bot, page, search):
     with bot.database.transaction() as session:
         job = session.get_one(JobRow, search)
-        request = job.work["request"]
-        job.work = job.work | {"request": request | {"project": {"name": "vault"}}}
+        request = job.spec["request"]
+        job.spec = job.spec | {"request": request | {"project": {"name": "vault"}}}
 
     assert page.goto(f"/jobs/{search}").status == 404
     page.get_by_label("Token").fill(TOKEN)

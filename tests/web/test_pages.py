@@ -7,8 +7,8 @@ import time
 import pytest
 from fastapi.testclient import TestClient
 
-from oddlane.bot.reports.web.from_markdown import blocks
 from oddlane.bot.web.app import create_app
+from oddlane.bot.web.from_markdown import blocks
 from oddlane.bot.web.matrix import WIDTH
 from tests.support import year
 from tests.support.story import TOKEN

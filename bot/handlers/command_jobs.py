@@ -1,0 +1,165 @@
+"""Turns `run`, `bisect` and `check` into work, with every name resolved and only code that may run."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from oddlane.bot import requests
+from oddlane.bot.commands.model import Bisect, Check, JobCommand, Run, Script
+from oddlane.bot.github.events import PullRequest
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.branches import Branches
+from oddlane.bot.handlers.sides import Sides, for_the_fleet
+from oddlane.bot.handlers.suite import Suite, as_check
+from oddlane.bot.state.triggers import Part
+from oddlane.bot.wording import refusals
+from oddlane.jobs.bisect.request import End
+from oddlane.jobs.check.target import known_target
+from oddlane.jobs.environments.choice import Choice
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.history.releases import wheel_named
+from oddlane.jobs.history.revisions import classify
+from oddlane.jobs.model import ScriptTest, Test, Wheel
+from oddlane.jobs.queue.specs import BisectionJob, JobSpec
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: JobSpec
+    head: str | None = None
+    part: Part | None = None
+    strict: bool = False
+
+
+def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | None, *, approved: bool) -> Plan:
+    """`approved` says that the pull request's head is a commit that a maintainer stands for."""
+    ours = bot.project_in(repository)
+    project = (
+        bot.settings.project(command.project) if isinstance(command, Bisect) and command.project else ours
+    )
+    with bot.sources(project) as sources:
+        asked = _Asked(
+            Suite(bot, project), Branches(project, sources), pull if project == ours else None, approved
+        )
+        match command:
+            case Run():
+                return asked.run(command)
+            case Check():
+                return asked.check(command)
+            case Bisect():
+                return asked.bisect(command)
+
+
+@dataclass(frozen=True)
+class _Asked:
+    suite: Suite
+    branches: Branches
+    pull: PullRequest | None
+    approved: bool
+
+    def run(self, run: Run) -> Plan:
+        wheels = self._wheels(run.wheels)
+        if self.pull is None or self._replace_the_project(wheels):
+            # As on the command line, cases run on what is installed. The project's own scripts need its code.
+            on_main = self._names_a_script(run) and not self._replace_the_project(wheels)
+            code = [self._main()] if on_main else []
+            sources = [*(each.source for each in code), *wheels]
+            spec = self.suite.run(sources, names=run.select, targets=run.targets)
+            return Plan(spec.model_copy(update={"uncovered": code[0].uncovered}) if code else spec)
+        spec = self._sides(self.pull).run(wheels, names=run.select, targets=run.targets)
+        return Plan(spec, self.pull.head, "cases" if run == Run() else None)
+
+    def check(self, check: Check) -> Plan:
+        wheels, project = self._wheels(check.wheels), self.suite.project
+        if check.script is None and not self.suite.table.check:
+            raise UsageError(refusals.nothing_to_check(project.name))
+        if check.script is None and self._replace_the_project(wheels):
+            raise UsageError(refusals.check_needs_its_commit(project.name))
+        pull = None if self._replace_the_project(wheels) else self.pull
+        script = _test(check.script) if check.script else None
+        if pull:
+            spec = self._sides(pull).check(wheels, script)
+        elif script:
+            spec = self.suite.check(wheels, script)
+        else:
+            spec = self.suite.check([(main := self._main()).source, *wheels])
+            spec = spec.model_copy(update={"uncovered": main.uncovered})
+        spec = spec.model_copy(update={"target": check.target and known_target(check.target)})
+        return Plan(spec, pull.head if pull else None, "check" if check == Check() else None, check.strict)
+
+    def bisect(self, bisect: Bisect) -> Plan:
+        test, pull = self._test(bisect), self.pull
+        if bisect.good and bisect.bad:
+            good, bad = self._end(bisect.good), self._end(bisect.bad)
+        elif pull:
+            base = End(level="commit", revision=self.branches.merge_base(pull))
+            good, bad = self._end(bisect.good) if bisect.good else base, self._end(bisect.bad or pull.head)
+        else:
+            raise UsageError(refusals.NEEDS_BOTH_ENDS)
+        untrusted = self.branches.commits_of(pull) if pull and "commit" in (good.level, bad.level) else ()
+        request = requests.bisection(
+            self.suite.bot.settings,
+            self.suite.project,
+            test,
+            target=bisect.target,
+            good=good,
+            bad=bad,
+            stop_at=bisect.stop_at,
+            find_all=bisect.every_change,
+            untrusted=untrusted,
+        )
+        request.check_ends()
+        return Plan(BisectionJob(request=request))
+
+    def _sides(self, pull: PullRequest) -> Sides:
+        return Sides.of(self.suite, self.branches, self._approved(pull))
+
+    def _main(self) -> Choice:
+        project = for_the_fleet(self.suite, self.branches.sources).project
+        return self.branches.sources.choose(project, self.branches.main_head())
+
+    def _test(self, bisect: Bisect) -> Test:
+        named = bisect.test
+        test = _test(named) if isinstance(named, Script) else self.suite.test(named)
+        if not bisect.check:
+            return test
+        if not isinstance(test, ScriptTest):
+            raise UsageError(refusals.CHECK_NEEDS_A_SCRIPT)
+        return as_check(test)
+
+    def _end(self, typed: str) -> End:
+        """GitHub serves every fork's commits from the parent's address: one that exists may be anyone's."""
+        project, pull = self.suite.project, self.pull
+        if classify(project, typed).kind != "git":
+            return self.branches.sources.end(project, typed)
+        own = self.branches.commits_of(pull) if pull else ()
+        history = self.branches.history
+        name = re.sub(r"^HEAD(?=$|[~^])", pull.head, typed) if pull else typed
+        commit = history.resolve(name) or history.branch(name)
+        if commit is None or not (commit in own or history.is_published(commit)):
+            raise UsageError(refusals.not_a_revision(typed, project.name, on_pull_request=pull is not None))
+        if pull and commit in own:
+            self._approved(pull)
+        return End(level="commit", revision=commit)
+
+    def _wheels(self, typed: tuple[str, ...]) -> list[Wheel]:
+        projects = self.suite.bot.settings.projects
+        wheels = [wheel_named(self.branches.sources.index, projects, each) for each in typed]
+        if len({wheel.project.name for wheel in wheels}) < len(wheels):
+            raise UsageError(refusals.ONE_RELEASE_EACH)
+        return wheels
+
+    def _replace_the_project(self, wheels: list[Wheel]) -> bool:
+        return any(wheel.project == self.suite.project for wheel in wheels)
+
+    def _names_a_script(self, run: Run) -> bool:
+        return any(path.name in run.select or not run.select for path in self.suite.table.scripts)
+
+    def _approved(self, pull: PullRequest) -> PullRequest:
+        if not self.approved:
+            raise UsageError(refusals.head_moved(pull.head))
+        return pull
+
+
+def _test(script: Script) -> ScriptTest:
+    return ScriptTest(path=Path(script.name), source=script.source)

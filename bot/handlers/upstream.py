@@ -1,0 +1,147 @@
+"""Prepares a monitor run: asks git and the indexes, outside any transaction, all that it will need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy.orm import Session
+
+from oddlane.bot.handlers import baselines, monitor, regressions
+from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.branches import Branches
+from oddlane.bot.handlers.sides import for_the_fleet
+from oddlane.bot.handlers.stored_runs import StoredRun
+from oddlane.bot.handlers.suite import Suite
+from oddlane.bot.state.monitors import MonitorKind, MonitorRun, NotCovered, Revert, Tested
+from oddlane.bot.state.regressions import Ending
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments.choice import Choice
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.history.nightlies import date_of
+from oddlane.jobs.model import Build, Overlay, Source, Wheel
+from oddlane.jobs.projects import Project
+from oddlane.jobs.queue.specs import CatalogueJob
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A revision that could be tested."""
+
+    at: Tested
+    source: Source
+    not_covered: NotCovered | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    run: MonitorRun
+    spec: CatalogueJob
+    dropped: frozenset[str] = frozenset()
+    """The commits that the bot knows of and that a force push has taken off the branch."""
+    head: str = ""
+
+    def begin(self, bot: Bot, session: Session) -> StoredRun:
+        stored, project = monitor.begin(session, self.run, self.spec), self.run.project
+        if self.dropped and not self.run.dry_run:
+            baselines.forget(session, project, self.dropped)
+            ending = Ending(how="dropped", project=project, revision=self.head)
+            regressions.end(bot, stored, ending, lambda regression, _: regression.commit in self.dropped)
+        return stored
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """A project's branch and wheels, as they are now."""
+
+    bot: Bot
+    project: Project
+    sources: Sources
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.project, self.sources)
+
+    @cached_property
+    def head(self) -> str:
+        """Raises UnableError if the fetch failed: an old copy's head is not the branch's."""
+        head = self.branches.main_head()
+        for problem in self.sources.problems(self.project):
+            if problem.kind == "fetch":
+                raise UnableError(problem.detail)
+        return head
+
+    def newest_wheel(self, head: str | None) -> Candidate | None:
+        """By the history. A wheel that it can't place goes by its date."""
+        if newest := head and self.sources.prebuilt(self.project).newest(head):
+            at = Tested(level="nightly", revision=newest.wheel.version, built_from=newest.commit)
+            return Candidate(at, newest.wheel)
+        listed = self.sources.prebuilt(self.project).listed if head else self.sources.nightlies(self.project)
+        if not (dated := [version for version in listed if date_of(version)]):
+            return None
+        wheel = Wheel(project=self.project, version=dated[-1], nightly=True)
+        return Candidate(Tested(level="nightly", revision=wheel.version), wheel)
+
+    def commit(self, commit: str) -> Candidate:
+        project = self.project
+        choice = self.sources.choose(project, commit)
+        if choice.uncovered and not (project.nightly_index or project.wheel_url):
+            # No wheel will come before the next release to cover the rest.
+            choice = Choice(Build(project=project, commit=commit))
+        return Candidate(Tested(level="commit", revision=commit), choice.source, _not_covered(choice))
+
+    def warnings(self, head: str | None) -> tuple[str, ...]:
+        """With a head, also that the wheels lag behind it."""
+        return tuple(dict.fromkeys(each.detail for each in self.sources.problems(self.project, head)))
+
+    def inputs(self, candidate: Candidate) -> str:
+        """Changes when the tests do, or the wheel beneath the commit."""
+        wheel = candidate.source.wheel if isinstance(candidate.source, Overlay) else None
+        tests = Suite(self.bot, self.project).run([])
+        return digest(tests.digest(), self.bot.catalogue.digest(), wheel.version if wheel else "")
+
+    def start(self, kind: MonitorKind, candidate: Candidate, **fields: object) -> Start:
+        name, at = self.project.name, candidate.at
+        spec = Suite(self.bot, self.project).run([candidate.source])
+        spec = spec.model_copy(update={"every_kind": kind == "nightly"})
+        monitor_run = MonitorRun(
+            kind=kind, project=name, at=at, inputs=self.inputs(candidate), not_covered=candidate.not_covered
+        ).model_copy(update=fields)
+        if at.commit is None:
+            return Start(monitor_run, spec)
+        with self.bot.database.reading() as session:
+            recent = regressions.recent_in(session, name)
+            known = baselines.commits(session, name) | {each.commit for each in recent if each.open}
+        history, uncovered = (
+            self.branches.history,
+            candidate.not_covered.commits if candidate.not_covered else (),
+        )
+        culprits = [each.culprit.commit for each in recent if each.culprit and each.may_be_blamed_again]
+        reverts = {
+            culprit: history.reverts(culprit, at.commit).get(culprit)
+            for culprit in culprits
+            if history.is_ancestor(culprit, at.commit)
+        }
+        facts = {
+            "ahead": tuple(history.between(at.commit, self.head)),
+            # A native revert says nothing until a wheel has it.
+            "reverts": tuple(
+                Revert(commit=each, by=by) for each, by in reverts.items() if by and by not in uncovered
+            ),
+        }
+        dropped = frozenset(each for each in known if each and not history.is_ancestor(each, self.head))
+        return Start(monitor_run.model_copy(update=facts), spec, dropped, self.head)
+
+
+@contextmanager
+def upstream_of(bot: Bot, project: Project) -> Iterator[Upstream]:
+    with bot.sources(project) as sources:
+        yield Upstream(bot, for_the_fleet(Suite(bot, project), sources).project, sources)
+
+
+def _not_covered(choice: Choice) -> NotCovered | None:
+    if not (choice.uncovered and choice.beneath):
+        return None
+    pins = tuple(pin.project for pin in choice.uncovered.pins)
+    return NotCovered(wheel=choice.beneath.wheel.version, commits=choice.uncovered.commits, pins=pins)

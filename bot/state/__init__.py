@@ -1,0 +1,1 @@
+"""What the handlers store between events: triggers, monitor runs, baselines and regressions."""

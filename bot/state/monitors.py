@@ -1,0 +1,173 @@
+"""A monitor's runs and baselines."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from oddlane.bot.github.posts import Post
+from oddlane.jobs.bisect.request import End, Request
+from oddlane.jobs.bisect.result import Result
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.data import Data
+
+MonitorKind = Literal["watch", "wheels", "nightly"]
+"""Watching is two monitors: `watch` follows the branch's commits, and `wheels` its prebuilt wheels."""
+
+
+class Tested(End):
+    """A revision at which the cases were run."""
+
+    built_from: str | None = None
+    """For a wheel, its commit in the history."""
+
+    @property
+    def commit(self) -> str | None:
+        return self.revision if self.level == "commit" else self.built_from
+
+    @property
+    def end(self) -> End:
+        """A search from a commit uses its wheel if there still is one."""
+        return End(level="commit" if self.commit else self.level, revision=self.commit or self.revision)
+
+
+class Known(Data):
+    result: CaseResult
+    at: Tested | None
+    """None once a force push has dropped it."""
+    passed: tuple[Tested, ...] = ()
+    """Where it passed, oldest first. Emptied only when the test as it is now is seen to fail there too."""
+
+
+class Baseline(Data):
+    """The last answer of each case on one kind of worker. Each keeps its own revision, since a broken build
+    or an unfinished search leaves some behind."""
+
+    environment: dict[str, str]
+    known: tuple[Known, ...] = ()
+    at: Tested | None = None
+    """The revision that was tested last."""
+
+    @property
+    def report(self) -> Report:
+        return Report(environment=self.environment, results=tuple(each.result for each in self.known))
+
+
+class HardwareResult(Data):
+    """What a monitor run saw on one kind of worker."""
+
+    hardware: str
+    report: Report | None = None
+    problem: str = ""
+    first: bool = False
+    """There was nothing to compare it with."""
+    differences: tuple[Difference, ...] = ()
+    unanswered: dict[str, str] = Field(default_factory=dict)
+    """The cases that ran into the machine's trouble, or had an answer before and have none now, with why."""
+
+
+class SearchOutcome(Data):
+    job_id: int
+    hardware: str
+    differences: tuple[Difference, ...]
+    """Those that the result speaks for."""
+    request: Request
+    result: Result
+    awaits_a_wheel: bool = False
+    """It may be no more than new Python on an old wheel, so only the next wheel can tell."""
+
+    @property
+    def stands(self) -> bool:
+        """What the monitor run saw was no flake and no trouble of the machine's."""
+        result = self.result
+        if result.verdict == "no-change":
+            failing = any(end.example.outcome == "fail" for end in result.ends)
+            return failing == (self.differences[0].after.outcome == "fail")
+        return result.verdict != "flaky" and self.interruption is None
+
+    @property
+    def interruption(self) -> str | None:
+        """Why the search did not get to its end."""
+        return next((note.detail for note in self.result.notes if note.kind == "machine"), None)
+
+    @property
+    def is_the_tests_doing(self) -> bool:
+        """The test or the hardware is new, and it fails at the good end too."""
+        result = self.result
+        fails_there = any(end.example.outcome == "fail" for end in result.ends[:1])
+        return fails_there and not result.changes and self.differences[0].caveat is not None
+
+
+class Revert(Data):
+    """A culprit, and the commit that reverts it."""
+
+    commit: str
+    by: str
+
+
+class NotCovered(Data):
+    """What a commit's Python on a wheel leaves untested."""
+
+    wheel: str
+    commits: tuple[str, ...] = ()
+    """Those that change native sources between the wheel and the commit."""
+    pins: tuple[str, ...] = ()
+    """The projects whose pin has moved since the wheel."""
+
+
+class MonitorRun(Data):
+    """One revision of a project, tested and compared with what was known before."""
+
+    kind: MonitorKind
+    project: str
+    at: Tested
+    dry_run: bool = False
+    inputs: str = ""
+    """A digest of what was run, apart from the commit: the tests, the settings and the wheel."""
+    ahead: tuple[str, ...] = ()
+    """The branch's commits that this revision lacks."""
+    not_covered: NotCovered | None = None
+    reverts: tuple[Revert, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Why this revision may not be the one that should have been tested."""
+    results: tuple[HardwareResult, ...] = ()
+    searches: tuple[SearchOutcome, ...] = ()
+    posts: dict[str, Post] = Field(default_factory=dict)
+
+    @property
+    def monitor_key(self) -> str:
+        return monitor_name(self.kind, self.project)
+
+    @property
+    def new_failures(self) -> list[Difference]:
+        """Less those that a search showed to be flakes or the doing of a changed test, or left to a wheel."""
+        excused = {
+            (*each.after.key, search.hardware)
+            for search in self.searches
+            for each in search.differences
+            if search.is_the_tests_doing
+            or search.awaits_a_wheel
+            or not (search.stands or search.interruption is not None)
+        }
+        return [
+            each
+            for suite_run in self.results
+            for each in suite_run.differences
+            if each.direction == "regressed" and (*each.after.key, suite_run.hardware) not in excused
+        ]
+
+    @property
+    def is_incomplete(self) -> bool:
+        undecided = any(search.awaits_a_wheel for search in self.searches)
+        return bool(self.warnings) or undecided or self.is_worth_repeating
+
+    @property
+    def is_worth_repeating(self) -> bool:
+        return any(suite_run.problem or suite_run.unanswered for suite_run in self.results) or any(
+            search.interruption is not None for search in self.searches
+        )
+
+
+def monitor_name(kind: MonitorKind, project: str) -> str:
+    """Each monitor keeps its own baselines of a project, and all share its regressions."""
+    return f"{kind} {project}"

@@ -1,0 +1,78 @@
+"""A regression that a monitor found, and how it ended."""
+
+from typing import Literal
+
+from oddlane.bot.state.monitors import MonitorKind, NotCovered
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Culprit, Result
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.data import Data
+
+CaseOnHardware = tuple[str, str, str]
+"""A case, its target and a kind of worker."""
+
+
+How = Literal[
+    "fixed",
+    "passes",
+    "reverted",
+    "dropped",
+    "outlived its revert",
+    "not reproduced",
+    "not confirmed",
+    "duplicate",
+]
+
+
+class Ending(Data):
+    how: How
+    revision: str
+    project: str
+    commit: str | None = None
+    """In the monitored project: the failure is to be expected at revisions that lack it."""
+
+
+class Affected(Data):
+    difference: Difference
+    hardware: str
+    ending: Ending | None = None
+
+    @property
+    def key(self) -> CaseOnHardware:
+        return (*self.difference.after.key, self.hardware)
+
+
+class Regression(Data):
+    """One change, with every case that it was seen to affect."""
+
+    found_by: MonitorKind
+    job_id: int
+    request: Request
+    result: Result
+    affected: tuple[Affected, ...]
+    seen_at: str | None = None
+    """The commit at which it was first seen."""
+    not_covered: NotCovered | None = None
+    provisional: bool = False
+    """Its search is still running, or was interrupted and will be made again."""
+
+    @property
+    def commit(self) -> str | None:
+        """The oldest commit of the monitored project that is known to have it."""
+        project = self.request.project.name
+        steps = [step for change in self.result.changes[:1] for step in change.path]
+        ours = [step.after for step in steps if (step.project, step.level) == (project, "commit")]
+        return ours[-1] if ours else self.seen_at
+
+    @property
+    def culprit(self) -> Culprit | None:
+        return self.result.changes[0].culprit if self.result.changes else None
+
+    @property
+    def open(self) -> bool:
+        return any(each.ending is None for each in self.affected)
+
+    @property
+    def may_be_blamed_again(self) -> bool:
+        """Its failure has not been seen to go, so a search may come upon its culprit."""
+        return any(each.ending is None or each.ending.how == "outlived its revert" for each in self.affected)

@@ -1,0 +1,46 @@
+"""The handlers' tables. Their JSON columns hold the models of this package."""
+
+from typing import Any
+
+from sqlalchemy import JSON, ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from oddlane.jobs.store.database import Base
+from oddlane.jobs.store.queue import JobRow
+
+
+class TriggerRow(Base):
+    __tablename__ = "triggers"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"), primary_key=True)
+    scope: Mapped[str] = mapped_column(index=True)
+    """The thread, or the monitor, that the job belongs to."""
+    trigger: Mapped[dict[str, Any]] = mapped_column(JSON)
+    open: Mapped[bool] = mapped_column(default=True)
+
+
+class MonitorRunRow(Base):
+    __tablename__ = "monitor_runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    monitor_key: Mapped[str] = mapped_column(index=True)
+    started: Mapped[float]
+    run: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
+class BaselineRow(Base):
+    __tablename__ = "baselines"
+
+    monitor_key: Mapped[str] = mapped_column(primary_key=True)
+    hardware: Mapped[str] = mapped_column(primary_key=True)
+    baseline: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
+class RegressionRow(Base):
+    __tablename__ = "regressions"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True)
+    open: Mapped[bool] = mapped_column(index=True)
+    changed: Mapped[float]
+    regression: Mapped[dict[str, Any]] = mapped_column(JSON)

@@ -1,0 +1,65 @@
+"""Why a job was submitted, so that its result reaches the right handler."""
+
+from typing import Literal
+
+from oddlane.bot.github.events import InThread
+from oddlane.jobs.bisect.request import End
+from oddlane.jobs.catalogue.compare import Difference
+from oddlane.jobs.data import Data
+
+Part = Literal["cases", "check"]
+"""What a pull request can be tested for. Each has a check of its own."""
+
+
+class CommandTrigger(InThread):
+    """A job that someone asked for."""
+
+    kind: Literal["command"] = "command"
+    comment_id: int
+    key: str
+    """Of the reply."""
+    head: str | None = None
+    """The pull request's head, if a push makes the job pointless."""
+    part: Part | None = None
+    """It is the configured test of the head, so it sets that check too."""
+    strict: bool = False
+
+
+class PushTrigger(InThread):
+    """A job that a push started."""
+
+    kind: Literal["push"] = "push"
+    head: str
+    part: Part
+    push: str
+    """The key of the event, shared by the jobs that make one comment."""
+
+
+class MonitorTrigger(Data):
+    """The run of the cases with which a monitor run begins."""
+
+    kind: Literal["monitor"] = "monitor"
+    run_id: int
+
+
+class SearchTrigger(Data):
+    """A bisection for the first of some differences that appeared together."""
+
+    kind: Literal["search"] = "search"
+    run_id: int
+    hardware: str
+    since: End
+    differences: tuple[Difference, ...]
+    ever_passed: bool = True
+    """False for a new case: `since` is then only the revision that was tested before this one."""
+
+
+class ConfirmationTrigger(Data):
+    """A run of the other differences on both sides of the change that a search found."""
+
+    kind: Literal["confirmation"] = "confirmation"
+    search: SearchTrigger
+    search_job: int
+
+
+Trigger = CommandTrigger | PushTrigger | MonitorTrigger | SearchTrigger | ConfirmationTrigger

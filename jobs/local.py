@@ -1,0 +1,225 @@
+"""A whole bisection inside this process. Each probe is stored as it ends, so a stop loses only that one."""
+
+import json
+import platform
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from oddlane.jobs.bisect.driver import Wanted, step
+from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.request import Budget, Request
+from oddlane.jobs.bisect.result import Note, Result
+from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.data import digest
+from oddlane.jobs.environments import companions
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UnableError, UsageError, explained
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.history.cuda import driver_cuda
+from oddlane.jobs.model import Probe, Variant, Wheel
+from oddlane.jobs.sandbox.process import CancelledError
+from oddlane.jobs.store import terminal
+from oddlane.jobs.store.database import Database
+from oddlane.jobs.targets import default_target
+
+
+class Watcher(Protocol):
+    def resuming(self, probes: int) -> None: ...
+
+    def starting_over(self) -> None: ...
+
+    def wanted(self, step: Wanted) -> None: ...
+
+    def may_build(self, probe: Probe) -> bool:
+        """Asked before a probe that needs a build. After a no, the search says what it knows without any."""
+
+    def recorded(self, probed: Probed) -> None: ...
+
+
+@dataclass
+class Effort:
+    """The builds and runs of this call, without those that it resumed."""
+
+    builds: int = 0
+    runs: int = 0
+
+
+class LocalSearch:
+    def __init__(
+        self, request: Request, executor: Executor, sources: Sources, database: Database, watcher: Watcher
+    ) -> None:
+        self.effort = Effort()
+        self._request = request
+        self._executor = executor
+        self._sources = sources
+        self._database = database
+        self._watcher = watcher
+        self._table: list[Probed] = []
+
+    def run(self, key: str, *, fresh: bool = False, jobs: int = 1) -> Result:
+        """`key` names all that the runs depend on. An unfinished search with the same key goes on."""
+        with self._database.transaction() as session:
+            search_id = terminal.open_search(session, key, fresh=fresh)
+            self._table = terminal.probes_of(session, search_id)
+        if self._table:
+            self._watcher.resuming(len(self._table))
+        resumed, so_far = tuple(self._table), None
+        # Not waited for on the way out: after Ctrl-C, its threads end only when the launcher is cancelled.
+        pool = ThreadPoolExecutor(jobs)
+        try:
+            while isinstance(wanted := step(self._request, self._table, self._sources, jobs), Wanted):
+                so_far = wanted.so_far
+                self._carry_out(wanted, pool, search_id)
+            if self._is_outdated(wanted, resumed, pool):
+                self._watcher.starting_over()
+                return self.run(key, fresh=True, jobs=jobs)
+        except CancelledError:
+            self._limit(seconds=0)
+            wanted = step(self._request, self._table, self._sources, jobs)
+            assert isinstance(wanted, Result)
+        except (UnableError, OSError) as error:
+            return unable(error, so_far)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        with self._database.transaction() as session:
+            terminal.finish_search(session, search_id)
+        return wanted
+
+    def _carry_out(self, wanted: Wanted, pool: ThreadPoolExecutor, search_id: int) -> None:
+        self._watcher.wanted(wanted)
+        to_build = next(filter(self._needs_a_build, wanted.probes), None)
+        if self._request.budget.builds and to_build and not self._watcher.may_build(to_build):
+            self._limit(builds=0)
+            return
+        running = {pool.submit(self._executor.observe, probe): probe for probe in wanted.probes}
+        for future in as_completed(running):
+            probed = running[future], future.result()
+            with self._database.transaction() as session:
+                terminal.add_probe(session, search_id, *probed)
+            self._table.append(probed)
+            self.effort.builds += probed[1].built
+            self.effort.runs += probed[1].ran
+            self._watcher.recorded(probed)
+
+    def _limit(self, **limits: float) -> None:
+        self._request = self._request.model_copy(
+            update={"budget": self._request.budget.model_copy(update=limits)}
+        )
+
+    def _is_outdated(self, result: Result, resumed: Sequence[Probed], pool: ThreadPoolExecutor) -> bool:
+        """A variable or an imported file may have changed since the stop, and no key can name them all.
+
+        So where the result depends on deterministic runs from before it, each such variant runs once more.
+        """
+        sides = [side for change in result.changes for side in (change.before, change.after)]
+        for variant in (sample.variant for sample in sides or result.ends):
+            earlier = [(probe, done) for probe, done in resumed if probe.variant == variant and done.ran]
+            said = {(run.outcome, run.signature) for _, done in earlier for run in done.runs}
+            if len(said) == 1:
+                again = pool.submit(
+                    self._executor.observe, earlier[0][0].model_copy(update={"runs": 1})
+                ).result()
+                self.effort.runs += again.ran
+                if said != {(run.outcome, run.signature) for run in again.runs}:
+                    return True
+        return False
+
+    def _needs_a_build(self, probe: Probe) -> bool:
+        return probe.variant.sources[0].kind == "build" and not self._executor.provider.is_ready(
+            probe.variant
+        )
+
+
+def unable(error: Exception, so_far: Result | None = None) -> Result:
+    """The machine stopped the search. What the coarser levels found stands, but nothing is blamed."""
+    known = so_far.changes if so_far else ()
+    changes = tuple(each.stopped().model_copy(update={"culprit": None}) for each in known)
+    return Result(verdict="unable", changes=changes, notes=(Note(kind="machine", detail=explained(error)),))
+
+
+def resolve(
+    typed: Request, executor: Executor, sources: Sources, tell: Callable[[str], None]
+) -> tuple[Request, str]:
+    """Resolves the typed ends and the target on this machine. Also returns the key for resuming."""
+    project = typed.project
+    if any(wheel.project.name == project.name for wheel in typed.held):
+        raise UsageError(
+            f"--with fixes the version of another package. It can't name {project}, which is being bisected."
+        )
+    if project.cuda_nightly_index and Path("/dev/nvidiactl").exists():
+        # A feed that is down is noted later, if the search needs it.
+        with suppress(UnableError):
+            project = sources.on_a_gpu(project, driver_cuda())
+    ends = {
+        "good": sources.end(project, typed.good.revision),
+        "bad": sources.end(project, typed.bad.revision),
+    }
+    request = typed.model_copy(update={"project": project, **ends})
+    request.check_ends()
+    hardware = {"machine": platform.machine()}
+    if request.needs_a_target:
+        environment = _an_environment(request, executor)
+        hardware |= executor.runner.describe(environment)
+        request = request.model_copy(update={"target": _target(request, executor, environment, tell)})
+    base = executor.provider.base(request.python, project.kernels)
+    # A search that ran out of budget is finished, so a larger one only ever meets a search that was stopped.
+    question = request.model_copy(update={"budget": Budget()})
+    content = executor.runner.content_hash(request.test, Path.cwd())
+    machine = json.dumps([str(base.python), base.version, base.packages, hardware], sort_keys=True)
+    return request, digest(
+        question.digest(), content, machine, str(Path.cwd()), executor.runner.catalogue.digest()
+    )
+
+
+def with_kernels_if_any(request: Request, provider: Provider) -> Request:
+    """Gives a repository of Triton kernels a target, if the user's environment can run them."""
+    project = request.project
+    if project.kernels or not {"torch", "triton"} <= provider.base(request.python, False).packages.keys():
+        return request
+    repository = provider.repositories.fresh(project)
+    commit = repository.resolve(request.bad.revision) or repository.branch(request.bad.revision)
+    kernels = bool(commit and repository.mentions(commit, "@triton.jit", "*.py"))
+    return request.model_copy(update={"project": project.model_copy(update={"kernels": kernels})})
+
+
+def _an_environment(request: Request, executor: Executor) -> Environment:
+    """An environment for inspecting the machine: if possible, one that the search needs anyway."""
+    project, end = request.project, request.bad
+    wheels = (
+        []
+        if end.level == "commit"
+        else [Wheel(project=project, version=end.revision, nightly=end.level == "nightly")]
+    )
+    needed = (
+        companions.needed(project, [request.good.revision, end.revision], request.target)
+        if wheels and request.good.level == end.level
+        else ()
+    )
+    variant = Variant(
+        sources=(*wheels, *request.held), companions=needed, python=request.python, kernels=project.kernels
+    )
+    return executor.provider.provide(variant, request.target)
+
+
+def _target(
+    request: Request, executor: Executor, environment: Environment, tell: Callable[[str], None]
+) -> str:
+    runner, test = executor.runner, request.test
+    if request.target:
+        if request.project.kernels and (missing := runner.availability(environment, request.target).missing):
+            raise UnableError(f"The target {request.target} can't run here: {missing}")
+        return request.target
+    target = default_target(
+        test,
+        request.project,
+        runner.catalogue,
+        lambda name: not runner.availability(environment, name).missing,
+    )
+    if target == "interpreter":
+        tell("There is no GPU here, so kernels run in Triton's interpreter.")
+    return target
