@@ -15,8 +15,9 @@ from oddlane.bot.github.tables import set_mark
 from oddlane.bot.handlers import outages
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.hooks import take
-from oddlane.bot.web import DATABASE_AWAY, STATIC, metrics
+from oddlane.bot.web import metrics
 from oddlane.bot.web.pages import page_routes
+from oddlane.bot.web.typesetter import STATIC
 from oddlane.bot.web.webhook import webhook_routes
 from oddlane.jobs.errors import UnableError
 
@@ -69,4 +70,4 @@ def listen(host: str, port: int) -> socket.socket:
 def _database_away(request: Request, error: Exception) -> Response:
     """The error names the database's host, so only the log gets it."""
     log.error("%s", error)
-    return PlainTextResponse(DATABASE_AWAY, 503)
+    return PlainTextResponse("The database can't be reached. The server's log says why.\n", 503)

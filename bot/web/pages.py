@@ -11,8 +11,9 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse,
 
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.redaction import Redactor
-from oddlane.bot.web import Typesetter, front, job, matrix
+from oddlane.bot.web import front, job, matrix
 from oddlane.bot.web.access import COOKIE, LOGIN_SECONDS, Lock, Viewer
+from oddlane.bot.web.typesetter import Typesetter
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
