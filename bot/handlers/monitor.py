@@ -55,28 +55,28 @@ def _take_run(bot: Bot, stored: StoredRun, run: CatalogueRun) -> HardwareResult:
         return HardwareResult(
             hardware=hardware, report=report, problem=next(filter(None, said), "Nothing could run.")
         )
-    stored = baselines.load(session, monitor_run, hardware)
-    if stored is None and (replaced := baselines.replaced_by(session, monitor_run, report)):
-        old_hardware, stored = replaced
+    earlier = baselines.load(session, monitor_run, hardware)
+    if earlier is None and (replaced := baselines.replaced_by(session, monitor_run, report)):
+        old_hardware, earlier = replaced
         if not monitor_run.dry_run:
             baselines.move(session, monitor_run, old_hardware, hardware)
             regressions.move(session, monitor_run.project, old_hardware, hardware)
-    baseline = stored or Baseline(environment=report.environment)
+    baseline = earlier or Baseline(environment=report.environment)
     _judge_reverts(bot, stored, hardware, report)
     differences = {each.after.key: each for each in compare(baseline.report, report)}
     news = _news(stored, hardware, baseline, report, differences)
     # News keeps its old place in the baseline until a search has shown that it is no flake.
-    search_moved = {each.after.key: each for search in news for each in search.differences}
-    quiet = [each for each in report.results if each.key not in search_moved]
+    searched = {each.after.key: each for search in news for each in search.differences}
+    quiet = [each for each in report.results if each.key not in searched]
     baselines.adopt(session, monitor_run, hardware, quiet, environment=report.environment)
     _end_what_passes(bot, stored, hardware, [each for each in quiet if _is_fixed(differences.get(each.key))])
     for search in news:
         searches.start(bot, stored, search)
-    shown = {key: each for key, each in differences.items() if each.caveat is None} | search_moved
+    shown = {key: each for key, each in differences.items() if each.caveat is None} | searched
     return HardwareResult(
         hardware=hardware,
         report=report,
-        first=stored is None and not news,
+        first=earlier is None and not news,
         differences=tuple(shown.values()),
         unanswered=_unanswered(baseline, report),
     )

@@ -60,7 +60,7 @@ def body(regression: Regression, *, page: str | None) -> str:
     cases = [_table(regression.affected)] if several else []
     if regression.open:
         why = (
-            f"{FOUND_BY[regression.kind]} It will say here if this is fixed or reverted, or if it was wrong."
+            f"{FOUND_BY[regression.found_by]} This post is updated if it is fixed or reverted, or was wrong."
         )
         why = f"{PROVISIONAL} {why}" if regression.provisional else why
         return with_page(

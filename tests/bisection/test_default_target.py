@@ -34,8 +34,10 @@ def test_a_repository_of_triton_kernels_runs_in_the_interpreter(oddlane, history
     environment = with_triton("3.6.0")
     subprocess.run([environment.python, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     [packages] = (tmp_path / "venv").glob("lib/*/site-packages")
-    [torch] = environment.python.parents[1].glob("lib/*/site-packages")
-    (packages / "kernels.pth").write_text("\n".join(map(str, [*environment.late_layers, torch])))
+    [base] = environment.python.parents[1].glob("lib/*/site-packages")
+    (packages / "kernels.pth").write_text(
+        "\n".join(map(str, [*environment.late_layers, *environment.layers, base]))
+    )
     good, bad = (history.commit(f"Fill with {n}", {"kernels.py": KERNEL.format(n)}) for n in (1, 2))
     command = ("sh", "-c", 'test "$TRITON_INTERPRET" = 1 && grep "VALUE = 1" kernels.py')
     options = ("--repo", history.path, "--python", tmp_path / "venv", "--in-checkout", "--json")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oddlane.bot import requests
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.suite import Suite
 from oddlane.bot.settings.model import Settings, SettingsFile, Variables
@@ -89,6 +90,9 @@ def test_scripts_that_were_seen_on_a_target_are_searched_and_run_again_on_it(tmp
     tables = SettingsFile(projects={"toy": {"scripts": [tmp_path / "a.py"]}})
     suite = Suite(Bot(Settings(Variables(home=tmp_path), tables), database=None), TOY)
     end = End(level="commit", revision="")
-    assert suite.request(suite.subject("a.py"), end, end, "cuda").project.kernels
+    request = requests.bisection(
+        suite.bot.settings, TOY, suite.test("a.py"), target="cuda", good=end, bad=end
+    )
+    assert request.project.kernels
     again = suite.rerun([result_of("f", case="a.py")], *RECIPES)
     assert (again.variants, again.select, again.targets) == (RECIPES, None, ("cuda",))
