@@ -120,8 +120,8 @@ class Scene(Stage):
         settings = load(self.settings(**keys))
         self.bot = Bot(settings, Database(settings.database_url))
         self._running.callback(self.bot.database.close)
-        kinds = hooks(settings, self.bot.database)
-        self.service = self._running.enter_context(service(settings, self.bot.database, kinds, beat=beat))
+        callbacks = hooks(settings, self.bot.database)
+        self.service = self._running.enter_context(service(settings, self.bot.database, callbacks, beat=beat))
 
     def stop(self):
         self._running.close()
