@@ -4,7 +4,7 @@
 
 PATH is a Python with torch, Triton and pytest. On the CPU it also needs ttsem, tilelens and Triton 3.8.
 With --gpu the peers are compute-sanitizer's memcheck and initcheck, with torch's allocator cache off.
-A peer has found a fault if it reports anything at all in that kernel.
+A peer has found a fault if it reports anything at all in that kernel or test.
 """
 
 import argparse
@@ -81,6 +81,9 @@ def run(tool, twin, files, options):
     else:
         kernels = set(re.findall(r"=+ +at (\w+)\+0x\w+ in (\w+\.py)", out.read_text()))
         flagged = {(file, its_test(file, kernel)) for kernel, file in kernels}
+        # An error in one of torch's own kernels names the test among its callers.
+        callers = re.findall(r"Host Frame: *(test_\w+) in (?:\S*/)?(\w+\.py)", out.read_text())
+        flagged |= {(file, test) for test, file in callers}
     return Run(flagged, failures.keys() - flagged, seconds, usage.ru_utime + usage.ru_stime)
 
 
@@ -104,7 +107,7 @@ def faults_by_kind():
         for test, marks in owed(file).items():
             kind = min(kind for kind, _ in marks if kind != "related")
             if not owed(file, interpreted=False)[test]:
-                kind = "race within one program"
+                kind = "race within a program, or beside a lock"
             elif kind.startswith("out-of-bounds"):
                 kind = "read past a view" if file == "views.py" else "out of bounds"
             faults[kind].add((file, test))

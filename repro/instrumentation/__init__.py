@@ -1,14 +1,16 @@
-"""Probes: what a kernel does with undefined lanes, and where it reaches.
+"""Instrumentation: what a kernel's results depend on, and where it reaches.
 
-Every launch is caught just before it runs, and handed over as a `Launch` that can be replayed *guarded*:
+Every launch is caught just before it runs, and handed over as a `Launch` that can be run *guarded*:
 
 - each active lane's address is tested against the storage that its pointer came from. A stray lane is
   noted and switched off, so it can neither fault nor corrupt anything;
-- the lanes that a masked load leaves undefined hold zero, or a chosen *poison*.
+- *suspect* lanes are noted, and can be given a *poison*. They are those that a mask leaves undefined, and
+  those that read a cell which `marks` has marked as `unwritten` or as outside the kernel's views;
+- a *shadow* of each storage says who touched each cell, so that *conflicts* between programs are noted.
 
-`interpreter` does this with numpy; `gpu` compiles one guarded variant of the kernel's Triton IR, which reads
-bounds and poisons from a table. `judge` replays a launch from the same memory until it knows which loads'
-poison changes what is written, and then leaves the memory as the program expects it.
+`interpreter` does this with numpy; `gpu` compiles one guarded variant of the kernel's Triton IR, which is
+steered by a table. `judge` then replays the launch on copies: `search` learns which suspects change what is
+written, and `races` which conflicts do. `overflow` and `torch_reads` need no replay.
 
 `session` is `oddlane check` inside the user's program, started by `sitecustomize`. `poison` is
 the same machinery for one block of a catalogue case.

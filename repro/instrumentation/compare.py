@@ -19,10 +19,15 @@ def elements(buffer: Buffer, raw: torch.Tensor) -> torch.Tensor:
     return bits.view(dtype).half() if dtype.itemsize == 1 else bits.view(dtype)
 
 
+def same(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """For each element. Any NaN equals any other."""
+    return (left == right) | (left.isnan() & right.isnan())
+
+
 def changed(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor, *, roughly: bool) -> torch.Tensor:
-    """For each element. Any NaN equals any other. `roughly` forgives floats added in another order."""
+    """For each element. `roughly` forgives floats added in another order."""
     now, then = elements(buffer, raw), elements(buffer, expected)
-    differs = (now != then) & ~(now.isnan() & then.isnan())
+    differs = ~same(now, then)
     if roughly and buffer.tensor.dtype.is_floating_point:
         size = then.abs().nan_to_num_(nan=0.0, posinf=0.0)
         # A sum that cancels to almost nothing still carries the rounding of its terms.

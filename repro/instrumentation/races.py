@@ -10,8 +10,6 @@ from .launch import Conflict, Launch, Program, Trial
 from .memory import Buffer, Contents
 from .sites import Site
 
-SYNCHRONISED = "races in kernels that use a lock, a volatile load or the result of an atomic"
-
 
 @dataclass(frozen=True)
 class Race:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import torch
 
-from .compare import changed, elements, identical, words
+from .compare import changed, elements, identical, same
 from .launch import Cause, Launch, Outcome, Trial
 from .marks import MARK_OF
 from .memory import Buffer
@@ -119,14 +119,15 @@ class Search:
 
     def _written_back(self, buffer: Buffer, poison: Poison) -> torch.Tensor:
         """Marked cells that were loaded and stored again as they were, which changes nothing."""
-        clean, now = (words(buffer, raw) for raw in self._clean_and_now(buffer))
+        clean, now = (elements(buffer, raw) for raw in self._clean_and_now(buffer))
         marks = self._launch.marks.of(buffer)
         if marks is None or len(marks) != len(now):
             return torch.zeros_like(now, dtype=torch.bool)
-        unpoisoned = 0 if self._cause == "unwritten" else words(buffer, self._launch.memory.before[buffer])
-        lane = buffer.tensor.dtype if buffer.tensor.is_floating_point() else now.dtype
+        before = elements(buffer, self._launch.memory.before[buffer])
+        unpoisoned = torch.zeros_like(before) if self._cause == "unwritten" else before
+        poisoned = torch.full_like(now, poison.real if now.is_floating_point() else poison.bits(now.dtype))
         marked = marks.to(now.device) == MARK_OF[self._cause]
-        return marked & (clean == unpoisoned) & (now == poison.bits(lane))
+        return marked & same(clean, unpoisoned) & same(now, poisoned)
 
     def _clean_and_now(self, buffer: Buffer) -> tuple[torch.Tensor, torch.Tensor]:
         memory = self._launch.memory

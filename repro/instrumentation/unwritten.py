@@ -4,6 +4,7 @@ Each such allocation is filled with a canary. Whatever writes a cell, be it torc
 overwrites the canary, so no writer has to be followed.
 """
 
+import functools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Any
 import torch
 import torch.utils._device
 
-from ..patching import wrap
+from ..patching import after_import, wrap
 from .memory import has_storage
 from .provenance import GENERATED
 from .sites import OURS, module_of
@@ -93,6 +94,13 @@ def _words(tensor: torch.Tensor, word: torch.dtype) -> torch.Tensor:
     return words.set_(tensor.untyped_storage())
 
 
+def _show_dynamo_the_methods() -> None:
+    """It lists the methods that it can put in a graph from `torch.Tensor`, where the wrappers hide these."""
+    rules: Any = sys.modules["torch._dynamo.trace_rules"]
+    listed, hidden = rules.get_tensor_method, {getattr(torch._C.TensorBase, name) for name in METHODS}
+    rules.get_tensor_method = functools.cache(lambda: listed() | hidden)
+
+
 @dataclass
 class Allocators:
     """Wraps the functions that return unwritten memory."""
@@ -106,15 +114,17 @@ class Allocators:
     def install(self) -> None:
         if self.device_type == "cpu":
             self.limit = min(self.limit, MOST_HOST_BYTES)
-        # `with torch.device(...)` knows the functions that it applies to by identity.
+        # TorchScript and `with torch.device(...)` know torch's functions by identity.
         constructors = torch.utils._device._device_constructors()
         for name in FUNCTIONS:
-            applies = getattr(torch, name, None) in constructors
-            wrap(torch, name, self._allocate, optional=True)
+            applies = getattr(torch, name) in constructors
+            wrap(torch, name, self._allocate)
+            torch.jit._builtins._register_builtin(getattr(torch, name), f"aten::{name}")
             if applies:
                 constructors.add(getattr(torch, name))
         for name in METHODS:
             wrap(torch.Tensor, name, self._allocate)
+        after_import("torch._dynamo.trace_rules", _show_dynamo_the_methods)
         for name in INDUCTORS:
             wrap(torch._C._dynamo.guards, name, self._allocate, optional=True)
 
@@ -140,7 +150,11 @@ class Allocators:
         elif size and not tensor.is_quantized and self.may_fill():
             narrow = size <= MOST_NARROW_BYTES and tensor.element_size() < 8
             word, canary = CANARIES.get(tensor.dtype) or (NARROW if narrow else WIDE)
-            _words(tensor, word).fill_(canary)
+            # A view is the cheaper way, and a loop of small launches pays for this in each round.
+            simple = (
+                tensor.element_size() == word.itemsize and tensor.nbytes == size and tensor.is_contiguous()
+            )
+            (tensor.data.view(word) if simple else _words(tensor, word)).fill_(canary)
             storage.oddlane_allocation = Allocation(
                 caller.f_code.co_filename, caller.f_lineno, (word, canary)
             )

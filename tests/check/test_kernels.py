@@ -10,6 +10,7 @@ from unittest.mock import ANY
 
 import pytest
 
+from oddlane.bot.reports.check.wording import advice, detail
 from oddlane.jobs.check.program import run_check
 from oddlane.jobs.model import CheckTest, Variant
 from oddlane.jobs.queue.hardware import find_gpu
@@ -71,6 +72,27 @@ def test_every_faulty_twin_owes_a_finding(file):
     assert all(owed(file).values())
 
 
+def test_the_advice_fits_the_fault_and_repeats_are_skipped(check):
+    result = check(PROGRAMS / "advised.py")
+    said = {each.kernel: f"{detail(each)} {advice(each)}" for each in result.findings}
+    assert {
+        kernel: re.findall("Mask the|too small|negative|Give it a `b|64 bits", text)
+        for kernel, text in said.items()
+    } == {
+        "no_mask": ["Mask the"],
+        "too_few_parts": ["too small"],
+        "told_too_large": ["too small"],
+        "negative": ["negative"],
+        "no_boundary_check": ["Give it a `b"],
+        "wrong_shape": ["too small"],
+        "wrapped": ["64 bits"],
+        "racing": [],
+    }
+    assert "the offset should be 2147483648" in said["wrapped"]
+    assert "Program (0, 0, 0) writes `out_ptr[0]`, and program (0, 1, 0) stores to it too" in said["racing"]
+    assert (result.launches, result.skipped) == (9, 19)
+
+
 def test_what_cannot_be_judged_is_listed_and_still_runs(check):
     result = check(PROGRAMS / "unjudgeable.py", memory_limit=2**20)
     assert result.program_status == 0, result.output
@@ -93,6 +115,12 @@ def test_a_fault_in_inductors_code_names_the_operation_in_the_model(check):
     assert "per_row" in made.operations
     assert "aten.sum" in made.operations
     assert (made.function, made.file) == ("totals", "compiled_model.py")
+
+
+def test_a_buffer_of_inductors_is_unwritten_too(check):
+    (finding,) = check(PROGRAMS / "compiled_buffer.py").findings
+    assert (finding.kind, finding.kernel) == ("uninitialized-read", "accumulate")
+    assert "empty_strided" in finding.related[0].source
 
 
 @needs_gpu

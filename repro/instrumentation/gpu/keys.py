@@ -1,6 +1,5 @@
 """Sums up all that decides a launch's accesses, without running it. This is on the path of every launch."""
 
-import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -73,6 +72,9 @@ def _has_unwritten_cells(tensor: torch.Tensor) -> bool:
         return unwritten_cells(tensor) is not None
 
 
-def _digest(tensor: torch.Tensor) -> bytes:
+def _digest(tensor: torch.Tensor) -> int:
+    """Of its whole storage. torch's version counter would miss what kernels and `.data` write."""
+    whole = tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes()
+    contents = tensor if whole and not tensor.is_floating_point() else Buffer.of("", tensor).raw
     with device.waiting_allowed():
-        return hashlib.sha1(Buffer.of("", tensor).raw.cpu().numpy(), usedforsecurity=False).digest()
+        return hash(contents.cpu().numpy().tobytes())

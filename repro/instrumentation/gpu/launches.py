@@ -107,7 +107,7 @@ class CompiledLaunch(Launch):
     def outputs(self) -> list[Output]:
         variant: Any = self._watched.variant
         tensors = [leaf for each in self.arguments for leaf in leaves(*each) if hasattr(leaf[1], "data_ptr")]
-        return [Output(*tensors[position], site) for position, site in variant.stores.items()]
+        return [Output(tensors[at][0], tensors[at][1], site) for at, site in variant.stores.items()]
 
     def forget_outputs(self) -> None:
         if keys := self._watched.keys:

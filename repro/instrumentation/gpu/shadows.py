@@ -7,16 +7,17 @@ import torch
 from ..launch import Conflict, Launch, Outcome, Program, Suspect
 from ..marks import MARK_OF, UNWRITTEN
 from ..memory import Buffer
-from ..races import SYNCHRONISED
 from .table import MOST_PROGRAMS, NOTHING, Entry, read_note, read_tag, word
 from .variant import Variant
+
+SYNCHRONISED = "races in kernels that use a lock, a volatile load or the result of an atomic"
 
 
 class Shadows:
     """A storage has one if it has marked cells and is read, or if several programs may write it."""
 
     def __init__(self, launch: Launch, variant: Variant, ranges: Sequence[Sequence[Buffer]]) -> None:
-        self._launch = launch
+        self._grid, self._device = launch.grid, launch.device
         self._accesses = variant.accesses
         self._ranges = ranges
         self._tags: dict[Buffer, torch.Tensor] = {}
@@ -58,11 +59,12 @@ class Shadows:
 
     def reset(self, contended: bool = False) -> None:
         self._tags = {}
-        device = self._launch.device
         for buffer in self._marks.keys() | (self.contended if contended else set()):
             marks = self._marks.get(buffer)
-            fresh = torch.zeros(buffer.cells, dtype=torch.int64, device=device) if marks is None else marks
-            self._tags[buffer] = fresh.to(device, torch.int64)
+            fresh = (
+                torch.zeros(buffer.cells, dtype=torch.int64, device=self._device) if marks is None else marks
+            )
+            self._tags[buffer] = fresh.to(self._device, torch.int64)
 
     def address(self, number: int) -> int:
         tags = self._tags.get(self._ranges[number][0]) if self._accesses[number].shadowed else None
@@ -91,5 +93,5 @@ class Shadows:
         return found
 
     def _program(self, number: int) -> Program:
-        width, height, _ = self._launch.grid
+        width, height, _ = self._grid
         return number % width, number // width % height, number // (width * height)

@@ -51,7 +51,8 @@ def _load(
 ) -> Any:
     site, active = caller("load"), _lanes(mask, pointers)
     access = run.guard(site, pointers, active)
-    run.synchronised |= more.get("is_volatile", rest[-1] if rest else False) is True
+    if more.get("is_volatile", rest[-1] if rest else False) is True:
+        run.history.acquire(polled=True)
     loaded = load(builder, _redirected(access, pointers), _mask(access.allowed), other, *rest, **more)
     loaded.data = run.loaded(access, loaded.data)
     # An unmasked load comes through here too. A descriptor's padding is defined, `other` or not.
@@ -102,7 +103,7 @@ def _start_program(run: Run, start: Any, builder: Any, *program: int) -> None:
 
 @while_guarded
 def _atomic_store(run: Run, store: Any, *operands: Any) -> Any:
-    run.synchronised = True
+    run.history.acquire(polled=True)  # Such stores may meet in any order.
     return store(*operands)
 
 

@@ -37,8 +37,8 @@ def _combine(operation: str, run: Run, original: Any, builder: Any, *operands: A
         and made.data.dtype.kind in "iu"
         and any(hasattr(each, "index") for each in operands)
     ):
-        bits = 8 * made.data.itemsize
-        made.index = combine(operation, *map(_index, operands[-2:]), bits, lambda: caller("product"))
+        left, right = map(_index, operands[-2:])
+        made.index = combine(operation, left, right, 8 * made.data.itemsize, lambda: caller("product"))
     return made
 
 

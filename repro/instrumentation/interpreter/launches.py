@@ -14,7 +14,6 @@ from triton.runtime import interpreter
 from ...patching import wrap
 from ..launch import Launch, Outcome, Output, Trial, hand_over, handlers, most_rounds
 from ..memory import Buffer
-from ..races import SYNCHRONISED
 from ..sites import Site
 from . import hooks, indices
 from .run import Run
@@ -49,12 +48,13 @@ class InterpretedLaunch(Launch):
             indices.follow()
         with Run(self, trial) as run:
             self.run_plain()
-        self._first = Summary(run.steps, run.stores, self._accesses(run))
         self.has_atomics = run.has_atomics
-        if not run.synchronised:
-            run.outcome.conflicts = run.history.conflicts
-        elif "race" in self.checks:
-            self.not_looked_for.add(SYNCHRONISED)
+        run.outcome.conflicts = run.history.unordered()
+        self._first = Summary(run.steps, run.stores, self._accesses(run))
+        if run.history.synchronised and "race" in self.checks:
+            self.not_looked_for.add(
+                "races between accesses that a lock, a flag or an atomic's result may order"
+            )
         self.grid = tuple(interpreter.interpreter_builder.grid_dim)
         self.unguarded_loads = len(run.outcome.suspects["undefined"])
         # The program's own callbacks have had their one call.
@@ -74,7 +74,7 @@ class InterpretedLaunch(Launch):
         if outcome.strays:
             return None
         suspects = frozenset((cause, site) for cause, sites in outcome.suspects.items() for site in sites)
-        conflicts = frozenset(conflict.sites for conflict in run.history.conflicts)
+        conflicts = frozenset(conflict.sites for conflict in outcome.conflicts)
         shapes = tuple((each.tensor.dtype, each.tensor.shape) for each in self.memory.buffers)
         # A number such as a scale of zero can hide what suspect lanes do.
         others = [str(value) for _, value in self.memory.arguments if not hasattr(value, "data_ptr")]

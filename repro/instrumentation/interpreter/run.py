@@ -62,7 +62,7 @@ class Run:
         self.steps = 0
         self.outcome = Outcome()
         self.history = History()
-        self.synchronised = self.has_atomics = False
+        self.has_atomics = False
         self.stores: dict[Buffer, Site] = {}
         self.digest = 0
         """Of every access: its line, and its lanes' places in their storages."""
@@ -169,7 +169,9 @@ class Run:
     def before_atomic(self, access: Guarded) -> None:
         call = access.site.call
         self.has_atomics = True
-        self.synchronised |= not (call and call.discarded)
+        if not (call and call.discarded):
+            self.history.acquire()
+        self.history.release()
         self.history.barrier()
         for part in access.parts:
             shadow = part.shadow

@@ -33,14 +33,35 @@ class History:
         self.program_start = self.fence = 1
         """The numbers of the current program's first access, and of its first since a barrier."""
         self.conflicts: list[Conflict] = []
+        self.acquired = False
+        """The current program has used the result of an atomic, so it may have waited for another."""
+        self.polled = False
+        """It has made a volatile load, and so may have waited for any store."""
+        self.synchronised = False
+        """Some program has done either."""
+        self._last_release: dict[Program, int] = {}
         self._tried: Counter[tuple[Site, Site]] = Counter()
 
     def start(self, program: Program) -> None:
         self.program = program
+        self.acquired = self.polled = False
         self.program_start = self.fence = len(self.accesses)
 
     def barrier(self) -> None:
         self.fence = len(self.accesses)
+
+    def acquire(self, polled: bool = False) -> None:
+        self.acquired = self.synchronised = True
+        self.polled |= polled
+
+    def release(self) -> None:
+        """The latest access may tell other programs that those before it are done."""
+        self._last_release[self.program] = self.serial
+
+    def unordered(self) -> list[Conflict]:
+        """The conflicts that no lock or flag explains. The cells of those are made to be contended."""
+        plain = [each for each in self.conflicts if "atomic" not in (site.operation for site in each.sites)]
+        return plain if self.synchronised else self.conflicts
 
     def add(self, site: Site) -> None:
         self.accesses.append(Access(site, self.program))
@@ -58,6 +79,8 @@ class History:
         numbers, firsts = np.unique(serials[earlier], return_index=True)
         for number, cell in zip(numbers[:8], cells[earlier][firsts], strict=False):
             then = self.accesses[number]
+            if self.polled or (self.acquired and self._last_release.get(then.program, 0) >= number):
+                continue
             conflict = Conflict.of(buffer, int(cell), (then.site, then.program), (now.site, now.program))
             if self._tried[conflict.sites] < MOST_TRIED:
                 self._tried[conflict.sites] += 1
@@ -95,6 +118,8 @@ class Shadow:
             self._stores = np.zeros(self.buffer.cells, dtype=np.int64)
         elif self._history.program_start > 1:
             self._history.compare(self.buffer, cells, (self._stores[cells] >> SERIAL_SHIFT) * changed)
+        if "atomic" in self._first and self._first["atomic"][cells].any():
+            self._history.release()  # A lock may be opened by a plain store.
         for kind, first in self._first.items():
             self._history.compare(self.buffer, cells, first[cells] * (changed | (kind == "atomic")))
         self._stores[cells] = self._history.serial << SERIAL_SHIFT | changed * CHANGED | lanes

@@ -169,6 +169,40 @@ def test_with_and_without_a_lock(fault):
 
 
 @triton.jit
+def unlocking_sum(x_ptr, out_ptr, lock_ptr, FAULT: tl.constexpr):
+    while tl.atomic_cas(lock_ptr, 0, 1) == 1:
+        pass
+    total = tl.load(out_ptr) + tl.load(x_ptr + tl.program_id(0))
+    if FAULT:
+        tl.atomic_xchg(lock_ptr, 0)
+    tl.store(out_ptr, total)  # finds: race, in the interpreter
+    if not FAULT:
+        tl.debug_barrier()
+        tl.atomic_xchg(lock_ptr, 0)
+
+
+def test_a_lock_that_is_opened_too_soon(fault):
+    out = torch.zeros(1)
+    unlocking_sum[(3,)](torch.ones(3), out, torch.zeros(1, dtype=torch.int32), fault)
+    assert fault or out.item() == 3
+
+
+@triton.jit
+def last_one_sums(x_ptr, parts_ptr, out_ptr, count_ptr, FAULT: tl.constexpr):
+    at = tl.program_id(0)
+    tl.store(parts_ptr + (at // 2 if FAULT else at), tl.load(x_ptr + at))  # finds: race, in the interpreter
+    if tl.atomic_add(count_ptr, 1) == tl.num_programs(0) - 1:
+        tl.store(out_ptr, tl.sum(tl.load(parts_ptr + tl.arange(0, 4)), 0))
+        tl.store(count_ptr, 0)
+
+
+def test_the_last_program_to_arrive_adds_the_parts(fault):
+    out = torch.zeros(1)
+    last_one_sums[(4,)](torch.arange(4.0), torch.zeros(4), out, torch.zeros(1, dtype=torch.int32), fault)
+    assert fault or out.item() == 6
+
+
+@triton.jit
 def append(x_ptr, out_ptr, count_ptr, FAULT: tl.constexpr):
     if FAULT:
         tl.store(count_ptr, tl.load(count_ptr) + 1)  # finds: race

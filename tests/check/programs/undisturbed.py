@@ -1,6 +1,8 @@
 """Correct programs that a careless checker would disturb, or cry wolf at."""
 
+import copy
 import gc
+import io
 import os
 import threading
 
@@ -290,3 +292,69 @@ def test_memory_is_that_of_one_launch():
         total[(1,)](x, out, 3)
     assert torch.cuda.memory_allocated() == before
     assert torch.cuda.max_memory_allocated() - before < 4 * out.nbytes
+
+
+def test_another_thread_keeps_what_it_writes_behind_a_table_of_pointers():
+    whole, done, additions = torch.zeros(4), threading.Event(), []
+
+    def add():
+        while not done.wait(0.0002):
+            additions.append(whole[2:].add_(1))
+
+    (thread := threading.Thread(target=add)).start()
+    for size in (1, 2) * 3:
+        scale_each[(1,)](torch.tensor([whole.data_ptr()]), torch.tensor([size]))
+    done.set()
+    thread.join()
+    assert whole.tolist() == [0, 0, len(additions), len(additions)]
+
+
+@triton.jit
+def write_first(out_ptr, n):
+    lanes = tl.arange(0, 8)
+    tl.store(out_ptr + lanes, 1.0, mask=lanes < n)
+
+
+def padded(x: torch.Tensor):
+    out = torch.empty(x.shape[0] + 1, device=x.device)
+    out[:-1], out[-1] = x, 0
+    return out
+
+
+def test_the_wrapped_allocators_still_serve_torchs_tracers():
+    x = torch.ones(2)
+    assert torch.jit.script(padded)(x).tolist() == torch.jit.trace(padded, x)(x).tolist() == [1, 1, 0]
+    assert torch.vmap(lambda row: torch.empty_like(row).copy_(row))(torch.ones(2, 2)).sum().item() == 4
+    with torch.device("meta"):
+        assert torch.empty(3).is_meta
+
+
+def test_a_padded_output_may_be_copied_saved_and_outlive_a_mode():
+    with torch.device(torch.ones(1).device):
+        out = torch.empty(8)
+        write_first[(1,)](out, 5)
+    torch.save(out, saved := io.BytesIO())
+    saved.seek(0)
+    for each in (
+        out,
+        copy.deepcopy(out),
+        torch.load(saved),
+        out.double(),
+        out.repeat(2),
+        out.view(2, 4).flip(0).flip(0),
+    ):
+        assert each.flatten()[:5].sum().item() == 5
+    assert (out.shape, len(out)) == ((8,), 8)
+    assert torch.mv(torch.ones(8, 2), torch.ones(2), out=out).sum().item() == 16
+
+
+@pytest.mark.skipif(INTERPRETED, reason="needs a GPU")
+def test_a_fresh_allocation_is_written_from_another_stream():
+    stream, large = torch.cuda.Stream(), torch.ones(4096, 4096)
+    for _ in range(20):
+        large @ large  # It keeps the first stream busy.
+    out = torch.empty(8)
+    with torch.cuda.stream(stream):
+        out.fill_(1)
+    torch.cuda.synchronize()
+    assert out.tolist() == [1] * 8
