@@ -11,9 +11,9 @@ from typing import Protocol
 
 from oddlane.jobs.bisect.driver import Wanted, step
 from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.bisect.request import Budget, Request
 from oddlane.jobs.bisect.result import Note, Result
-from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.data import digest
 from oddlane.jobs.environments import companions
 from oddlane.jobs.environments.environment import Environment
@@ -51,12 +51,12 @@ class Effort:
 
 class LocalSearch:
     def __init__(
-        self, request: Request, executor: Executor, sources: Sources, database: Database, watcher: Watcher
+        self, request: Request, executor: Executor, lookups: Lookups, database: Database, watcher: Watcher
     ) -> None:
         self.effort = Effort()
         self._request = request
         self._executor = executor
-        self._sources = sources
+        self._lookups = lookups
         self._database = database
         self._watcher = watcher
         self._table: list[Probed] = []
@@ -72,7 +72,7 @@ class LocalSearch:
         # Not waited for on the way out: after Ctrl-C, its threads end only when the launcher is cancelled.
         pool = ThreadPoolExecutor(jobs)
         try:
-            while isinstance(wanted := step(self._request, self._table, self._sources, jobs), Wanted):
+            while isinstance(wanted := step(self._request, self._table, self._lookups, jobs), Wanted):
                 so_far = wanted.so_far
                 self._carry_out(wanted, pool, search_id)
             if self._is_outdated(wanted, resumed, pool):
@@ -80,7 +80,7 @@ class LocalSearch:
                 return self.run(key, fresh=True, jobs=jobs)
         except CancelledError:
             self._limit(seconds=0)
-            wanted = step(self._request, self._table, self._sources, jobs)
+            wanted = step(self._request, self._table, self._lookups, jobs)
             assert isinstance(wanted, Result)
         except (UnableError, OSError) as error:
             return unable(error, so_far)
@@ -143,7 +143,7 @@ def unable(error: Exception, so_far: Result | None = None) -> Result:
 
 
 def resolve(
-    typed: Request, executor: Executor, sources: Sources, tell: Callable[[str], None]
+    typed: Request, executor: Executor, lookups: Lookups, tell: Callable[[str], None]
 ) -> tuple[Request, str]:
     """Resolves the typed ends and the target on this machine. Also returns the key for resuming."""
     project = typed.project
@@ -154,10 +154,10 @@ def resolve(
     if project.cuda_nightly_index and Path("/dev/nvidiactl").exists():
         # A feed that is down is noted later, if the search needs it.
         with suppress(UnableError):
-            project = sources.on_a_gpu(project, driver_cuda())
+            project = lookups.on_a_gpu(project, driver_cuda())
     ends = {
-        "good": sources.end(project, typed.good.revision),
-        "bad": sources.end(project, typed.bad.revision),
+        "good": lookups.end(project, typed.good.revision),
+        "bad": lookups.end(project, typed.bad.revision),
     }
     request = typed.model_copy(update={"project": project, **ends})
     request.check_ends()

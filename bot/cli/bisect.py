@@ -28,9 +28,9 @@ from oddlane.bot.cli.watching import TerminalWatcher
 from oddlane.bot.reports import bisection as report
 from oddlane.bot.reports.bisection.naming import replay
 from oddlane.bot.settings.model import Settings
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.bisect.request import Budget, End, Request
 from oddlane.jobs.bisect.result import Note, Result
-from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.errors import UnableError, UnusableRevisionError, UsageError
 from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.history.clones import is_url, without_credentials
@@ -181,14 +181,14 @@ class _Call:
                 if not self.is_configured:
                     self.request = with_kernels_if_any(self.request, executor.provider)
                 base = executor.provider.base(self.request.python, self.request.project.kernels)
-                sources = Sources(executor.provider, Index(settings.home.cache, base.minor_version))
-                wheels = tuple(wheel_named(sources.index, settings.projects, each) for each in held)
+                lookups = Lookups(executor.provider, Index(settings.home.cache, base.minor_version))
+                wheels = tuple(wheel_named(lookups.index, settings.projects, each) for each in held)
                 self.request, key = resolve(
-                    self.request.model_copy(update={"held": wheels}), executor, sources, display.say
+                    self.request.model_copy(update={"held": wheels}), executor, lookups, display.say
                 )
                 watcher = TerminalWatcher(self.request, display, executor.provider.builder, ask=ask)
                 search = LocalSearch(
-                    self.request, executor, sources, Database(settings.database_url), watcher
+                    self.request, executor, lookups, Database(settings.database_url), watcher
                 )
                 self.effort = search.effort
                 return search.run(f"{key}-{timeout:g}", fresh=fresh, jobs=jobs)

@@ -9,7 +9,7 @@ from functools import cached_property
 from oddlane.bot.github.client import GitHub
 from oddlane.bot.settings.model import Settings
 from oddlane.bot.settings.projects import ProjectTable
-from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.catalogue.catalogue import Catalogue
 from oddlane.jobs.catalogue.run import plan
 from oddlane.jobs.environments.provider import Provider
@@ -55,12 +55,12 @@ class Bot:
         return self.run_url or (f"{public}/jobs/{job_id}" if public else None)
 
     @contextmanager
-    def sources(self, project: Project) -> Iterator[Sources]:
+    def lookups(self, project: Project) -> Iterator[Lookups]:
         """Its index and its history, each fetched at most once, when first asked."""
         home = self.settings.home
         with Provider(home) as provider:
             base = provider.base(self.settings.python_for(project), project.kernels)
-            yield Sources(provider, Index(home.cache, base.minor_version))
+            yield Lookups(provider, Index(home.cache, base.minor_version))
 
 
 def check_settings(settings: Settings) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oddlane.bot.github.events import PullRequest
-from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.errors import UnableError, UsageError
 from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.projects import Project
@@ -13,11 +13,11 @@ from oddlane.jobs.projects import Project
 @dataclass(frozen=True)
 class Branches:
     project: Project
-    sources: Sources
+    lookups: Lookups
 
     @cached_property
     def history(self) -> Repository:
-        return self.sources.provider.repositories.fresh(self.project)
+        return self.lookups.provider.repositories.fresh(self.project)
 
     def main_head(self) -> str:
         """Where no branch has the configured name, the repository's default one."""

@@ -37,9 +37,9 @@ def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | Non
     project = (
         bot.settings.project(command.project) if isinstance(command, Bisect) and command.project else ours
     )
-    with bot.sources(project) as sources:
+    with bot.lookups(project) as lookups:
         asked = _Asked(
-            Suite(bot, project), Branches(project, sources), pull if project == ours else None, approved
+            Suite(bot, project), Branches(project, lookups), pull if project == ours else None, approved
         )
         match command:
             case Run():
@@ -115,8 +115,8 @@ class _Asked:
         return Sides.of(self.suite, self.branches, self._approved(pull))
 
     def _main(self) -> Choice:
-        project = for_the_fleet(self.suite, self.branches.sources).project
-        return self.branches.sources.choose(project, self.branches.main_head())
+        project = for_the_fleet(self.suite, self.branches.lookups).project
+        return self.branches.lookups.choose(project, self.branches.main_head())
 
     def _test(self, bisect: Bisect) -> Test:
         named = bisect.test
@@ -131,7 +131,7 @@ class _Asked:
         """GitHub serves every fork's commits from the parent's address: one that exists may be anyone's."""
         project, pull = self.suite.project, self.pull
         if classify(project, typed).kind != "git":
-            return self.branches.sources.end(project, typed)
+            return self.branches.lookups.end(project, typed)
         own = self.branches.commits_of(pull) if pull else ()
         history = self.branches.history
         name = re.sub(r"^HEAD(?=$|[~^])", pull.head, typed) if pull else typed
@@ -144,7 +144,7 @@ class _Asked:
 
     def _wheels(self, typed: tuple[str, ...]) -> list[Wheel]:
         projects = self.suite.bot.settings.projects
-        wheels = [wheel_named(self.branches.sources.index, projects, each) for each in typed]
+        wheels = [wheel_named(self.branches.lookups.index, projects, each) for each in typed]
         if len({wheel.project.name for wheel in wheels}) < len(wheels):
             raise UsageError(refusals.ONE_RELEASE_EACH)
         return wheels

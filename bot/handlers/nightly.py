@@ -90,7 +90,7 @@ def _newest(upstream: Upstream) -> tuple[Candidate, tuple[str, ...]]:
         return wheel, upstream.warnings(head if wheel.at.commit else None)
     if head:
         return upstream.commit(head), upstream.warnings(head)
-    if not (versions := releases(upstream.sources.index, project, refresh=True)):
+    if not (versions := releases(upstream.lookups.index, project, refresh=True)):
         raise UnableError(f"{project} has neither a wheel on its index nor a `clone` to build one from.")
     release = Candidate(
         Tested(level="release", revision=versions[-1]), Wheel(project=project, version=versions[-1])

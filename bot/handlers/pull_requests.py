@@ -119,8 +119,8 @@ def _specs(bot: Bot, pull: PullRequest) -> dict[Part, JobSpec | UsageError]:
     suite = Suite(bot, bot.project_in(pull.repository))
     if not (parts := _parts(suite)):
         return {}
-    with bot.sources(suite.project) as sources:
-        branches = Branches(suite.project, sources)
+    with bot.lookups(suite.project) as lookups:
+        branches = Branches(suite.project, lookups)
         try:
             if not branches.touches(pull, suite.table.paths):
                 return {}

@@ -7,7 +7,7 @@ from typing import Self
 from oddlane.bot.github.events import PullRequest
 from oddlane.bot.handlers.branches import Branches
 from oddlane.bot.handlers.suite import Suite
-from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.environments.choice import Choice, Uncovered
 from oddlane.jobs.model import Build, Overlay, ScriptTest, Variant, Wheel
 from oddlane.jobs.queue.fleet import Fleet, Requirements
@@ -24,8 +24,8 @@ class Sides:
 
     @classmethod
     def of(cls, suite: Suite, branches: Branches, pull: PullRequest) -> Self:
-        base, suite = branches.merge_base(pull), for_the_fleet(suite, branches.sources)
-        return cls(suite, *branches.sources.choose_pair(suite.project, base, pull.head))
+        base, suite = branches.merge_base(pull), for_the_fleet(suite, branches.lookups)
+        return cls(suite, *branches.lookups.choose_pair(suite.project, base, pull.head))
 
     def run(
         self, wheels: Sequence[Wheel] = (), *, names: Sequence[str] = (), targets: Sequence[str] = ()
@@ -39,13 +39,13 @@ class Sides:
         return spec.model_copy(update={"uncovered": self.base.uncovered})
 
 
-def for_the_fleet(suite: Suite, sources: Sources) -> Suite:
+def for_the_fleet(suite: Suite, lookups: Lookups) -> Suite:
     """With a GPU in the fleet, the wheels are those for its driver."""
     with suite.bot.database.reading() as session:
         fleet = Fleet(session, suite.bot.catalogue)
     if not fleet.meets(Requirements(queue="gpu")):
         return suite
-    return replace(suite, project=sources.on_a_gpu(suite.project, fleet.driver))
+    return replace(suite, project=lookups.on_a_gpu(suite.project, fleet.driver))
 
 
 def with_builds(spec: CatalogueJob | CheckJob) -> CatalogueJob | CheckJob:

@@ -15,7 +15,7 @@ from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.handlers.suite import Suite
 from oddlane.bot.state.monitors import MonitorKind, MonitorRun, NotCovered, Revert, Tested
 from oddlane.bot.state.regressions import Ending
-from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.data import digest
 from oddlane.jobs.environments.choice import Choice
 from oddlane.jobs.errors import UnableError
@@ -57,27 +57,27 @@ class Upstream:
 
     bot: Bot
     project: Project
-    sources: Sources
+    lookups: Lookups
 
     @cached_property
     def branches(self) -> Branches:
-        return Branches(self.project, self.sources)
+        return Branches(self.project, self.lookups)
 
     @cached_property
     def head(self) -> str:
         """Raises UnableError if the fetch failed: an old copy's head is not the branch's."""
         head = self.branches.main_head()
-        for problem in self.sources.problems(self.project):
+        for problem in self.lookups.problems(self.project):
             if problem.kind == "fetch":
                 raise UnableError(problem.detail)
         return head
 
     def newest_wheel(self, head: str | None) -> Candidate | None:
         """By the history. A wheel that it can't place goes by its date."""
-        if newest := head and self.sources.prebuilt(self.project).newest(head):
+        if newest := head and self.lookups.prebuilt(self.project).newest(head):
             at = Tested(level="nightly", revision=newest.wheel.version, built_from=newest.commit)
             return Candidate(at, newest.wheel)
-        listed = self.sources.prebuilt(self.project).listed if head else self.sources.nightlies(self.project)
+        listed = self.lookups.prebuilt(self.project).listed if head else self.lookups.nightlies(self.project)
         if not (dated := [version for version in listed if date_of(version)]):
             return None
         wheel = Wheel(project=self.project, version=dated[-1], nightly=True)
@@ -85,7 +85,7 @@ class Upstream:
 
     def commit(self, commit: str) -> Candidate:
         project = self.project
-        choice = self.sources.choose(project, commit)
+        choice = self.lookups.choose(project, commit)
         if choice.uncovered and not (project.nightly_index or project.wheel_url):
             # No wheel will come before the next release to cover the rest.
             choice = Choice(Build(project=project, commit=commit))
@@ -93,7 +93,7 @@ class Upstream:
 
     def warnings(self, head: str | None) -> tuple[str, ...]:
         """With a head, also that the wheels lag behind it."""
-        return tuple(dict.fromkeys(each.detail for each in self.sources.problems(self.project, head)))
+        return tuple(dict.fromkeys(each.detail for each in self.lookups.problems(self.project, head)))
 
     def inputs(self, candidate: Candidate) -> str:
         """Changes when the tests do, or the wheel beneath the commit."""
@@ -136,8 +136,8 @@ class Upstream:
 
 @contextmanager
 def upstream_of(bot: Bot, project: Project) -> Iterator[Upstream]:
-    with bot.sources(project) as sources:
-        yield Upstream(bot, for_the_fleet(Suite(bot, project), sources).project, sources)
+    with bot.lookups(project) as lookups:
+        yield Upstream(bot, for_the_fleet(Suite(bot, project), lookups).project, lookups)
 
 
 def _not_covered(choice: Choice) -> NotCovered | None:

@@ -7,10 +7,10 @@ from functools import partial
 from oddlane.jobs.bisect import ends
 from oddlane.jobs.bisect.evidence import Evidence, Probed, RunsNeededError, Searched
 from oddlane.jobs.bisect.levels import Levels
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.bisect.request import End, Request
 from oddlane.jobs.bisect.result import Change, Note, Result
 from oddlane.jobs.bisect.scope import BadEnd, Scope
-from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.bisect.spaces import wheels
 from oddlane.jobs.bisect.spaces.commits import Commits
 from oddlane.jobs.model import Overlay, Probe, Wheel
@@ -23,10 +23,10 @@ class Wanted:
     so_far: Result | None
 
 
-def step(request: Request, table: Sequence[Probed], sources: Sources, width: int = 1) -> Wanted | Result:
+def step(request: Request, table: Sequence[Probed], lookups: Lookups, width: int = 1) -> Wanted | Result:
     """Asks for about `width` probes at once. Raises UnableError if the ends can't be listed."""
-    evidence = Evidence(request, table, sources.provider.is_ready, width)
-    bisection = _Bisection(Scope(request, sources, evidence, request.project, request.held))
+    evidence = Evidence(request, table, lookups.provider.is_ready, width)
+    bisection = _Bisection(Scope(request, lookups, evidence, request.project, request.held))
     try:
         return bisection.run()
     except RunsNeededError as needed:
@@ -87,7 +87,7 @@ class _Bisection:
             scope = replace(self.scope, oracle=searched.oracle_for(flip))
             before, after = (searched.line.revisions[at] for at in (flip.before, flip.after))
             change = scope.change(searched, flip, None)
-            if self.request.seen_on_wheels and isinstance(good := change.before.variant.sources[0], Overlay):
+            if self.request.seen_on_wheels and isinstance(good := change.before.variant.lookups[0], Overlay):
                 before = ends.last_good_commit(scope, good, before)
             end = BadEnd(after if self.request.find_all else last, None, scope.held)
             within = [replace(space, scope=scope) for space in spaces]
@@ -116,7 +116,7 @@ class _Bisection:
             )
         if conclusion.longest_gap is not None:
             notes.append(Note(kind="unseen", detail=str(conclusion.longest_gap)))
-        notes += [Note(kind="index-down", detail=each) for each in self.scope.sources.index.outages.values()]
+        notes += [Note(kind="index-down", detail=each) for each in self.scope.lookups.index.outages.values()]
         verdict = conclusion.verdict
         if changes:
             verdict = "range" if any(change.candidates for change in changes) else "found"

@@ -167,7 +167,7 @@ class Levels:
             return unexplored.stopped(no_build)
         names = move.before, move.after, pins.pinned_at(scope.repository, end.commit, move.pin) or move.after
         try:
-            before, after, last = (scope.sources.commit(pinned, each) for each in names)
+            before, after, last = (scope.lookups.commit(pinned, each) for each in names)
         except UnableError as error:
             return unexplored.stopped(Note(kind="no-history", detail=str(error)))
         if before is None or after is None or last is None:

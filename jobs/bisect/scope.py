@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from oddlane.jobs.bisect.evidence import Evidence, Searched
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.bisect.oracle import RISE, Oracle
 from oddlane.jobs.bisect.request import Level, Request
 from oddlane.jobs.bisect.result import Change, NamedCommit, Note, Step
-from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.environments import companions
 from oddlane.jobs.history.pull_requests import pull_request_of
 from oddlane.jobs.history.repository import Repository
@@ -31,7 +31,7 @@ class BadEnd:
 @dataclass(frozen=True)
 class Scope:
     request: Request
-    sources: Sources
+    lookups: Lookups
     evidence: Evidence
     project: Project
     held: tuple[Source, ...]
@@ -43,7 +43,7 @@ class Scope:
 
     @property
     def repository(self) -> Repository:
-        return self.sources.repository(self.project)
+        return self.lookups.repository(self.project)
 
     @property
     def can_overlay(self) -> bool:
@@ -51,7 +51,7 @@ class Scope:
 
     def ask(self, question: Callable[..., Answer], *arguments: Hashable) -> Answer:
         """Calls a function of the history and the project, once for each set of arguments."""
-        return self.sources.once(question, self.repository, self.project, *arguments)
+        return self.lookups.once(question, self.repository, self.project, *arguments)
 
     def inside(self, pinned: Project, older: Source, newer: Source) -> "Scope":
         """The scope of a project whose pin moved between two revisions of this one."""

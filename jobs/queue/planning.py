@@ -15,8 +15,8 @@ from sqlalchemy.orm import Session
 from oddlane.jobs.bisect import driver
 from oddlane.jobs.bisect.driver import Wanted
 from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.bisect.request import Request
-from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UnableError
@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
 class _Cached:
     """Kept between plans, since a bisection repeats its look-ups at every step."""
 
-    sources: Sources
+    lookups: Lookups
     alive: bool = True
 
 
@@ -86,29 +86,29 @@ class Planner:
             tasks, fleet = tasks_of(session, job_id), Fleet(session, self._setup.catalogue)
         match spec:
             case BisectionJob():
-                with self._sources(job_id, spec.request) as sources:
-                    return plan_bisection(spec, tasks, fleet, sources)
+                with self._lookups(job_id, spec.request) as lookups:
+                    return plan_bisection(spec, tasks, fleet, lookups)
             case CatalogueJob():
                 return plan_catalogue(spec, tasks, fleet)
             case CheckJob():
                 return plan_check(spec, tasks, fleet)
 
     @contextmanager
-    def _sources(self, job_id: int, request: Request) -> Iterator[Sources]:
+    def _lookups(self, job_id: int, request: Request) -> Iterator[Lookups]:
         @contextmanager
         def make() -> Iterator[_Cached]:
             with Provider(self._setup.home) as provider:
                 base = provider.base(request.python, request.project.kernels)
-                yield _Cached(Sources(provider, Index(self._setup.home.cache, base.minor_version)))
+                yield _Cached(Lookups(provider, Index(self._setup.home.cache, base.minor_version)))
 
         with self._searches.borrow(job_id, make) as cached:
             # It also remembers that a host was down, so it is discarded after a failure.
             cached.alive = False
-            yield cached.sources
+            yield cached.lookups
             cached.alive = True
 
 
-def plan_bisection(spec: BisectionJob, tasks: Sequence[Task], fleet: Fleet, sources: Sources) -> Plan:
+def plan_bisection(spec: BisectionJob, tasks: Sequence[Task], fleet: Fleet, lookups: Lookups) -> Plan:
     """Plans as many probes at once as there are free workers."""
     request, table = spec.request, [*map(_probed, tasks)]
     project, target = request.project, request.target
@@ -123,13 +123,13 @@ def plan_bisection(spec: BisectionJob, tasks: Sequence[Task], fleet: Fleet, sour
         requirements = fleet.requirements_for(target, spec.hardware)
         if requirements.queue == "gpu":
             with suppress(UnableError):
-                project = sources.on_a_gpu(project, fleet.driver)
+                project = lookups.on_a_gpu(project, fleet.driver)
     request = request.model_copy(update={"target": target, "project": project})
     workers, builders = (max(1, fleet.free(each)) for each in (requirements, Requirements(queue="build")))
-    step = driver.step(request, table, sources, width=workers)
+    step = driver.step(request, table, lookups, width=workers)
     # Builds take minutes and runs take seconds, so the number of builders counts where there are builds.
     if builders != workers and isinstance(step, Wanted) and builds_for(step.probes[0]):
-        step = driver.step(request, table, sources, width=builders)
+        step = driver.step(request, table, lookups, width=builders)
     if isinstance(step, Wanted):
         return [Task(probe, requirements) for probe in step.probes], step.so_far
     return [], step

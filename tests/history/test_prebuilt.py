@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from oddlane.bot.settings.projects import ProjectTable
-from oddlane.jobs.bisect.sources import Sources
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.history.index import Index
@@ -23,10 +23,10 @@ def toy(tmp_path):
 
 
 @pytest.fixture
-def sources(tmp_path):
+def lookups(tmp_path):
     """Each call is a new look at the world, with the same cache."""
     home = Home.at(tmp_path / "home")
-    return lambda: Sources(Provider(home), Index(home.cache))
+    return lambda: Lookups(Provider(home), Index(home.cache))
 
 
 def project_of(toy, **keys):
@@ -52,7 +52,7 @@ def test_a_version_may_name_a_commit(version, commit):
     assert commit_in(version) == commit
 
 
-def test_wheels_stand_at_their_commits_whatever_their_names_say(toy, sources):
+def test_wheels_stand_at_their_commits_whatever_their_names_say(toy, lookups):
     stands = {}
     for version in ("1.1.dev20260705", "1.0.dev20260701", "1.1.dev20260701", None, None):
         commit = toy.pass_time(2)[-1]
@@ -63,7 +63,7 @@ def test_wheels_stand_at_their_commits_whatever_their_names_say(toy, sources):
     toy.pass_time(1)
     toy.commit_wheel()
     toy.publish("1.1.0+gitdeadbeef", index="nightly")
-    wheels, commits = sources().prebuilt(project_of(toy)), [*stands]
+    wheels, commits = lookups().prebuilt(project_of(toy)), [*stands]
 
     found = wheels.between(toy.first, commits[-1])
 
@@ -71,17 +71,17 @@ def test_wheels_stand_at_their_commits_whatever_their_names_say(toy, sources):
     assert [each.commit for each in wheels.between(commits[1], commits[3])] == commits[1:4]
 
 
-def test_a_commit_runs_on_its_own_wheel_or_the_nearest_and_says_what_that_leaves_out(toy, sources):
+def test_a_commit_runs_on_its_own_wheel_or_the_nearest_and_says_what_that_leaves_out(toy, lookups):
     project = project_of(toy, pins=(Pin(project="core", files=(PinFile(path="pin.txt"),)),))
     toy.commit("Pin", {"pin.txt": "aaa"})
-    assert sources().choose(project, toy.first).source.kind == "build"
+    assert lookups().choose(project, toy.first).source.kind == "build"
     toy.release("1.0.0")
     early = toy.break_python()
     own, version = toy.commit("Native", toy.native("FACTOR = 3\n")), toy.commit_wheel()
     python = toy.mend_python()
     native, bump = toy.commit("Native", toy.native("FACTOR = 4\n")), toy.commit("Bump", {"pin.txt": "bbb"})
     head = toy.pass_time(1)[0]
-    look = sources()
+    look = lookups()
 
     on_release, on_own, covered, partly = (look.choose(project, each) for each in (early, own, python, head))
 
@@ -96,7 +96,7 @@ def test_a_commit_runs_on_its_own_wheel_or_the_nearest_and_says_what_that_leaves
 
 
 @pytest.mark.parametrize("packed", ["zip", "gztar", "bare"])
-def test_wheel_url_gives_a_wheel_or_an_archive_with_one(toy, sources, tmp_path, packed):
+def test_wheel_url_gives_a_wheel_or_an_archive_with_one(toy, lookups, tmp_path, packed):
     commit = toy.break_python()
     toy.upload()
     folder = tmp_path / "index/commits" / commit
@@ -105,32 +105,32 @@ def test_wheel_url_gives_a_wheel_or_an_archive_with_one(toy, sources, tmp_path, 
         made = wheel if packed == "bare" else shutil.make_archive(tmp_path / "a", packed, folder, wheel.name)
         shutil.move(made, folder / "artifact.zip")
     head = toy.pass_time(10)[-1]
-    look, project = sources(), project_of(toy, nightly_index=None, wheel_url=toy.wheel_url)
+    look, project = lookups(), project_of(toy, nightly_index=None, wheel_url=toy.wheel_url)
 
     newest = look.prebuilt(project).newest(head)
-    environment = look.provider.provide(Variant(sources=(newest.wheel,), kernels=False))
+    environment = look.provider.provide(Variant(lookups=(newest.wheel,), kernels=False))
 
     assert newest.commit == commit
     assert (environment.late_layers[0] / "oddtoy/core.py").read_text() == "FACTOR = 2\n"
 
 
 def test_a_dead_feed_a_failed_fetch_and_a_lag_are_told_while_the_old_wheel_serves(
-    toy, sources, tmp_path, monkeypatch
+    toy, lookups, tmp_path, monkeypatch
 ):
     project = project_of(toy, clone=toy.path.as_uri())
     version = toy.commit_wheel()
-    assert sources().problems(project, toy.pass_time(1)[0]) == []
+    assert lookups().problems(project, toy.pass_time(1)[0]) == []
 
     monkeypatch.setenv(
         "GIT_COMMITTER_DATE", f"{int(toy.git('log', '-1', '--format=%ct')) + 21 * 86400} +0000"
     )
     head = toy.pass_time(1)[0]
-    (lag,) = sources().problems(project, head)
+    (lag,) = lookups().problems(project, head)
     assert (lag.kind, "is 21 days behind" in lag.detail) == ("lag", True)
 
     shutil.rmtree(tmp_path / "index/nightly")
     toy.path.rename(tmp_path / "gone")
-    look = sources()
+    look = lookups()
     assert look.choose(project, head).source.wheel.version == version
     assert [each.kind for each in look.problems(project, head)] == ["fetch", "index", "lag"]
 
@@ -140,17 +140,17 @@ def test_a_dead_feed_a_failed_fetch_and_a_lag_are_told_while_the_old_wheel_serve
     [("13.2", "cu130"), ("12.9", "cu126"), ("12.4", "cu126"), (None, "cu126"), ("11.8", None)],
 )
 def test_the_cuda_folder_is_one_that_is_still_filled_and_that_the_driver_can_run(
-    toy, sources, driver, folder
+    toy, lookups, driver, folder
 ):
     for version in ("20260702+cu126", "20260701+cu130", "20260702+cpu", "20260601+cu128", "20260601+cu132"):
         toy.publish(f"1.0.dev{version}", index="nightly")
     project = project_of(toy, cuda_nightly_index=f"{toy.feed}/{{cuda}}")
 
     if folder:
-        assert sources().on_a_gpu(project, driver).nightly_index == f"{toy.feed}/{folder}"
+        assert lookups().on_a_gpu(project, driver).nightly_index == f"{toy.feed}/{folder}"
     else:
         with pytest.raises(UnableError, match=r"for a driver of CUDA 11\.8"):
-            sources().on_a_gpu(project, driver)
+            lookups().on_a_gpu(project, driver)
 
 
 def test_a_table_can_replace_or_drop_the_built_in_feeds():

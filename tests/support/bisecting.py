@@ -14,8 +14,8 @@ from pydantic import TypeAdapter
 
 from oddlane.jobs.bisect.driver import Wanted, step
 from oddlane.jobs.bisect.evidence import Probed
+from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.bisect.request import Budget, End, Request
-from oddlane.jobs.bisect.sources import Sources
 from oddlane.jobs.cache import Cache
 from oddlane.jobs.environments.builds.sharing import can_share
 from oddlane.jobs.environments.overlay import python_pathspecs
@@ -67,11 +67,11 @@ class Simulation(Index):
         request = Request(
             project=self.projects["oddtoy"], test=test, good=good, bad=bad, pinned=pinned, budget=budget
         )
-        sources = Sources(self, self)
-        while isinstance(wanted := step(request, table, sources), Wanted):
+        lookups = Lookups(self, self)
+        while isinstance(wanted := step(request, table, lookups), Wanted):
             table += [(probe, self._observe(probe)) for probe in wanted.probes]
             if len(table) in killed_at:
-                sources, table = Sources(self, self), STORED.validate_json(STORED.dump_json(table))
+                lookups, table = Lookups(self, self), STORED.validate_json(STORED.dump_json(table))
         self.builds = sum(result.built for _, result in table)
         return wanted
 

@@ -54,7 +54,7 @@ class Builds(Commits):
 
     def line(self, commits: Sequence[str], undone: Undone = ()) -> Line:
         scope, first = self.scope, replace(self, wheels={}).variant(commits[0])
-        ready = set() if undone else scope.sources.built_among(first, commits)
+        ready = set() if undone else scope.lookups.built_among(first, commits)
         if self.wheels and not undone:
             ready = ready | {at for at, commit in enumerate(commits) if commit in self.wheels}
         return Line(
@@ -80,12 +80,12 @@ class Builds(Commits):
                 continue
             pinned, name = (
                 scope.request.pinned[pin.project],
-                scope.sources.once(pinned_at, scope.repository, build.commit, pin),
+                scope.lookups.once(pinned_at, scope.repository, build.commit, pin),
             )
             for diff in build.diffs:
                 start, end = (pinned_at(scope.repository, commit, pin) for commit in (diff.start, diff.end))
                 name = name if start == end else end
-            if commit := name and scope.sources.commit(pinned, name):
+            if commit := name and scope.lookups.commit(pinned, name):
                 kind: BuildKind = "clean" if self.kind == "clean" and sharing.can_share(pinned) else "shared"
                 found.append(Build(project=pinned, commit=commit, trusted=build.trusted, how=kind))
         return found

@@ -85,7 +85,7 @@ class Commits(ABC):
         """The commits up to `end` that edit the suspect's lines."""
         repository = self.scope.repository
         chain = (suspect.before, *repository.line(suspect.after, end))
-        return self.scope.sources.once(later_edits, repository, chain, self.pathspecs)
+        return self.scope.lookups.once(later_edits, repository, chain, self.pathspecs)
 
     @property
     def pathspecs(self) -> tuple[str, ...]:

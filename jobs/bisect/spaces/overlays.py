@@ -91,7 +91,7 @@ class Overlays(Commits):
         scope = self.scope
         text = scope.repository.read(commit, f"{scope.project.python_tree}/__init__.py") or ""
         claimed = {*map(Version, re.findall(r"(?m)^__version__ = ['\"]([0-9]+(?:\.[0-9]+)+)", text))}
-        offered = [each for each in scope.sources.releases_if_any(scope.project) if Version(each) in claimed]
+        offered = [each for each in scope.lookups.releases_if_any(scope.project) if Version(each) in claimed]
         oldest = scope.request.good.revision if scope.request.good.level == "commit" else commit
         exact = scope.project == scope.request.project
         wheels = [None, *(Wheel(project=scope.project, version=version) for version in offered)]

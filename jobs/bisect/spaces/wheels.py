@@ -34,10 +34,10 @@ def wheel_of(sample: Sample) -> Wheel:
 
 def between(scope: Scope, one: Wheel, other: Wheel) -> list[Wheel]:
     """Two releases or two nightlies, and those between them, oldest first."""
-    sources, project = scope.sources, scope.project
+    lookups, project = scope.lookups, scope.project
     if not one.nightly:
         first, last = sorted((one.version, other.version), key=Version)
-        inner = [each for each in sources.releases(project) if Version(first) < Version(each) < Version(last)]
+        inner = [each for each in lookups.releases(project) if Version(first) < Version(each) < Version(last)]
         return [Wheel(project=project, version=version) for version in (first, *inner, last)]
     with suppress(UnableError):
         ends = [place(scope, one), place(scope, other)]
@@ -45,7 +45,7 @@ def between(scope: Scope, one: Wheel, other: Wheel) -> list[Wheel]:
         inner_wheels = prebuilt_between(scope, older.commit, newer.commit)
         return [each.wheel for each in (older, *inner_wheels, newer) if each.wheel]
     # With no history, the feed's dates give the order.
-    listed = [*dict.fromkeys([*sources.nightlies(project), one.version, other.version])]
+    listed = [*dict.fromkeys([*lookups.nightlies(project), one.version, other.version])]
     start, stop = sorted(listed.index(each.version) for each in (one, other))
     return [Wheel(project=project, version=version, nightly=True) for version in listed[start : stop + 1]]
 
@@ -53,7 +53,7 @@ def between(scope: Scope, one: Wheel, other: Wheel) -> list[Wheel]:
 def prebuilt_between(scope: Scope, before: str, after: str, *, ends: bool = False) -> list[PlacedWheel]:
     if scope.request.in_checkout or scope.project.build:
         return []
-    found = scope.sources.once(scope.sources.prebuilt(scope.project).between, before, after)
+    found = scope.lookups.once(scope.lookups.prebuilt(scope.project).between, before, after)
     inner = [each for each in found if ends or each.commit not in (before, after)]
     return [PlacedWheel(each.wheel, each.commit, each.commit) for each in inner]
 
@@ -62,10 +62,10 @@ def place(scope: Scope, wheel: Wheel) -> PlacedWheel:
     """Raises UnableError if the history doesn't say."""
     project = scope.project
     if wheel.nightly:
-        if commit := scope.sources.prebuilt(project).commit_of(wheel.version) or _named_by(scope, wheel):
+        if commit := scope.lookups.prebuilt(project).commit_of(wheel.version) or _named_by(scope, wheel):
             return PlacedWheel(wheel, commit, commit)
         raise UnableError(f"The history of {project} lacks the commit that {wheel.version} was built from.")
-    if placed := scope.sources.placed(project, wheel.version):
+    if placed := scope.lookups.placed(project, wheel.version):
         return PlacedWheel(wheel, placed.commit, placed.branch_point, placed.tagged)
     raise UnableError(f"The history of {project} has neither a tag nor a release branch for {wheel.version}.")
 
@@ -73,7 +73,7 @@ def place(scope: Scope, wheel: Wheel) -> PlacedWheel:
 def _named_by(scope: Scope, wheel: Wheel) -> str | None:
     """A wheel that has left its feed may still be in the cache."""
     name = commit_in(wheel.version)
-    return name and scope.sources.commit(scope.project, name)
+    return name and scope.lookups.commit(scope.project, name)
 
 
 def place_all(scope: Scope, wheels: Sequence[Wheel]) -> list[PlacedWheel]:
@@ -86,19 +86,19 @@ def place_all(scope: Scope, wheels: Sequence[Wheel]) -> list[PlacedWheel]:
 
 
 def placed_releases(scope: Scope) -> list[PlacedWheel]:
-    versions = scope.sources.releases_if_any(scope.project)
+    versions = scope.lookups.releases_if_any(scope.project)
     return place_all(scope, [Wheel(project=scope.project, version=version) for version in versions])
 
 
 def around(scope: Scope, before: str, after: str) -> list[PlacedWheel]:
     """Every wheel that a commit between the two might run on, oldest first."""
-    earlier = scope.sources.once(scope.sources.prebuilt(scope.project).newest, before)
+    earlier = scope.lookups.once(scope.lookups.prebuilt(scope.project).newest, before)
     prebuilt = [PlacedWheel(earlier.wheel, earlier.commit, earlier.commit)] if earlier else []
     prebuilt += prebuilt_between(scope, before, after, ends=True)
     wheels = [*dict.fromkeys([*placed_releases(scope), *prebuilt])]
     if not prebuilt:
         return wheels
-    order = scope.sources.once(_oldest_first, scope.repository, tuple(each.branch_point for each in wheels))
+    order = scope.lookups.once(_oldest_first, scope.repository, tuple(each.branch_point for each in wheels))
     return sorted(wheels, key=lambda each: order.index(each.branch_point))
 
 
@@ -122,5 +122,5 @@ def search(
 
 
 def line(scope: Scope, variants: Sequence[Variant]) -> Line:
-    is_ready = scope.sources.provider.is_ready
-    return Line.of(variants, {at for at, each in enumerate(variants) if scope.sources.once(is_ready, each)})
+    is_ready = scope.lookups.provider.is_ready
+    return Line.of(variants, {at for at, each in enumerate(variants) if scope.lookups.once(is_ready, each)})

@@ -44,7 +44,7 @@ class CachedRepository(Repository):
             setattr(self, question, functools.cache(getattr(self, question)))
 
 
-class Sources:
+class Lookups:
     """Keep one for as long as a search runs."""
 
     def __init__(self, provider: Provider, index: Index) -> None:
