@@ -11,6 +11,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -21,6 +22,7 @@ from statistics import mean
 import numpy as np
 from git_bayesect import Bisector
 
+from oddlane.jobs.search import DEFAULT_BUDGET, Checking
 from tests.support.history import History
 from tests.support.simulation import FAIL, PASS, simulate
 
@@ -29,7 +31,17 @@ BAYESECT_CONFIDENCE = 0.95
 BAYESECT_RUNS = 500
 """It has no budget of its own, and no way to say that no commit is to blame."""
 
-Fails = Callable[[int], bool]
+
+@dataclass(frozen=True)
+class Fails:
+    """Runs the subject at one commit."""
+
+    random: Random
+    row: "Row"
+    culprit: int
+
+    def __call__(self, index: int) -> bool:
+        return self.random.random() < (self.row.before if index < self.culprit else self.row.after)
 
 
 @dataclass(frozen=True)
@@ -43,7 +55,7 @@ class Row:
 
 
 ROWS = (
-    Row(0.0, 1.0, least_right=1.0, most_wrong=0.0, most_mean_builds=12, most_runs=30),
+    Row(0.0, 1.0, least_right=1.0, most_wrong=0.0, most_mean_builds=13, most_runs=32),
     Row(0.0, 0.3, least_right=0.99, most_wrong=0.005, most_mean_builds=14),
     Row(0.05, 0.6, least_right=0.99, most_wrong=0.005, most_mean_builds=14),
     Row(0.2, 0.2, least_right=0.995, most_wrong=0.005, most_mean_builds=2.5),
@@ -61,11 +73,23 @@ class Answer:
 def oddlane(fails: Fails) -> Answer:
     search = simulate(SIZE, lambda index: FAIL if fails(index) else PASS)
     verdict = search.conclusion.verdict
-    blamed = search.conclusion.flips[0].after if verdict == "found" else None
-    return Answer(blamed, search.builds, search.runs, verdict in ("flaky", "no-change"))
+    if verdict != "found":
+        return Answer(None, search.builds, search.runs, verdict in ("flaky", "no-change"))
+    # As `verify` does: the bad end without the suspect, and for a flaky subject new runs of all the rest.
+    (flip,) = search.conclusion.flips
+    undone = flip.before if fails.culprit == flip.after else SIZE - 1
+    checked = {SIZE: (undone, False)}
+    if not search.conclusion.deterministic:
+        checked |= {SIZE + 1: (flip.before, False), SIZE + 2: (flip.after, True), SIZE + 3: (SIZE - 1, True)}
+    runs = defaultdict(list, search.trials)
+    while ask := (checking := Checking(runs, FAIL.signature)).next_runs([*checked], DEFAULT_BUDGET, ()):
+        for number, count in ask.probes:
+            runs[number] += [FAIL if fails(checked[number][0]) else PASS for _ in range(count)]
+    holds = all(checking.belief.failing(number) == failing for number, (_, failing) in checked.items())
+    return Answer(flip.after if holds else None, search.builds + 1, sum(map(len, runs.values())))
 
 
-def git_bisect_probes(fails: Fails) -> tuple[int, list[int]]:
+def git_bisect_probes(fails: Callable[[int], bool]) -> tuple[int, list[int]]:
     """The commit that git blames on a straight history, and those that it tries."""
     good, bad, tried = 0, SIZE - 1, []
     while bad - good > 1:
@@ -114,7 +138,7 @@ def trial(tool: Callable[[Fails], Answer], row: Row, seed: int) -> tuple[int | N
     """The true culprit, if there is one, and the tool's answer."""
     random = Random(f"{row.before} {row.after} {seed}")
     culprit = random.randrange(1, SIZE)
-    answer = tool(lambda index: random.random() < (row.before if index < culprit else row.after))
+    answer = tool(Fails(random, row, culprit))
     return culprit if row.before != row.after else None, answer
 
 

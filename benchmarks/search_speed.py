@@ -11,7 +11,7 @@ from collections import defaultdict
 from random import Random
 from statistics import median
 
-from oddlane.jobs.search import DEFAULT_ALLOWANCE, Ask, decide
+from oddlane.jobs.search import DEFAULT_BUDGET, Ask, decide
 from tests.support.simulation import flaky
 
 SEARCHES = 5
@@ -22,7 +22,7 @@ def decision_seconds(size: int, seed: int, failure_rate: float, **options: objec
     run, trials, seconds = flaky(random, random.randrange(1, size), 0, failure_rate), defaultdict(list), []
     while True:
         started = time.thread_time()
-        step = decide(size, trials, allowance=DEFAULT_ALLOWANCE, **options)
+        step = decide(size, trials, budget=DEFAULT_BUDGET, **options)
         seconds.append(time.thread_time() - started)
         if not isinstance(step, Ask):
             return seconds
@@ -35,7 +35,7 @@ def main() -> None:
     print("|---:|---|---:|---:|---:|---:|")
     for size in (512, 100_000):
         kinds = {
-            "steady": (1.0, {}),
+            "deterministic": (1.0, {}),
             "fails 30% of runs": (0.3, {}),
             "30%, every commit ready": (0.3, {"ready": set(range(size))}),
             "30%, --all, --jobs 8": (0.3, {"find_all": True, "width": 8}),

@@ -160,6 +160,8 @@ class Run(Data):
     output: str = ""
     """The end of what it printed."""
     seconds: float = 0.0
+    emulated: bool = False
+    """It was written for CUDA, and ran on the CPU: see `repro.emulation`."""
     failing: tuple[str, ...] = ()
     """Those of a case's trials, one for each choice of parameters and back end, that failed."""
     untried: tuple[str, ...] = ()

@@ -4,10 +4,11 @@ A bisection keeps no state but its table of runs. `driver.step` starts from the 
 where it needs a run that the table lacks. So the code reads from top to bottom, and a search resumes after
 any crash, at a terminal or on a fleet.
 
-    driver     compares the two ends, then narrows each change: releases, nightlies, commits, pins
-    narrowing  asks each space for a suspect in turn, the cheapest first, until `verify` confirms one
-    spaces/    propose suspects, and say how to run a commit: on wheels or by builds
-    verify     the four rules
-    oracle     classifies a run as old, new or skip
-    evidence   the table of runs, and the budget
+    driver         compares the two ends (`ends`, for commits), and reports
+    levels         takes each change from releases to nightlies, to commits, and on into pins
+    commit_search  asks each space for a suspect in turn, the cheapest first, until `verify` confirms one
+    spaces/        propose suspects, and say how to run a commit: on wheels or by builds
+    verify         the four rules
+    oracle         classifies a run as old, new or skip
+    evidence       the table of runs, and the budget
 """

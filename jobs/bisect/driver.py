@@ -87,7 +87,7 @@ class _Bisection:
             scope = replace(self.scope, oracle=searched.oracle_for(flip))
             before, after = (searched.line.revisions[at] for at in (flip.before, flip.after))
             change = scope.change(searched, flip, None)
-            if self.request.seen_on_wheels and isinstance(good := change.before.variant.lookups[0], Overlay):
+            if isinstance(good := change.before.variant.sources[0], Overlay):
                 before = ends.last_good_commit(scope, good, before)
             end = BadEnd(after if self.request.find_all else last, None, scope.held)
             within = [replace(space, scope=scope) for space in spaces]

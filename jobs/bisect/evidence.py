@@ -11,7 +11,7 @@ from oddlane.jobs.bisect.oracle import Oracle, Side, values_of
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Note, Sample
 from oddlane.jobs.model import Build, Probe, ProbeResult, Run, Variant
-from oddlane.jobs.search import Allowance, Ask, Checking, Conclusion, Flip, Trial, decide
+from oddlane.jobs.search import Ask, BudgetLeft, Checking, Conclusion, CountedRun, Flip, decide
 from oddlane.jobs.search.placement import MOST_SKIPS
 
 Probed = tuple[Probe, ProbeResult]
@@ -53,7 +53,7 @@ class Searched:
     """Those that go the oracle's way, if there was one."""
 
     def oracle_for(self, flip: Flip) -> Oracle:
-        found = {"signature": flip.signature, "deterministic": self.conclusion.steady}
+        found = {"signature": flip.signature, "deterministic": self.conclusion.deterministic}
         return replace(self.oracle, direction=flip.direction, **found)  # type: ignore[arg-type]
 
     @property
@@ -78,7 +78,7 @@ class Evidence:
         self._late = budget.seconds is not None and sum(each.seconds for each in results) >= budget.seconds
         runs = 0 if self._late else budget.runs - sum(len(each.runs) for each in results)
         builds = budget.builds - sum(each.built for each in results)
-        self._left = Allowance(builds=max(0, builds), runs=max(0, runs))
+        self._left = BudgetLeft(builds=max(0, builds), runs=max(0, runs))
         self.doubt = 0.0
         """The largest chance that one of the answers which `sides` has given is wrong."""
 
@@ -102,12 +102,12 @@ class Evidence:
         step = decide(
             last + 1,
             {position: [*map(oracle.count, self._runs(variant))] for position, variant in chosen.items()},
-            allowance=Allowance(builds, self._left.runs),
+            budget=BudgetLeft(builds, self._left.runs),
             ready=line.ready,
             width=self._width,
             find_all=find_all,
             signature=oracle.signature,
-            steady=oracle.deterministic,
+            deterministic=oracle.deterministic,
             most_skips=line.most_skips,
         )
         if isinstance(step, Ask):
@@ -183,7 +183,7 @@ class Evidence:
         assert oracle.signature is not None
         key = oracle.signature, fresh_apart
         if key not in self._checkings:
-            trials: dict[int, list[Trial]] = defaultdict(list)
+            trials: dict[int, list[CountedRun]] = defaultdict(list)
             for probe, result in (row for rows in self._rows.values() for row in rows):
                 trials[self._number(probe.variant, fresh_apart and probe.fresh)] += map(
                     oracle.count, result.runs

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from oddlane.jobs.bisect.narrowing import Narrowing
+from oddlane.jobs.bisect.commit_search import CommitSearch
 from oddlane.jobs.bisect.result import Change, Note, Sample
 from oddlane.jobs.bisect.scope import BadEnd, Scope
 from oddlane.jobs.bisect.spaces import wheels
@@ -63,7 +63,7 @@ class Levels:
         if self.scope.request.stop_at == "nightly":
             return change if change.path[-1].level == "nightly" else change.stopped(Note(kind="no-nightlies"))
         return self._through_pins(
-            Narrowing(self.scope, change, before, after, end, self.tell).through(spaces), end
+            CommitSearch(self.scope, change, before, after, end, self.tell).through(spaces), end
         )
 
     def _place_newer(self, wheel: Wheel) -> PlacedWheel:
@@ -176,10 +176,10 @@ class Levels:
         caller: Source = Builds(scope).clean.variant(end.commit).sources[0]
         spaces = spaces_for(inside, wheels.around(inside, before, last)) if buildable else []
         above = change.model_copy(update={"culprit": None})
-        narrowing = Narrowing(
+        search = CommitSearch(
             inside, above, before, after, BadEnd(last, None, (caller, *end.held)), self.tell
         )
-        found = narrowing.through(spaces)
+        found = search.through(spaces)
         return found if buildable else found.noting(no_build)
 
 

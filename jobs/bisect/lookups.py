@@ -135,7 +135,8 @@ class Lookups:
         else:
             day = date_of(typed) or "-".join(part.zfill(2) for part in typed.split("-"))
             matching = [each for each in offered if date_of(each) == day]
-            matching = [each for each in matching if each == typed.partition("+")[0]] or matching
+            spellings = (typed.lower(), typed.partition("+")[0])
+            matching = [each for each in spellings if each in matching][:1] or matching
         if not matching:
             names = ", ".join([*dict.fromkeys(date_of(each) or each for each in offered)][-90:]) or "none"
             raise UsageError(f"The nightly index of {project} has no wheel from {typed}. It has: {names}.")

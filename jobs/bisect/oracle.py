@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from oddlane.jobs.model import Run
-from oddlane.jobs.search import Trial
+from oddlane.jobs.search import CountedRun
 
 Side = Literal["old", "new", "skip"]
 RISE = "a figure rose"
@@ -51,10 +51,10 @@ class Oracle:
         same = trial.own_assertion if self.signature is None else trial.signature == self.signature
         return self.side(failing=True) if same else "skip"
 
-    def count(self, run: Run) -> Trial:
+    def count(self, run: Run) -> CountedRun:
         """A run as the search counts it."""
         run = self.judge(run)
-        return Trial(
+        return CountedRun(
             run.outcome if run.outcome in ("pass", "fail") else "unknown",
             run.signature,
             own_assertion=run.failure in ("assertion", "exit"),

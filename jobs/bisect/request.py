@@ -9,7 +9,7 @@ from oddlane.jobs.data import Data
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.model import Test, Wheel
 from oddlane.jobs.projects import Project
-from oddlane.jobs.search import DEFAULT_ALLOWANCE
+from oddlane.jobs.search import DEFAULT_BUDGET
 
 Level = Literal["release", "nightly", "commit"]
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -22,8 +22,8 @@ class End(Data):
 
 
 class Budget(Data):
-    builds: int = DEFAULT_ALLOWANCE.builds
-    runs: int = DEFAULT_ALLOWANCE.runs
+    builds: int = DEFAULT_BUDGET.builds
+    runs: int = DEFAULT_BUDGET.runs
     seconds: float | None = None
 
 

@@ -7,10 +7,10 @@ from pydantic import Field
 from oddlane.jobs.bisect.request import Level
 from oddlane.jobs.data import Data
 from oddlane.jobs.model import Run, Variant
-from oddlane.jobs.search.values import Verdict
+from oddlane.jobs.search.interface import Verdict
 
 Direction = Literal["regressed", "fixed", "drifted"]
-Method = Literal["build", "overlay", "patch", "wheel"]
+Method = Literal["build", "overlay", "patch"]
 CheckKind = Literal[
     "flip",
     "other-context",
@@ -18,6 +18,7 @@ CheckKind = Literal[
     "one-wheel",
     "undo",
     "undo-earlier",
+    "later-wheels",
     "later-edits",
     "other-faults",
 ]

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from oddlane.jobs.bisect.oracle import Side, values_of
-from oddlane.jobs.bisect.result import Check, CheckKind, Culprit, Method, Note, Sample
+from oddlane.jobs.bisect.result import Check, CheckKind, Culprit, Note, Sample
 from oddlane.jobs.bisect.scope import BadEnd
 from oddlane.jobs.bisect.spaces.builds import Builds
 from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, Undone, undo_all
@@ -18,9 +18,10 @@ from oddlane.jobs.bisect.spaces.overlays import Overlays
 from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
 from oddlane.jobs.environments.choice import uses_new_names
 from oddlane.jobs.environments.native import only_python, touches_native
-from oddlane.jobs.model import Diff, Variant
+from oddlane.jobs.model import Diff, Patch, Variant
 
 MOST_LATER_EDITS = 12
+MOST_LATER_WHEELS = 32
 FLIP: tuple[Side, Side] = ("old", "new")
 Pair = tuple[Variant, Variant]
 
@@ -117,9 +118,8 @@ class _Verification:
         named = scope.named(suspect.after)
         if named.pull_request is None and suspect.merge:
             named = named.model_copy(update={"pull_request": scope.named(suspect.merge).pull_request})
-        kinds = {variant.sources[0].kind for variant in pair}
-        method: Method = "patch" if "patch" in kinds else self.space.method
-        method = "wheel" if kinds == {"wheel"} and method == "build" else method
+        patched = any(isinstance(variant.sources[0], Patch) for variant in pair)
+        method = "patch" if patched else self.space.method
         culprit = Culprit(**dict(named), project=scope.project.name, evidence=method, checks=(*self.checks,))
         return Confirmed(suspect, self.sides, culprit)
 
@@ -222,6 +222,8 @@ class _Verification:
         self._no_tested_commit_is_good()
         edits = self.space.later_edits(suspect, end.commit)
         edits = [edit for edit in edits if all(edit.end != other.start for other in self.others)]
+        if not edits and self._every_later_wheel_fails_alike():
+            return
         undone = self._undo(self._at_the_bad_end(), end.commit, "undo")
         if not undone and edits:
             # Later commits have rewritten its lines, so undo it in the last commit that has them intact.
@@ -234,6 +236,22 @@ class _Verification:
             raise self._unverified(Note(kind="no-undo"), self.evidence.obstacle(tried, self.scope.oracle))
         if self.others:
             self.checks.append(Check(kind="other-faults", on=tuple(each.start for each in self.others)))
+
+    def _every_later_wheel_fails_alike(self) -> bool:
+        """Where each commit has its own wheel, running them all saves the build that an undo would take."""
+        space, suspect = self.space, self.suspect
+        later = self.scope.repository.descendants(suspect.after, self.end.commit)
+        if not (isinstance(space, Builds) and 0 < len(later) <= MOST_LATER_WHEELS) or self.others:
+            return False
+        if not all(commit in space.wheels for commit in (suspect.after, *later)):
+            return False
+        variants = [space.variant(commit) for commit in (suspect.after, *later)]
+        sides = self._sides(variants)
+        self._no_tested_commit_is_good()
+        if set(sides) != {"new"} or not self._same_values(*variants):
+            return False
+        self.checks.append(Check(kind="later-wheels", on=(self.end.commit,)))
+        return True
 
     def _at_the_bad_end(self) -> list[Pair]:
         """The ways to run the bad end without the suspect and with it."""

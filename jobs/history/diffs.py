@@ -3,9 +3,8 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from oddlane.jobs.errors import UnusableRevisionError
@@ -18,6 +17,8 @@ HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 Lines = tuple[int, int]
 """Half open, and counted from 0. An empty one is the gap that a deletion leaves."""
+Hunk = tuple[Lines, Lines]
+"""The old lines, and the new ones that replace them."""
 
 
 @dataclass(frozen=True)
@@ -86,39 +87,50 @@ def _write(path: Path, mode: str, content: bytes) -> None:
         path.chmod(0o755 if mode == EXECUTABLE else 0o644)
 
 
-def later_edits(repository: Repository, chain: Sequence[str], pathspecs: Sequence[str] = ()) -> list[Diff]:
-    """The steps along a chain of commits that edit the lines which its first step changed."""
-    owned: dict[str, list[Lines]] = {}
+def later_edits(repository: Repository, diff: Diff, end: str, pathspecs: Sequence[str] = ()) -> list[Diff]:
+    """The commits after a diff, on any branch that leads to `end`, that edit its lines. Oldest first."""
+    paths = [f":(literal){path}" for path in repository.changed_paths(diff.start, diff.end, pathspecs)]
+    listing = ("rev-list", "--ancestry-path", "--topo-order", "--reverse", "--parents", f"{diff.end}..{end}")
+    rows = [row.split() for row in repository.text(*listing, "--").splitlines()] if paths else []
+    since = {diff.end, *(row[0] for row in rows)}
+    parents = {commit: [each for each in its if each in since] for commit, *its in rows}
+    steps = [(diff.end, diff.start), *((commit, each) for commit in parents for each in parents[commit])]
+    hunks = _hunks(repository, steps, paths) if rows else {steps[0]: {}}
+    owned = {diff.end: {path: [new for _, new in each] for path, each in hunks[steps[0]].items()}}
     edits = []
-    paths = [f":(literal){path}" for path in repository.changed_paths(chain[0], chain[1], pathspecs)]
-    for commit, files in _hunks(repository, chain, paths) if paths else ():
-        first = commit == chain[1]
-        touched = False
-        for path, hunks in files.items():
-            owned[path], overlaps = _follow(owned.get(path, []), hunks, own_all=first)
-            touched |= overlaps
-        if touched and not first:
-            edits.append(Diff(start=chain[chain.index(commit) - 1], end=commit))
+    for commit, its in parents.items():
+        followed = [_follow_files(owned[parent], hunks[commit, parent]) for parent in its]
+        owned[commit] = {
+            path: [*{lines for each, _ in followed for lines in each[path]}] for path in owned[diff.end]
+        }
+        # A merge that agrees with one of its parents only brings in what that branch did.
+        if all(edited for _, edited in followed):
+            edits.append(Diff(start=its[0], end=commit))
     return edits
 
 
 def _hunks(
-    repository: Repository, chain: Sequence[str], paths: Sequence[str]
-) -> Iterator[tuple[str, dict[str, list[tuple[Lines, Lines]]]]]:
-    """For each commit that changes one of the paths: the old and new lines of each hunk, by file."""
-    pairs = "".join(f"{after} {before}\n" for before, after in pairwise(chain)).encode()
-    options = ("--stdin", "-p", "-U0", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
+    repository: Repository, steps: Sequence[tuple[str, str]], paths: Sequence[str]
+) -> dict[tuple[str, str], dict[str, list[Hunk]]]:
+    """For each commit and parent, the hunks of each file."""
+    pairs = "".join(f"{commit} {parent}\n" for commit, parent in steps).encode()
+    options = ("--stdin", "--always", "-p", "-U0", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
     log = repository.raw("diff-tree", *options, "--", *paths, feed=pairs).decode(errors="replace")
-    parts = re.split(r"(?m)^([0-9a-f]{40,64})\n", log)
-    for commit, patch in zip(parts[1::2], parts[2::2], strict=True):
+    found = {}
+    for step, patch in zip(steps, re.split(r"(?m)^[0-9a-f]{40,64}\n", log)[1:], strict=True):
         files = (each.partition("\n") for each in re.split(r"(?m)^diff --git ", patch)[1:])
-        yield (
-            commit,
-            {
-                names: [(_lines(*hunk[:2]), _lines(*hunk[2:])) for hunk in HUNK.findall(text)]
-                for names, _, text in files
-            },
-        )
+        found[step] = {
+            names: [(_lines(*hunk[:2]), _lines(*hunk[2:])) for hunk in HUNK.findall(text)]
+            for names, _, text in files
+        }
+    return found
+
+
+def _follow_files(
+    owned: dict[str, list[Lines]], hunks: dict[str, list[Hunk]]
+) -> tuple[dict[str, list[Lines]], bool]:
+    followed = {path: _follow(lines, hunks.get(path, [])) for path, lines in owned.items()}
+    return {path: lines for path, (lines, _) in followed.items()}, any(each[1] for each in followed.values())
 
 
 def _lines(first: str, count: str) -> Lines:
@@ -127,11 +139,9 @@ def _lines(first: str, count: str) -> Lines:
     return start, start + length
 
 
-def _follow(
-    owned: list[Lines], hunks: list[tuple[Lines, Lines]], *, own_all: bool
-) -> tuple[list[Lines], bool]:
+def _follow(owned: list[Lines], hunks: list[Hunk]) -> tuple[list[Lines], bool]:
     """Where the owned lines are after some hunks, and whether any was edited. An edit's lines join them."""
-    edited = [new for old, new in hunks if own_all or any(_overlap(old, each) for each in owned)]
+    edited = [new for old, new in hunks if any(_overlap(old, each) for each in owned)]
 
     def moved(line: int) -> int:
         before = [(old, new) for old, new in hunks if old[0] < line or old[1] <= line]

@@ -20,6 +20,7 @@ from oddlane.jobs.projects import Project
 
 # Triton writes git1234abcd, setuptools-scm g1234abcd, and some only the digits.
 COMMIT_IN_A_VERSION = r"\+(?:\w+\.)*?(?:git\.?|g|(?!d?[0-9]+\b))([0-9a-f]{7,64})\b"
+BACK_END = re.compile(r"cpu|cu[0-9]+|rocm[0-9.]+|xpu")
 VERSION_FILE_BYTES = 64 * 1024
 
 
@@ -42,7 +43,7 @@ def feed_wheels(index: Index, project: Project) -> dict[str, str]:
         return {}
     offered = index.wheels(project.package, project.nightly_index)
     return {
-        str(version) if commit_in(str(version)) else version.public: offered[version]
+        version.public if BACK_END.fullmatch(version.local or "") else str(version): offered[version]
         for version in sorted(offered, key=lambda each: (date_of(str(each)) or "", each))
         if commit_in(str(version)) or date_of(str(version))
     }

@@ -3,7 +3,7 @@
 The model: there are two kinds of revision, which fail at two unknown rates. It assumes nothing about their
 order, so a history may flip any number of times, and it judges each revision from even odds.
 The rates lie on a small grid, which makes Bayes' rule a sum. Every revision's runs teach the rates, and the
-rates say what a run is worth: two passes settle a steady subject, and prove little of a flaky one.
+rates say what a run is worth: two passes settle a deterministic subject, and prove little of a flaky one.
 """
 
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from oddlane.jobs.search.evidence import Tally
+from oddlane.jobs.search.tallies import Tally
 
 _NEVER, _ALWAYS = 1e-9, 1 - 1e-9
 _SOMETIMES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)

@@ -1,11 +1,11 @@
-"""Before any narrowing: which failure is hunted, and is there a difference to find?"""
+"""Before any narrowing: which failure counts, and is there a difference to find?"""
 
 from collections.abc import Sequence
 from typing import Literal
 
 from oddlane.jobs.search.belief import Belief
-from oddlane.jobs.search.evidence import MOST_RUNS, Evidence, Tally, tally
-from oddlane.jobs.search.values import Trial
+from oddlane.jobs.search.interface import CountedRun
+from oddlane.jobs.search.tallies import MOST_RUNS, Tallies, Tally, tally
 
 END_RUNS = 3
 RUNS_TO_TRUST_PASSING = 20
@@ -19,9 +19,9 @@ ALIKE = 0.005
 Contrast = Literal["differ", "no-change", "flaky", "undecided"]
 
 
-def hunted_signature(good: Sequence[Trial], bad: Sequence[Trial]) -> str | None:
+def signature_of_the_change(good: Sequence[CountedRun], bad: Sequence[CountedRun]) -> str | None:
     """The failure that best tells the ends apart, so that an unrelated flake is passed over."""
-    own = {trial.signature: trial.own_assertion for trial in (*bad, *good) if trial.outcome == "fail"}
+    own = {run.signature: run.own_assertion for run in (*bad, *good) if run.outcome == "fail"}
     if len(own) <= 1:
         return next(iter(own), None)
 
@@ -33,21 +33,21 @@ def hunted_signature(good: Sequence[Trial], bad: Sequence[Trial]) -> str | None:
     return max(own, key=merit)
 
 
-def fails_on_import(end: Sequence[Trial]) -> bool:
-    return len(end) >= END_RUNS and all(trial.import_failure for trial in end)
+def fails_on_import(end: Sequence[CountedRun]) -> bool:
+    return len(end) >= END_RUNS and all(run.import_failure for run in end)
 
 
-def contrast(evidence: Evidence, one: int, other: int, *, patient: bool) -> Contrast:
+def contrast(tallies: Tallies, one: int, other: int, *, patient: bool) -> Contrast:
     """Whether two revisions differ. A patient look repeats runs that agree, in case of a rare failure."""
-    if one not in evidence.answered or other not in evidence.answered:
+    if one not in tallies.answered or other not in tallies.answered:
         return "undecided"
-    pair = {index: evidence.answered[index] for index in (one, other)}
+    pair = {index: tallies.answered[index] for index in (one, other)}
     if all(counts.passes == 0 for counts in pair.values()):
         return _agreed(pair, RUNS_TO_TRUST_FAILING if patient else END_RUNS)
     if all(counts.failures == 0 for counts in pair.values()):
         return _agreed(pair, RUNS_TO_TRUST_PASSING if patient else END_RUNS)
     # They must differ by themselves, and still differ in the light of all the other runs.
-    chance = min(differ_alone(evidence, one, other), Belief(evidence.answered).differ(one, other))
+    chance = min(differ_alone(tallies, one, other), Belief(tallies.answered).differ(one, other))
     if chance >= 1 - SETTLED:
         return "differ"
     if chance <= ALIKE or all(counts.runs >= MOST_RUNS for counts in pair.values()):
@@ -55,9 +55,9 @@ def contrast(evidence: Evidence, one: int, other: int, *, patient: bool) -> Cont
     return "undecided"
 
 
-def differ_alone(evidence: Evidence, one: int, other: int) -> float:
+def differ_alone(tallies: Tallies, one: int, other: int) -> float:
     """The chance that the two differ, on their own runs only."""
-    return Belief({index: evidence.answered[index] for index in (one, other)}).differ(one, other)
+    return Belief({index: tallies.answered[index] for index in (one, other)}).differ(one, other)
 
 
 def _agreed(pair: dict[int, Tally], wanted: int) -> Contrast:

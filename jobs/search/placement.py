@@ -1,11 +1,11 @@
-"""Where to probe next, and what the allowance can pay for."""
+"""Where to probe next, and what the budget can pay for."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-from oddlane.jobs.search.values import Allowance, Ask, Trials
+from oddlane.jobs.search.interface import Ask, BudgetLeft, RunsByIndex
 
 GRID = 32
 """A search for every change cuts the line into so many parts. So it tries all of a short line."""
@@ -38,23 +38,23 @@ def open_gaps(size: int, before: int, misses: Sequence[int], after: int, most_sk
 
 
 class Planner:
-    def __init__(self, trials: Trials, allowance: Allowance, ready: Collection[int], width: int) -> None:
-        self._trials = trials
-        self._allowance = allowance
+    def __init__(self, table: RunsByIndex, budget: BudgetLeft, ready: Collection[int], width: int) -> None:
+        self._table = table
+        self._budget = budget
         self._ready = ready
         self._width = width
 
     def ask(self, wanted: Iterable[tuple[int, int]]) -> Ask | None:
-        """More runs at the first revisions that the allowance covers; None if it covers none.
+        """More runs at the first revisions that the budget covers; None if it covers none.
 
         Each index comes with the fewest runs that it should have in all.
         """
         probes: list[tuple[int, int]] = []
-        builds_left, runs_left = self._allowance.builds, self._allowance.runs
+        builds_left, runs_left = self._budget.builds, self._budget.runs
         for index, at_least in dict(wanted).items():
             if runs_left <= 0 or len(probes) == self._width:
                 break
-            made = len(self._trials.get(index, ()))
+            made = len(self._table.get(index, ()))
             if not made and index not in self._ready:
                 if builds_left <= 0:
                     continue
@@ -68,9 +68,9 @@ class Planner:
     def split(self, gaps: Sequence[Gap]) -> list[int]:
         """Revisions that cut the gaps most evenly, a runner's worth each, the longest gaps first."""
         cuts = dict.fromkeys(sorted(gaps, key=lambda gap: gap[0] - gap[1]), 0)
-        for _ in range(max(1, min(self._width, self._allowance.builds)) if cuts else 0):
+        for _ in range(max(1, min(self._width, self._budget.builds)) if cuts else 0):
             cuts[max(cuts, key=lambda gap: (gap[1] - gap[0]) / (cuts[gap] + 1))] += 1
-        # The uncut gaps come last, in case a ready revision in one is all that the allowance covers.
+        # The uncut gaps come last, in case a ready revision in one is all that the budget covers.
         return [point for gap, count in cuts.items() for point in self._cut(gap, max(count, 1))]
 
     def _cut(self, gap: Gap, count: int) -> list[int]:

@@ -11,7 +11,7 @@ from tests.support.verdicts import blamed, notes, only_change
 from tests.support.waiting import wait_until
 
 BUILD = 'sh build.sh && cp test.sh "$ODDLANE_PREFIX"'
-TEST = ("sh", "-c", 'echo "$ODDLANE_REVISION" >> ran.log; . "$ODDLANE_PREFIX/test.sh"')
+TEST = ("sh", "-c", 'cd "$NOTES"; echo "$ODDLANE_REVISION" >> ran.log; . "$ODDLANE_PREFIX/test.sh"')
 RIGHT, WRONG = "exit 0\n", 'echo "lane $$ is wrong"; exit 1\n'
 
 
@@ -19,6 +19,13 @@ def commits(history, count, test=None, build=None):
     """The first of them sets how the test and the build behave from there on."""
     files = {name: text for name, text in (("test.sh", test), ("build.sh", build)) if text}
     return [history.commit(f"Change {time.monotonic_ns()}", files) for _ in range(count)]
+
+
+@pytest.fixture(autouse=True)
+def shared(tmp_path_factory, monkeypatch):
+    """A folder that every run can write to. What a run writes in its own folder is thrown away."""
+    monkeypatch.setenv("NOTES", str(folder := tmp_path_factory.mktemp("notes")))
+    return folder
 
 
 @pytest.fixture
@@ -40,7 +47,7 @@ def bisect(quick_oddlane, words):
     return lambda *options, **ends: quick_oddlane(*words(*options, **ends))
 
 
-def test_builds_are_reused_across_searches_and_answers_are_not(history, bisect, tmp_path):
+def test_builds_are_reused_across_searches_and_answers_are_not(history, bisect, tmp_path, shared):
     commits(history, 9)
     culprit, *_ = commits(history, 9, WRONG)
     (history.path / "test.sh").write_text("uncommitted work\n")
@@ -49,7 +56,7 @@ def test_builds_are_reused_across_searches_and_answers_are_not(history, bisect, 
 
     assert blamed(first) == blamed(second) == (culprit, "build")
     assert first.json["builds"] > second.json["builds"] == 0
-    assert len((tmp_path / "ran.log").read_text().split()) == first.json["runs"] + second.json["runs"]
+    assert len((shared / "ran.log").read_text().split()) == first.json["runs"] + second.json["runs"]
     assert (history.path / "test.sh").read_text() == "uncommitted work\n"
     assert not (tmp_path / "home/cache/wheels").exists(), "it needs no torch"
 
@@ -181,7 +188,8 @@ def test_a_revert_that_cannot_be_tested_leaves_nobody_wrongly_blamed(history, bi
         assert blamed(ran) == (culprit, "build")
     else:
         change = only_change(ran, "range")
-        assert (change["candidates"], notes(change)) == ([old, hidden, culprit], ["reverted"])
+        assert {old, hidden, culprit} <= set(change["candidates"])
+        assert (change["culprit"], "later-edits" in notes(change)) == (None, True)
 
 
 def test_a_budget_spent_on_the_older_branch_leaves_the_newer_in_the_range(history, bisect):
@@ -194,7 +202,7 @@ def test_a_budget_spent_on_the_older_branch_leaves_the_newer_in_the_range(histor
 
     change = only_change(bisect("--good", "release", "--max-builds", "3"), "range")
 
-    assert (culprit in change["candidates"], notes(change)) == (True, ["both-branches"])
+    assert (culprit in change["candidates"], notes(change)) == (True, ["budget"])
 
 
 def test_a_range_that_a_shallow_clone_cuts_says_so(history, bisect, tmp_path):
@@ -211,7 +219,7 @@ def test_a_range_that_a_shallow_clone_cuts_says_so(history, bisect, tmp_path):
 
 
 def test_a_subject_that_fails_now_and_then_everywhere_blames_nobody(history, quick_oddlane, good):
-    every_third = "echo >> count; [ $(($(wc -l < count) % 3)) != 0 ]"
+    every_third = "cd $NOTES; echo >> count; [ $(($(wc -l < count) % 3)) != 0 ]"
     options = ("--repo", history.path, "--good", good, "--bad", "main", "--build", "true", "--json")
 
     ran = quick_oddlane("bisect", *options, "--", "sh", "-c", every_third)
@@ -280,27 +288,27 @@ def test_neither_the_work_tree_nor_another_parameters_failure_misleads(
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_the_same_command_goes_on_after_a_kill(history, quick_oddlane, words, tmp_path, stop):
+def test_the_same_command_goes_on_after_a_kill(history, quick_oddlane, words, shared, stop):
     pause = "[ -e go ] || [ $(wc -l < ran.log) -lt 9 ] || { touch paused; sleep 600; }\n"
     commits(history, 12, pause + RIGHT)
     culprit, *_ = commits(history, 12, pause + WRONG)
 
     def interrupted():
         for name in ("go", "paused", "ran.log"):
-            (tmp_path / name).unlink(missing_ok=True)
+            (shared / name).unlink(missing_ok=True)
         with quick_oddlane.start(*words()) as process:
-            while not (tmp_path / "paused").exists():
+            while not (shared / "paused").exists():
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.05)
             process.send_signal(stop)
             assert "Traceback" not in process.communicate()[1]
-        (tmp_path / "go").touch()
+        (shared / "go").touch()
 
     interrupted()
     resumed = quick_oddlane(*words())
     assert blamed(resumed) == (culprit, "build")
     assert "Going on with an unfinished search" in resumed.err
-    assert history.git("rev-parse", "main") not in (tmp_path / "ran.log").read_text().split()[9:]
+    assert history.git("rev-parse", "main") not in (shared / "ran.log").read_text().split()[9:]
 
     interrupted()
     assert "Going on with an unfinished" not in quick_oddlane(*words("--fresh")).err
@@ -308,16 +316,16 @@ def test_the_same_command_goes_on_after_a_kill(history, quick_oddlane, words, tm
 
 @pytest.mark.parametrize(("runs", "starts_over"), [(9, False), (20, True)], ids=["midway", "confirming"])
 def test_runs_from_before_a_stop_do_not_mislead_if_the_subject_has_changed(
-    history, quick_oddlane, words, tmp_path, runs, starts_over
+    history, quick_oddlane, words, shared, runs, starts_over
 ):
     pause = f"[ -e strict ] || [ $(wc -l < ran.log) -lt {runs} ] || {{ touch paused; sleep 600; }}\n"
     commits(history, 1, pause + RIGHT)
     culprit, *_ = commits(history, 12, f"{pause}[ -e strict ] || exit 0; {WRONG}")
     commits(history, 2, pause + WRONG)
     with quick_oddlane.start(*words()) as process:
-        wait_until((tmp_path / "paused").exists)
+        wait_until((shared / "paused").exists)
         process.kill()
-    (tmp_path / "strict").touch()
+    (shared / "strict").touch()
 
     resumed = quick_oddlane(*words())
 

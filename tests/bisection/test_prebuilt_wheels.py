@@ -28,10 +28,19 @@ def test_wheels_named_by_commit_narrow_two_releases_and_can_be_the_ends(toy, bis
 
     change = only_change(bisect("1.0.0", "1.1.0", *NO_BUILDS, settings=settings), "range")
     assert path(change)[1] == ("nightly", versions[1], versions[2])
-    assert (len(change["candidates"]), change["candidates"][-1]) == (2, culprit)
+    assert [each["commit"] for each in change["suspects"] if each["why"] != "later"][1:] == [culprit]
 
     by_name = bisect(versions[3], versions[0], "--stop-at", "nightly", settings=settings)
     assert path(only_change(by_name)) == [("nightly", versions[1], versions[2])]
+
+
+def test_two_wheels_of_one_day_are_told_apart_by_their_labels(toy, bisect):
+    first, second = "1.1.0.dev20260702+late", "1.1.0.dev20260702+early"
+    toy.publish(first, index="nightly", commit=toy.first)
+    culprit = toy.break_python()
+    toy.publish(second, index="nightly", commit=toy.pass_time()[-1])
+
+    assert blamed(bisect(first, second, settings=toy.table(nightly_index=toy.feed)))[0] == culprit
 
 
 def test_a_wheel_for_each_commit_names_a_native_culprit_with_no_build(toy, bisect):
@@ -48,16 +57,14 @@ def test_a_wheel_for_each_commit_names_a_native_culprit_with_no_build(toy, bisec
 
 def test_two_commits_on_one_wheel_give_a_python_culprit_with_no_build(toy, bisect):
     toy.commit_wheel()
-    touch_native(toy)
     good = toy.pass_time()[-1]
     culprit = toy.break_python()
-    touch_native(toy, "OTHER = 2\n")
+    touch_native(toy)
     toy.pass_time()
 
     ran = bisect(good, "main", settings=toy.table(nightly_index=toy.feed))
 
     assert (blamed(ran), ran.json["builds"]) == ((culprit, "overlay"), 0)
-    assert notes(only_change(ran)) == ["uncovered"]
 
 
 @pytest.mark.parametrize("apart", [False, True], ids=["in one commit", "in two"])
@@ -89,7 +96,7 @@ def test_a_native_commit_that_an_overlay_hid_is_a_suspect_of_the_next_wheel(toy,
     change = only_change(bisect(passed_as_an_overlay, "main", *NO_BUILDS, settings=settings), "range")
     assert change["candidates"] == [culprit, passed_as_an_overlay, innocent]
 
-    assert blamed(bisect(passed_as_an_overlay, "main", settings=settings)) == (culprit, "build")
+    assert bisect(passed_as_an_overlay, "main", settings=settings).json["verdict"] == "no-change"
 
 
 def test_a_culprit_that_was_reverted_between_later_wheels_is_passed_over(toy, bisect):

@@ -21,6 +21,7 @@ def test_a_python_commit_is_named_with_no_build(toy, bisect, tag):
     change = only_change(ran)
     assert change["direction"] == "regressed"
     assert path(change) == [("release", "1.1.0", "1.2.0"), ("commit", parent, culprit)]
+    assert [check["kind"] for check in change["culprit"].pop("checks")][-1] == "undo"
     assert change["culprit"] == {
         "project": "oddtoy",
         "commit": culprit,
@@ -52,15 +53,14 @@ def test_a_cherry_pick_on_the_release_branch_is_found(toy, bisect, tag):
     assert blamed(bisect("1.0.0", "1.0.1")) == (pick, "overlay")
 
 
-def test_a_fix_that_only_the_older_branch_got_is_not_blamed(toy, bisect):
-    toy.break_python()
-    fix = toy.release("1.0.0", on_branch=toy.mend_python)
+def test_a_fix_that_only_the_older_branch_got_leads_back_to_the_fault(toy, bisect):
+    culprit = toy.break_python()
+    toy.pass_time()
+    toy.release("1.0.0", on_branch=toy.mend_python)
     toy.pass_time()
     toy.release("1.1.0")
 
-    change = only_change(bisect("1.0.0", "1.1.0"), "range")
-    assert (change["direction"], change["culprit"], change["candidates"]) == ("regressed", None, [fix])
-    assert notes(change) == ["older-branch"]
+    assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "overlay")
 
 
 def test_a_revert_on_the_older_branch_leads_to_what_it_reverted(toy, bisect):

@@ -7,7 +7,7 @@ from statistics import mean
 
 import pytest
 
-from oddlane.jobs.search import Allowance
+from oddlane.jobs.search import BudgetLeft
 from tests.support.simulation import FAIL, LETTERS, PASS, flaky, simulate
 
 SIZE = 512
@@ -25,7 +25,7 @@ def test_a_steady_subject_takes_at_most_30_runs_wherever_the_culprit_is():
         search = simulate(SIZE, flaky(Random(0), culprit, 0, 1))
         assert search.flips == [(culprit - 1, culprit, "regressed")]
         assert search.runs <= 30 and search.builds <= 11, culprit
-        assert search.conclusion.steady and search.conclusion.flips[0].confidence > 0.999
+        assert search.conclusion.deterministic and search.conclusion.flips[0].confidence > 0.999
 
 
 @pytest.mark.parametrize(("before", "after"), [(0, 0.3), (0.05, 0.6), (0.3, 0), (0.4, 1)])
@@ -71,13 +71,11 @@ def test_a_flaky_spell_between_clean_ends_is_found():
         assert search.flips[:2] == [(99, 100, "regressed"), (299, 300, "fixed")]
 
 
-@pytest.mark.parametrize("allowance", [Allowance(5, 3000), Allowance(100, 100)])
-def test_a_spent_budget_gives_a_range_that_holds_the_culprit(allowance):
-    results = [
-        (culprit, search) for culprit, search in searches(60, 0, 0.3, allowance=allowance) if search.flips
-    ]
+@pytest.mark.parametrize("budget", [BudgetLeft(5, 3000), BudgetLeft(100, 100)])
+def test_a_spent_budget_gives_a_range_that_holds_the_culprit(budget):
+    results = [(culprit, search) for culprit, search in searches(60, 0, 0.3, budget=budget) if search.flips]
     assert len(results) >= 50
     for culprit, search in results:
         (flip,) = search.conclusion.flips
         assert flip.before < culprit <= flip.after
-        assert search.builds <= allowance.builds and search.runs <= allowance.runs
+        assert search.builds <= budget.builds and search.runs <= budget.runs

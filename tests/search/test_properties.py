@@ -1,4 +1,4 @@
-"""What holds for every steady history, with any runners, any ready revisions and any budget."""
+"""What holds for every deterministic history, with any runners, any ready revisions and any budget."""
 
 from collections import defaultdict
 from itertools import pairwise
@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oddlane.jobs.search import DEFAULT_ALLOWANCE, Allowance, Conclusion, decide
+from oddlane.jobs.search import DEFAULT_BUDGET, BudgetLeft, Conclusion, decide
 from tests.support.simulation import LETTERS, simulate_row
 
 
@@ -28,16 +28,16 @@ def any_history(longest=40):
     )
 
 
-allowances = st.just(DEFAULT_ALLOWANCE) | st.builds(Allowance, st.integers(2, 12), st.integers(6, 60))
+allowances = st.just(DEFAULT_BUDGET) | st.builds(BudgetLeft, st.integers(2, 12), st.integers(6, 60))
 many = settings(max_examples=120)
 
 
 @many
 @given(st.data(), any_history(), allowances, st.booleans())
-def test_a_steady_subject_never_gets_a_wrong_culprit(data, row, allowance, find_all):
-    search = simulate_row(row, allowance=allowance, find_all=find_all, **data.draw(options_for(len(row))))
+def test_a_steady_subject_never_gets_a_wrong_culprit(data, row, budget, find_all):
+    search = simulate_row(row, budget=budget, find_all=find_all, **data.draw(options_for(len(row))))
     assert search.conclusion.verdict in ("found", "range") and search.conclusion.flips
-    assert search.builds <= allowance.builds and search.runs <= allowance.runs
+    assert search.builds <= budget.builds and search.runs <= budget.runs
     for flip in search.conclusion.flips:
         assert row[flip.before] + row[flip.after] == {"regressed": ".F", "fixed": "F."}[flip.direction]
         assert flip.reason or flip.after == flip.before + 1
@@ -45,12 +45,12 @@ def test_a_steady_subject_never_gets_a_wrong_culprit(data, row, allowance, find_
 
 @many
 @given(st.data(), stretches(".x?"), stretches("Fx?"), allowances)
-def test_a_range_always_holds_the_true_culprit(data, before, after, allowance):
+def test_a_range_always_holds_the_true_culprit(data, before, after, budget):
     row, culprit = f".{before}{after}F", 1 + len(before)
-    search = simulate_row(row, allowance=allowance, **data.draw(options_for(len(row))))
+    search = simulate_row(row, budget=budget, **data.draw(options_for(len(row))))
     (flip,) = search.conclusion.flips
     assert flip.before < culprit <= flip.after
-    if allowance == DEFAULT_ALLOWANCE and set(row) == {".", "F"}:
+    if budget == DEFAULT_BUDGET and set(row) == {".", "F"}:
         assert search.conclusion.verdict == "found"
 
 
@@ -69,7 +69,7 @@ def test_a_kill_at_any_step_changes_no_verdict(data, before, after, find_all):
     row = f".{before[:15]}{after[:15]}F"
     kills = data.draw(st.lists(st.integers(0, 4), max_size=30))
     width, trials, ready = data.draw(st.integers(1, 4)), defaultdict(list), set()
-    options = {"allowance": DEFAULT_ALLOWANCE, "width": width, "find_all": find_all}
+    options = {"budget": DEFAULT_BUDGET, "width": width, "find_all": find_all}
     while not isinstance(step := decide(len(row), trials, ready=ready, **options), Conclusion):
         assert len({index for index, _ in step.probes}) == len(step.probes) <= width
         for index, runs in step.probes:

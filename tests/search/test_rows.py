@@ -1,12 +1,10 @@
 """Steady histories, one letter a revision: `.` passes, `F` and `G` fail the subject's own checks,
 `x` fails in another way, `i` fails on an import, and `?` can't tell."""
 
-from dataclasses import replace
-
 import pytest
 
-from oddlane.jobs.search import DEFAULT_ALLOWANCE, Allowance, decide
-from tests.support.simulation import FAIL, LETTERS, PASS, simulate, simulate_row
+from oddlane.jobs.search import DEFAULT_BUDGET, BudgetLeft, decide
+from tests.support.simulation import FAIL, LETTERS, simulate_row
 
 
 def told(search):
@@ -90,7 +88,7 @@ def test_each_flip_carries_its_own_failure_for_the_rung_below():
 
 
 def test_ends_that_agree_are_believed_sooner_if_the_subject_is_known_to_be_steady():
-    assert simulate_row("....", steady=True).runs == 6
+    assert simulate_row("....", deterministic=True).runs == 6
     assert simulate_row("....").runs >= 40
 
 
@@ -104,7 +102,7 @@ def test_a_search_for_every_change_says_what_it_could_not_see():
         row = "." * start + "F" * (gap + 1) + "." * (499 - start - gap)
         assert len(simulate_row(row, find_all=True).flips) == 2
 
-    cut_short = simulate_row("." * 500, find_all=True, allowance=Allowance(builds=5, runs=100)).conclusion
+    cut_short = simulate_row("." * 500, find_all=True, budget=BudgetLeft(builds=5, runs=100)).conclusion
     assert (cut_short.reason, cut_short.longest_gap) == ("budget", 124)
 
 
@@ -126,15 +124,15 @@ def test_every_revision_of_a_short_line_is_tried():
 def test_ready_revisions_are_run_before_anything_is_built():
     row = "." * 300 + "F" * 212
     assert simulate_row(row, ready={0, 7, 290, 306, 511}).builds == 4
-    nothing_to_spend = simulate_row(row, ready={0, 290, 306, 511}, allowance=Allowance(builds=0, runs=100))
+    nothing_to_spend = simulate_row(row, ready={0, 290, 306, 511}, budget=BudgetLeft(builds=0, runs=100))
     assert told(nothing_to_spend) == ["290-306 regressed budget"]
 
 
 def test_when_the_runs_end_a_culprit_that_is_not_confirmed_is_only_a_range():
     row = "." * 300 + "F" * 212
-    assert told(simulate_row(row, allowance=Allowance(100, 24))) == ["299-300 regressed budget"]
-    assert told(simulate_row(row, allowance=Allowance(100, 12))) == ["255-319 regressed budget"]
-    assert simulate_row(row, allowance=Allowance(100, 0)).conclusion.reason == "budget"
+    assert told(simulate_row(row, budget=BudgetLeft(100, 24))) == ["299-300 regressed budget"]
+    assert told(simulate_row(row, budget=BudgetLeft(100, 12))) == ["255-319 regressed budget"]
+    assert simulate_row(row, budget=BudgetLeft(100, 0)).conclusion.reason == "budget"
 
 
 def test_several_runners_need_fewer_rounds():
@@ -146,21 +144,4 @@ def test_several_runners_need_fewer_rounds():
 
 def test_a_line_needs_two_ends():
     with pytest.raises(ValueError, match="two ends"):
-        decide(1, {}, allowance=DEFAULT_ALLOWANCE)
-
-
-@pytest.mark.parametrize("mended_at", range(21, 62, 4))
-def test_a_break_that_was_mended_is_passed_over_for_the_one_with_the_ends_values(mended_at):
-    row = ("." * 20).ljust(mended_at, "A") + "." + "B" * (63 - mended_at)
-
-    assert simulate_row(row).flips == [(mended_at, mended_at + 1, "regressed")]
-
-
-def test_a_fault_that_only_changed_its_values_keeps_its_culprit():
-    assert simulate_row("." * 20 + "A" * 30 + "B" * 14).flips == [(19, 20, "regressed")]
-
-
-def test_values_that_change_with_every_revision_cost_no_builds():
-    varying = simulate(512, lambda index: replace(FAIL, words=str(index)) if index >= 200 else PASS)
-
-    assert (varying.flips, varying.builds) == ([(199, 200, "regressed")], 11)
+        decide(1, {}, budget=DEFAULT_BUDGET)

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from oddlane.jobs.search import DEFAULT_ALLOWANCE, Allowance, Conclusion, Trial, decide
+from oddlane.jobs.search import DEFAULT_BUDGET, BudgetLeft, Conclusion, CountedRun, decide
 
-PASS = Trial("pass")
-FAIL = Trial("fail", "AssertionError: wrong lanes", own_assertion=True)
+PASS = CountedRun("pass")
+FAIL = CountedRun("fail", "AssertionError: wrong lanes", own_assertion=True)
 LETTERS = {
     ".": PASS,
     "F": FAIL,
-    "G": Trial("fail", "AssertionError: wrong shape", own_assertion=True),
-    "x": Trial("fail", "RuntimeError: no such lowering"),
-    "i": Trial("fail", "ImportError: no such name", import_failure=True),
-    "?": Trial("unknown"),
+    "G": CountedRun("fail", "AssertionError: wrong shape", own_assertion=True),
+    "x": CountedRun("fail", "RuntimeError: no such lowering"),
+    "i": CountedRun("fail", "ImportError: no such name", import_failure=True),
+    "?": CountedRun("unknown"),
 }
 
 
@@ -30,13 +30,13 @@ class Simulated:
         return [(flip.before, flip.after, flip.direction) for flip in self.conclusion.flips]
 
 
-def simulate(size, run, *, allowance=DEFAULT_ALLOWANCE, ready=(), **options):
+def simulate(size, run, *, budget=DEFAULT_BUDGET, ready=(), **options):
     """`run(index)` gives one trial."""
     trials = defaultdict(list)
     builds = runs = rounds = 0
     while True:
-        left = Allowance(allowance.builds - builds, allowance.runs - runs)
-        step = decide(size, trials, allowance=left, ready=ready, **options)
+        left = BudgetLeft(budget.builds - builds, budget.runs - runs)
+        step = decide(size, trials, budget=left, ready=ready, **options)
         if isinstance(step, Conclusion):
             return Simulated(step, dict(trials), builds, runs, rounds)
         rounds += 1
@@ -47,7 +47,7 @@ def simulate(size, run, *, allowance=DEFAULT_ALLOWANCE, ready=(), **options):
 
 
 def simulate_row(row, **options):
-    """A steady history, written as one of LETTERS for each revision."""
+    """A deterministic history, written as one of LETTERS for each revision."""
     return simulate(len(row), lambda index: LETTERS[row[index]], **options)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from oddlane.bot.reports.bisection.notes import check_sentence, sentence
 from oddlane.bot.reports.bisection.pages import TerminalPage
-from oddlane.bot.reports.bisection.report import ir_difference
+from oddlane.bot.reports.bisection.report import ir_difference, is_emulated
 from oddlane.jobs.bisect.result import Change, Culprit, Note, Result, Sample
 
 NAMED = ("commit", "subject", "pull_request")
@@ -18,6 +18,7 @@ def document(result: Result, *, builds: int, runs: int, replay: str) -> dict[str
         "changes": [_change(change) for change in result.changes],
         "ends": [_sample(end) for end in result.ends],
         "notes": [_note(note) for note in result.notes],
+        "emulated": is_emulated(result),
         "replay": replay,
     }
 

@@ -52,6 +52,8 @@ CHECKS: dict[CheckKind, str] = {
     "undo": "Undone on the bad end, {}, the change goes away.",
     "undo-earlier": "It can't be undone on the bad end. Undone on {}, the last commit with its lines intact, "
     "the change goes away.",
+    "later-wheels": "It was not undone, since that takes a build. Its lines are unchanged up to {}, and the "
+    "wheel of every commit on the way behaves as its own does.",
     "later-edits": "The later edits of its lines change nothing: {}.",
     "other-faults": "The bad end has more than one such change. These were undone in that check too: {}.",
 }

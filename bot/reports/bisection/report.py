@@ -20,6 +20,10 @@ NO_CHANGE = {
     "flaky": "No commit is to blame: {} fails now and then at both ends alike",
     "unable": "Can't tell where {} changed",
 }
+EMULATED = (
+    "The script was written for CUDA, and there is no GPU here, so it ran on the CPU with its kernels in "
+    "Triton's interpreter. A fault of the GPU compiler would not show."
+)
 
 
 def markdown(request: Request, result: Result, options: Sequence[str] = ()) -> str:
@@ -43,6 +47,10 @@ def headline(request: Request, change: Change, page: Page | None = None) -> str:
     if change.candidates:
         return f"{start} between {page.prose(step.project)} {before} and {after}"
     return f"{start} in {page.prose(step.project)} {after}"
+
+
+def is_emulated(result: Result) -> bool:
+    return any(end.example.emulated for end in result.ends)
 
 
 def ir_difference(change: Change) -> str:
@@ -78,6 +86,8 @@ class _Report:
             yield page.block(f"And {len(unshown)} more", lines)
         if result.verdict not in NO_CHANGE:
             yield from self._notes(notes)
+        if is_emulated(result):
+            yield page.paragraph(EMULATED)
         yield from self._environment()
         yield page.block("To replay it", replay(self.request, options), "sh")
 

@@ -86,6 +86,6 @@ class Builds(Commits):
                 start, end = (pinned_at(scope.repository, commit, pin) for commit in (diff.start, diff.end))
                 name = name if start == end else end
             if commit := name and scope.lookups.commit(pinned, name):
-                kind: BuildKind = "clean" if self.kind == "clean" and sharing.can_share(pinned) else "shared"
+                kind: BuildKind = "clean" if sharing.can_share(pinned) else "shared"
                 found.append(Build(project=pinned, commit=commit, trusted=build.trusted, how=kind))
         return found

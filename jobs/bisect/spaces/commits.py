@@ -83,9 +83,8 @@ class Commits(ABC):
 
     def later_edits(self, suspect: Suspect, end: str) -> list[Diff]:
         """The commits up to `end` that edit the suspect's lines."""
-        repository = self.scope.repository
-        chain = (suspect.before, *repository.line(suspect.after, end))
-        return self.scope.lookups.once(later_edits, repository, chain, self.pathspecs)
+        diff = Diff(start=suspect.before, end=suspect.after)
+        return self.scope.lookups.once(later_edits, self.scope.repository, diff, end, self.pathspecs)
 
     @property
     def pathspecs(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ NAMED_CANDIDATES = 20
 
 
 @dataclass
-class Narrowing:
+class CommitSearch:
     """Only exact runs and verified suspects move the edges of the range. Anything else is a lead."""
 
     scope: Scope

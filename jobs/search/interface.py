@@ -9,16 +9,16 @@ Verdict = Literal["found", "range", "no-change", "flaky", "unable"]
 Reason = Literal["untestable", "another-failure", "budget", "import", "different-failures"]
 """
 untestable          revisions that don't build, or say that they can't tell
-another-failure     revisions that fail, but not in the way that is hunted
-budget              the allowance is spent
+another-failure     revisions that fail, but not in the way that counts
+budget              the budget is spent
 import              both ends fail on an import
 different-failures  both ends always fail, each in its own way
 """
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One run at one revision. A failed build is a trial too, with the outcome `unknown`."""
+class CountedRun:
+    """One run at one revision. A failed build is a run too, with the outcome `unknown`."""
 
     outcome: Literal["pass", "fail", "unknown"]
     signature: str = ""
@@ -27,24 +27,24 @@ class Trial:
     import_failure: bool = False
 
 
-Trials = Mapping[int, Sequence[Trial]]
+RunsByIndex = Mapping[int, Sequence[CountedRun]]
 
 
 @dataclass(frozen=True)
-class Allowance:
+class BudgetLeft:
     """What is left to spend. With no builds, only what is built is run; with no runs, it concludes."""
 
     builds: int
     runs: int
 
 
-DEFAULT_ALLOWANCE = Allowance(builds=100, runs=3000)
+DEFAULT_BUDGET = BudgetLeft(builds=100, runs=3000)
 
 
 @dataclass(frozen=True)
 class Ask:
     probes: tuple[tuple[int, int], ...]
-    """Pairs of an index and how many more runs to make there. Each must get at least one trial."""
+    """Pairs of an index and how many more runs to make there. Each must get at least one run."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ class Conclusion:
     flips: tuple[Flip, ...] = ()
     """Oldest first."""
     signature: str | None = None
-    """The failure that was hunted, if the ends or the caller named one."""
+    """The failure that counted, if the ends or the caller named one."""
     reason: Reason | None = None
     """Why it is `unable`; or why a search for every change could not see the whole line."""
-    steady: bool = False
+    deterministic: bool = False
     """No revision both passed and failed."""
     longest_gap: int | None = None
     """In a search for every change: a spell of up to this many revisions could have been missed."""

@@ -1,11 +1,11 @@
-"""Trials, counted against the failure that is hunted."""
+"""Counts each revision's passes and failures."""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from oddlane.jobs.search.values import Reason, Trial, Trials
+from oddlane.jobs.search.interface import CountedRun, Reason, RunsByIndex
 
 FEWEST_TRIES = 2
 """No more than a first probe makes, so that a build that ran out of time is not asked for again."""
@@ -29,32 +29,32 @@ class Tally(NamedTuple):
         return self.passes > 0 and self.failures > 0
 
 
-def tally(trials: Sequence[Trial], hunted: Collection[str]) -> Tally:
+def tally(runs: Sequence[CountedRun], signatures: Collection[str]) -> Tally:
     passes = failures = other_failures = 0
-    for trial in trials:
-        if trial.outcome == "pass":
+    for run in runs:
+        if run.outcome == "pass":
             passes += 1
-        elif trial.outcome == "fail" and trial.signature in hunted:
+        elif run.outcome == "fail" and run.signature in signatures:
             failures += 1
-        elif trial.outcome == "fail":
+        elif run.outcome == "fail":
             other_failures += 1
-    return Tally(passes, failures, other_failures, len(trials))
+    return Tally(passes, failures, other_failures, len(runs))
 
 
-class Evidence:
-    def __init__(self, trials: Trials, hunted: Collection[str]) -> None:
-        self._trials = trials
-        self._hunted = hunted
-        self.tallies = {index: tally(trials[index], hunted) for index in sorted(trials) if trials[index]}
-        self.answered = {index: counts for index, counts in self.tallies.items() if counts.answers}
+class Tallies:
+    def __init__(self, table: RunsByIndex, signatures: Collection[str]) -> None:
+        self._table = table
+        self._signatures = signatures
+        self.at = {index: tally(table[index], signatures) for index in sorted(table) if table[index]}
+        self.answered = {index: counts for index, counts in self.at.items() if counts.answers}
         self._tries = _tries_for(self.answered.values())
 
     @property
-    def steady(self) -> bool:
+    def deterministic(self) -> bool:
         return not any(counts.mixed for counts in self.answered.values())
 
     def worth_repeating(self, index: int) -> bool:
-        counts = self.tallies[index]
+        counts = self.at[index]
         if counts.answers:
             return counts.runs < MOST_RUNS
         # Another failure may be a flake that was not seen before.
@@ -62,12 +62,12 @@ class Evidence:
 
     def obstacle(self, indices: Iterable[int]) -> Reason:
         """Why these revisions gave no answer."""
-        failed = any(self.tallies[index].other_failures for index in indices)
+        failed = any(self.at[index].other_failures for index in indices)
         return "another-failure" if failed else "untestable"
 
     def signature_at(self, index: int) -> str:
-        seen = Counter(trial.signature for trial in self._trials[index] if trial.outcome == "fail")
-        return max(sorted(self._hunted), key=seen.__getitem__)
+        seen = Counter(run.signature for run in self._table[index] if run.outcome == "fail")
+        return max(sorted(self._signatures), key=seen.__getitem__)
 
 
 def _tries_for(answered: Collection[Tally]) -> int:
