@@ -1,4 +1,4 @@
-"""A whole bisection inside this process. Each probe is stored as it ends, so a stop loses only that one."""
+"""Runs a bisection in this process. Each probe is stored as it ends, so that the search can be resumed."""
 
 import json
 import platform
@@ -36,7 +36,7 @@ class Watcher(Protocol):
     def wanted(self, step: Wanted) -> None: ...
 
     def may_build(self, probe: Probe) -> bool:
-        """Asked before a probe that needs a build. After a no, the search says what it knows without any."""
+        """Asks before a probe that needs a build. After a no, the search ends with what it has."""
 
     def recorded(self, probed: Probed) -> None: ...
 
@@ -62,7 +62,7 @@ class LocalSearch:
         self._table: list[Probed] = []
 
     def run(self, key: str, *, fresh: bool = False, jobs: int = 1) -> Result:
-        """`key` names all that the runs depend on. An unfinished search with the same key goes on."""
+        """Runs or resumes the search. `key` identifies all that its runs depend on."""
         with self._database.transaction() as session:
             search_id = terminal.open_search(session, key, fresh=fresh)
             self._table = terminal.probes_of(session, search_id)
@@ -112,9 +112,9 @@ class LocalSearch:
         )
 
     def _is_outdated(self, result: Result, resumed: Sequence[Probed], pool: ThreadPoolExecutor) -> bool:
-        """A variable or an imported file may have changed since the stop, and no key can name them all.
+        """Repeats the deterministic runs from before a stop on which the result depends.
 
-        So where the result depends on deterministic runs from before it, each such variant runs once more.
+        A variable or an imported file may have changed since, and the key can't cover them all.
         """
         sides = [side for change in result.changes for side in (change.before, change.after)]
         for variant in (sample.variant for sample in sides or result.ends):
@@ -136,7 +136,7 @@ class LocalSearch:
 
 
 def unable(error: Exception, so_far: Result | None = None) -> Result:
-    """The machine stopped the search. What the coarser levels found stands, but nothing is blamed."""
+    """The result when the machine fails: the range reached so far, with no culprit."""
     known = so_far.changes if so_far else ()
     changes = tuple(each.stopped().model_copy(update={"culprit": None}) for each in known)
     return Result(verdict="unable", changes=changes, notes=(Note(kind="machine", detail=explained(error)),))
@@ -167,7 +167,7 @@ def resolve(
         hardware |= executor.runner.describe(environment)
         request = request.model_copy(update={"target": _target(request, executor, environment, tell)})
     base = executor.provider.base(request.python, project.kernels)
-    # A search that ran out of budget is finished, so a larger one only ever meets a search that was stopped.
+    # Leaves out the budget, so that a stopped search can be resumed with a larger one.
     question = request.model_copy(update={"budget": Budget()})
     content = executor.runner.content_hash(request.test, Path.cwd())
     machine = json.dumps([str(base.python), base.version, base.packages, hardware], sort_keys=True)

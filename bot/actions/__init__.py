@@ -4,6 +4,6 @@
 to that job. `threads` answers a comment or a push to a pull request, and `nights` does a nightly run.
 Both make the step's summary from what they `posted`.
 
-Only a nightly run has a memory. A comment or a pull request gets a database that is thrown away, so nothing
-that they run can reach a baseline or a finding.
+Only a nightly run keeps state. A comment or a pull request gets a database that is thrown away, so nothing
+that they run can reach a baseline or a regression.
 """

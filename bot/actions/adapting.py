@@ -44,7 +44,7 @@ def forgetful(settings: Settings, folder: Path) -> Settings:
 
 
 def git_variables(settings: Settings, workflow: Workflow) -> dict[str, str]:
-    """They let git fetch the job's own repository, which may be private, and put the token in no file."""
+    """Variables that let git fetch the job's own repository without writing the token to a file."""
     token, own = settings.variables.github_token, f"{workflow.server_url}/{workflow.repository}".lower()
     clones = {project.clone or "" for project in settings.projects.values()}
     urls = [url for url in clones if url.lower().removesuffix(".git") == own]

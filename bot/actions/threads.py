@@ -83,7 +83,7 @@ class _Remembering(logging.Handler):
 
 @contextmanager
 def _troubles(bot: Bot) -> Iterator[list[str]]:
-    """Why the event was not handled, if it was not. The inbox tells only its log."""
+    """Collects the errors that the inbox logs, to say why an event was not handled."""
     troubles: list[str] = []
     heard = _Remembering(logging.WARNING)
     inbox.log.addHandler(heard)

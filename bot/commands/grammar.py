@@ -48,7 +48,7 @@ OPTIONS: dict[str, dict[str, Option]] = {
         "--stop-at": Option("|".join(get_args(StopAt))),
         "--all": FLAG,
         "--check": FLAG,
-        "--fresh": FLAG,  # A comment's search always is.
+        "--fresh": FLAG,  # Accepted and ignored: a comment's search is always fresh.
     },
     "check": {"--target": Option(NAME), "--with": WITH, "--strict": FLAG},
     "status": {},
@@ -163,7 +163,7 @@ class Line:
     def _arguments(self, pattern: str, most: int | None = None) -> tuple[str, ...]:
         if most is not None and len(self.places) > most:
             raise MistakeError(
-                "stray word", self.words[self.places[most]], verb=self.verb, mended=self._with_ends()
+                "stray word", self.words[self.places[most]], verb=self.verb, corrected=self._with_ends()
             )
         for at in self.places:
             if not re.fullmatch(pattern, self.words[at], re.ASCII):
@@ -192,8 +192,8 @@ class Line:
         return next(iter(self._all(option)), None)
 
     def _mistake(self, problem: Problem, at: int, instead: str | None = None) -> MistakeError:
-        mended = instead and " ".join(["/oddlane", *self.words[:at], instead, *self.words[at + 1 :]])
-        return MistakeError(problem, self.words[at], verb=self.verb, mended=mended)
+        corrected = instead and " ".join(["/oddlane", *self.words[:at], instead, *self.words[at + 1 :]])
+        return MistakeError(problem, self.words[at], verb=self.verb, corrected=corrected)
 
 
 def _mended_value(option: str, value: str) -> str | None:

@@ -78,12 +78,12 @@ Problem = Literal[
 
 class MistakeError(Exception):
     def __init__(
-        self, problem: Problem, word: str = "", *, verb: str = "", mended: str | None = None
+        self, problem: Problem, word: str = "", *, verb: str = "", corrected: str | None = None
     ) -> None:
         super().__init__(problem, word)
         self.problem = problem
         self.word = word
         """The part that is wrong, as it was typed."""
         self.verb = verb
-        self.mended = mended
+        self.corrected = corrected
         """The whole line in its nearest right form, if one is near."""

@@ -1,4 +1,4 @@
-"""What works on this machine, and how to mend the rest.
+"""What works on this machine, and how to fix the rest.
 
 A `Check` tries one thing the way that oddlane itself would, and changes nothing: it installs no package,
 clones no history, upgrades no database and posts nothing. A failure is `broken` if the settings rely on the

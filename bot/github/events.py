@@ -112,7 +112,7 @@ class MergeGroupChanged(InThread):
 
 
 class Accepted(InThread):
-    """Our own event: commands that may start, once git has had its say, which can take minutes."""
+    """An internal event: a comment's commands are accepted, and wait for their revisions to resolve."""
 
     kind: Literal["accepted"] = "accepted"
     comment: Commented
@@ -127,7 +127,7 @@ Event = Commented | PullRequestChanged | MergeGroupChanged | Accepted
 
 
 def read_delivery(name: str, payload: Any, repositories: Mapping[str, str]) -> Event | None:
-    """None for all that is none of our business. `repositories` maps a name in lower case to its spelling."""
+    """Parses a delivery, or returns None. `repositories` maps a name in lower case to its spelling."""
     if name not in ("issue_comment", "pull_request", "pull_request_target", "merge_group"):
         return None
     try:

@@ -1,4 +1,4 @@
-"""Events wait here from the moment that they are acknowledged until a flow has dealt with them."""
+"""Holds events from the moment that they are acknowledged until they have been handled."""
 
 import logging
 import time
@@ -19,7 +19,7 @@ from oddlane.jobs.store.database import Database
 
 # With the waits between them, about four hours.
 MOST_FAILURES = 55
-# Then it hands back, so that the first replies to a flood go out while the rest are read.
+# The batch is limited so that the first replies go out while other events still wait.
 BATCH = 20
 STORED: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
 
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def receive(database: Database, event: Event) -> bool:
-    """False if it came before."""
+    """Stores an event. Returns False if it is a duplicate."""
     try:
         with database.transaction() as session:
             return add(session, event)
@@ -46,7 +46,7 @@ def add(session: Session, event: Event) -> bool:
 
 
 def of_thread(session: Session, thread: str) -> list[Event]:
-    """In the order in which they came."""
+    """A thread's events, in the order in which they came."""
     stored = session.scalars(select(EventRow.event).filter_by(thread=thread).order_by(EventRow.id))
     return [STORED.validate_python(each) for each in stored]
 

@@ -50,12 +50,12 @@ def latest(session: Session, key: str) -> Post | None:
 
 
 def refused(session: Session) -> dict[str, str]:
-    """The findings and other issues that GitHub has refused, by key, with its reason. They wait."""
+    """The regressions and other issues that GitHub has refused, by key, with its reason."""
     return {row.key: row.problem or "" for row in _refused_rows(session)}
 
 
 def retry_refused(database: Database) -> None:
-    """Makes every refused finding, and every post that was put off, due now."""
+    """Makes every refused regression, and every delayed post, due now."""
     with database.transaction() as session:
         for row in [*_refused_rows(session), *session.scalars(select(PostRow).filter_by(waiting=True))]:
             row.waiting, row.not_before = True, 0.0
@@ -67,7 +67,7 @@ def _refused_rows(session: Session) -> list[PostRow]:
 
 
 def _is_finding(row: PostRow) -> bool:
-    """Only these are posted late. A reply, a reaction or a check is of no use days afterwards."""
+    """Whether a refused post is retried. A reply, a reaction or a check is of no use days later."""
     post = row.post
     return post["kind"] == "issue" or (
         post["kind"] == "comment" and bool(post.get("commit") or post.get("otherwise"))
@@ -80,10 +80,10 @@ class Sender:
     github: GitHub
     secrets: Secrets
     instead: Callable[[Post], None] | None = None
-    """For a dry run: takes each post in GitHub's place. Findings are posted once the dry run is over."""
+    """For a dry run: gets each post instead of GitHub. Regressions are posted after the dry run."""
 
     def deliver(self) -> None:
-        """Sends all that is due. Only one courier may be at work at a time."""
+        """Sends all that is due. Only one sender may run at a time."""
         if not self.instead:
             self._take_up_dry_runs()
         try:
@@ -161,7 +161,7 @@ class Sender:
 
 
 def _is_routine(row: PostRow) -> bool:
-    """What every push causes. A reply to a person goes before it."""
+    """Whether a push caused this post. A reply to a person is sent first."""
     return row.post["kind"] == "check" or bool(row.post.get("only_to_correct"))
 
 
@@ -191,7 +191,7 @@ def _record(row: PostRow, attempted: PostRow, failure: GitHubError | None, *, ca
     # If no issue was filed after all, the comment gets the next try too.
     if attempted.remote_id is None and not (failure and row.failures):
         row.diverted = False
-    # A flow may have changed the wording while it was on its way.
+    # A handler may have changed the text while it was being sent.
     row.waiting = row.post != attempted.post
     row.remote_id, row.failures = attempted.remote_id, 0
     row.writes, row.written = row.writes + 1, time.time()

@@ -39,7 +39,7 @@ def catch_up(database: Database, github: GitHub, repositories: Iterable[str]) ->
 
 
 def begin(database: Database, repositories: Iterable[str]) -> None:
-    """What was said before the bot first came to a repository was not said to it."""
+    """Sets where polling starts. Comments from before the bot's first visit are ignored."""
     with database.transaction() as session:
         for name in repositories:
             if (cursor := mark(session, _cursor(name))) is None:

@@ -1,4 +1,4 @@
-"""What the bot can put on GitHub: each is the whole of how it should read, never a change to it."""
+"""What the bot can put on GitHub. Each value is a post's whole content, never a change to it."""
 
 from typing import Annotated, Literal
 

@@ -137,7 +137,7 @@ def _issue(github: GitHub, post: Issue, attempt: Attempt) -> int | None:
 
 def _edit_issue(issue: RemoteIssue, post: Issue, key: str) -> int:
     number, fields = issue.number, {"title": shorten(post.title, TITLE_CHARACTERS), "body": post.text(key)}
-    # Only a change of our own mind changes the state, so a person may close it or reopen it.
+    # The state is set only when oddlane's own changes, so a person may close or reopen the issue.
     if post.closed != was_closed_by_us(issue.body):
         fields["state"] = "closed" if post.closed else "open"
     issue.requester.requestJsonAndCheck("PATCH", issue.url, input=fields)

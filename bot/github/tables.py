@@ -48,7 +48,7 @@ class PostRow(Retried, Base):
     remote_id: Mapped[int | None] = mapped_column(BigInteger)
     """A comment's id, or an issue's number."""
     diverted: Mapped[bool] = mapped_column(default=False)
-    """Its thread refused it, and it lives on as the post's `otherwise`."""
+    """Its thread refused it, so its `otherwise` was posted instead."""
     writes: Mapped[int] = mapped_column(default=0)
     written: Mapped[float] = mapped_column(default=0.0)
     problem: Mapped[str | None]

@@ -1,4 +1,4 @@
-"""What each monitor last knew of each case, on each kind of worker."""
+"""Stores each monitor's last result for each case, on each kind of worker."""
 
 from collections.abc import Collection, Iterable
 from typing import get_args
@@ -29,7 +29,7 @@ def adopt(
     environment: dict[str, str] | None = None,
     never_passed: bool = False,
 ) -> None:
-    """Only a pass or a failure is an answer. What gave none keeps its older one, and its revision."""
+    """Records passes and failures. A case with neither keeps its older result and revision."""
     if monitor_run.dry_run:
         return
     baseline = load(session, monitor_run, hardware) or Baseline(environment={})
@@ -55,13 +55,13 @@ def adopt(
 
 
 def good_elsewhere(session: Session, monitor_run: MonitorRun) -> dict[tuple[str, str], tuple[Tested, ...]]:
-    """For a baseline that is just starting: where the project's other baselines saw each case pass."""
+    """Where the project's other baselines saw each case pass, for starting a new baseline."""
     every = (each for _, baseline in _of_project(session, monitor_run.project) for each in baseline.known)
     return {each.result.key: each.passed for each in every if each.passed}
 
 
 def replaced_by(session: Session, monitor_run: MonitorRun, report: Report) -> tuple[str, Baseline] | None:
-    """The hardware, with its baseline, that no worker has any more and that this report's stands in for."""
+    """Finds the hardware, and its baseline, that has left the fleet and that this report's replaces."""
     offered = {each for one in live_workers(session, RECENT_SECONDS) for each in (one.cpu, one.gpu)}
     for row, baseline in _of_project(session, monitor_run.project):
         alike = _is_a_cpu(baseline.environment) == _is_a_cpu(report.environment)
@@ -82,7 +82,7 @@ def commits(session: Session, project: str) -> set[str]:
 
 
 def forget(session: Session, project: str, dropped: Collection[str]) -> None:
-    """After a force push, no search may start from a commit that has left the branch."""
+    """Removes the commits that a force push dropped, so that no search starts from one."""
 
     def kept(at: Tested | None) -> Tested | None:
         return None if at is None or at.commit in dropped else at

@@ -1,4 +1,4 @@
-"""What every handler is handed: the settings, the database and GitHub."""
+"""The handlers' shared context: the settings, the database and GitHub."""
 
 import time
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class Bot:
     settings: Settings
     database: Database
     run_url: str | None = None
-    """Under GitHub Actions, the workflow run. It stands in for the pages, and knows of no other run."""
+    """Under GitHub Actions, the workflow run's URL. Comments link to it instead of to a page."""
     started: float = field(default_factory=time.time)
 
     @cached_property
@@ -37,12 +37,12 @@ class Bot:
 
     @cached_property
     def repositories(self) -> dict[str, str]:
-        """Where it answers: each name in lower case, with its spelling in the settings."""
+        """Maps each configured repository's name in lower case to its spelling in the settings."""
         names = [table.repository for table in self.settings.file.projects.values() if table.repository]
         return {name.lower(): name for name in names}
 
     def project_in(self, repository: str) -> Project:
-        """Of several projects in one repository, the first in the file."""
+        """The first project in the settings that has this repository."""
         tables = self.settings.file.projects
         names = (name for name in tables if (tables[name].repository or "").lower() == repository.lower())
         return self.settings.project(next(names, repository))
@@ -56,7 +56,7 @@ class Bot:
 
     @contextmanager
     def lookups(self, project: Project) -> Iterator[Lookups]:
-        """Its index and its history, each fetched at most once, when first asked."""
+        """Opens the project's index and history. Each is fetched at most once, on first use."""
         home = self.settings.home
         with Provider(home) as provider:
             base = provider.base(self.settings.python_for(project), project.kernels)
@@ -64,7 +64,7 @@ class Bot:
 
 
 def check_settings(settings: Settings) -> None:
-    """What would otherwise come to light only with the first pull request, or at three in the morning."""
+    """Checks the projects, cases and scripts at start-up, before a job needs them."""
     for name in settings.file.nightly.projects:
         settings.project(name)
     for name, table in settings.file.projects.items():

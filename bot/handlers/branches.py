@@ -20,14 +20,14 @@ class Branches:
         return self.lookups.provider.repositories.fresh(self.project)
 
     def main_head(self) -> str:
-        """Where no branch has the configured name, the repository's default one."""
+        """The head of the configured branch, or of the default branch if there is none of that name."""
         head = self.history.branch(self.project.main_branch) or self.history.resolve("HEAD")
         if head is None:
             raise UsageError(f"The history of {self.project} has no branch {self.project.main_branch}.")
         return head
 
     def merge_base(self, pull: PullRequest) -> str:
-        """Fetches the pull request too."""
+        """Fetches the pull request, and returns its merge base."""
         history = self.history
         if not history.resolve(pull.head):
             history.fetch(f"refs/pull/{pull.number}/head")

@@ -1,4 +1,4 @@
-"""Turns `run`, `bisect` and `check` into work, with every name resolved and only code that may run."""
+"""Turns a comment's `run`, `bisect` or `check` into a job, and refuses code that nobody has approved."""
 
 import re
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Plan:
 
 
 def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | None, *, approved: bool) -> Plan:
-    """`approved` says that the pull request's head is a commit that a maintainer stands for."""
+    """Resolves a command into a job. `approved` means that a maintainer has seen the pull request's head."""
     ours = bot.project_in(repository)
     project = (
         bot.settings.project(command.project) if isinstance(command, Bisect) and command.project else ours
@@ -128,7 +128,7 @@ class _Asked:
         return as_check(test)
 
     def _end(self, typed: str) -> End:
-        """GitHub serves every fork's commits from the parent's address: one that exists may be anyone's."""
+        """Resolves a typed end. Unpublished commits are refused, since GitHub serves every fork's too."""
         project, pull = self.suite.project, self.pull
         if classify(project, typed).kind != "git":
             return self.branches.lookups.end(project, typed)

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def accept(bot: Bot, comment: Commented) -> None:
-    """The quick half: it needs no git, so the reaction comes at once."""
+    """Checks a comment's commands and reacts to it. This needs no git, so the reaction comes at once."""
     try:
         commands, mistake = parse(comment.body), None
     except MistakeError as error:
@@ -64,7 +64,7 @@ def accept(bot: Bot, comment: Commented) -> None:
 
 
 def start(bot: Bot, accepted: Accepted) -> None:
-    """The slow half: names become revisions, and each task a job."""
+    """Resolves an accepted comment's revisions and submits its jobs. This may have to clone."""
     comment, pull = accepted.comment, accepted.pull_request
     with bot.database.reading() as session:
         events = inbox.of_thread(session, comment.thread)
@@ -136,7 +136,7 @@ def _answer_at_once(bot: Bot, session: Session, comment: Commented, place: int, 
 
 
 def _cancel(session: Session, comment: Commented) -> list[int]:
-    """Deliveries come in any order, and comment ids don't: it cancels what was asked for before it."""
+    """Cancels the jobs of earlier comments. It compares ids, since deliveries come in any order."""
     set_mark(session, _cancel_mark(comment), max(comment.id, mark(session, _cancel_mark(comment), 0)))
     return [
         job_id

@@ -1,4 +1,4 @@
-"""Which handler gets which event, which news and which turn of the clock."""
+"""Routes GitHub's events, job changes and periodic tasks to the handlers."""
 
 from functools import partial
 
@@ -43,13 +43,13 @@ from oddlane.jobs.queue.periodic import PeriodicTask
 from oddlane.jobs.queue.scheduler import Hooks
 from oddlane.jobs.store.database import Database
 
-# The prompt periodic tasks run at once when there is work. This is for what was put off.
+# Prompt tasks run as soon as there is work. This period is only for retries.
 RETRY_SECONDS = 1
 SCHEDULE_SECONDS = 5
 
 
 def take(bot: Bot, name: str, payload: object) -> bool:
-    """Stores one of GitHub's events for the handlers. If that was news, wake the service."""
+    """Stores one of GitHub's events. Returns True if it is new, and the caller should wake the service."""
     with bot.database.reading() as session:
         names = polling.current_names(session, bot.repositories.values()) | bot.repositories
     event = read_delivery(name, payload, names)
@@ -69,9 +69,9 @@ def hooks(settings: Settings, database: Database, run_url: str | None = None) ->
         job_moved=partial(_job_moved, bot),
         periodic_tasks=(
             PeriodicTask("comments", RETRY_SECONDS, partial(work_through, kinds=["commented"])),
-            # Apart, because a first clone takes minutes, and no reaction should wait for it.
+            # Separate, because a first clone takes minutes, and no reaction should wait for it.
             PeriodicTask("starts", RETRY_SECONDS, partial(work_through, kinds=["accepted"])),
-            # Apart again, so that a person's command doesn't wait behind a flood of pushes.
+            # Separate, so that a person's command doesn't wait behind many pushes.
             PeriodicTask(
                 "pull requests", RETRY_SECONDS, partial(work_through, kinds=["pull-request", "merge-group"])
             ),
@@ -80,7 +80,7 @@ def hooks(settings: Settings, database: Database, run_url: str | None = None) ->
             PeriodicTask("poll", table.poll_seconds, poll, on_beat=True),
             PeriodicTask("names", polling.NAMES_SECONDS, learn_names, on_beat=True),
             PeriodicTask("watch", table.watch_seconds, partial(watching.look, bot), on_beat=True),
-            PeriodicTask("nightly", SCHEDULE_SECONDS, partial(nightly.keep_the_schedule, bot), on_beat=True),
+            PeriodicTask("nightly", SCHEDULE_SECONDS, partial(nightly.start_due, bot), on_beat=True),
             PeriodicTask(
                 "visibility", visibility.EVERY_SECONDS, partial(visibility.ask_github, bot), on_beat=True
             ),
@@ -102,7 +102,7 @@ def _handle(bot: Bot, event: Event) -> None:
 
 
 def _job_moved(bot: Bot, session: Session, job: Job) -> None:
-    match trigger := triggers.take_news(session, job):
+    match trigger := triggers.take_open(session, job):
         case CommandTrigger():
             commands.job_moved(bot, session, job, trigger)
         case PushTrigger():

@@ -1,4 +1,4 @@
-"""What the pages and the metrics need of each finished job, in rows that are small and outlive its logs."""
+"""Keeps a small record of each finished job for the pages and metrics. It outlives the job's logs."""
 
 from collections import Counter
 from datetime import UTC, datetime
@@ -64,7 +64,7 @@ def trigger_of(session: Session, job_id: int) -> Trigger | None:
 
 
 def enter(bot: Bot, session: Session, job: Job, trigger: Trigger | None) -> None:
-    """Called once the handlers have taken the same news."""
+    """Records a finished job. Call it after the job's own handler."""
     if not job.finished:
         return
     answers = session.scalars(select(TaskRow.result).filter_by(job_id=job.id, queue="build", state="done"))
@@ -93,7 +93,7 @@ def _enter_columns(bot: Bot, session: Session, job: Job, trigger: Trigger, *, ni
     spec, result = job.spec, job.result
     if not (isinstance(spec, CatalogueJob) and isinstance(result, CatalogueResult)):
         return
-    # With two packages laid over the base, a change could be the doing of either.
+    # With two packages installed over the base, either could have caused a change.
     if len(spec.variants) != 1 or len(spec.variants[0].sources) != 1:
         return
     (source,) = spec.variants[0].sources

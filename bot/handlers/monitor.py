@@ -1,7 +1,7 @@
 """A monitor run tests one revision, and decides what must be searched for.
 
-One rule keeps it from falling silent: a failing case that ever passed is either tied to a regression, or
-searched for from its last good revision. The search runs the test as it is now at both ends, so an edit, new
+One rule ensures that no failure is missed: a failing case that ever passed is either part of a regression,
+or searched for from its last good revision. The search runs the current test at both ends, so an edit, new
 hardware, a force push and a withdrawn blame need no handling of their own.
 """
 
@@ -45,7 +45,7 @@ def suite_moved(bot: Bot, session: Session, job: Job, suite_run: MonitorTrigger)
     else:
         results = [HardwareResult(hardware="", problem=job.problem or "It was cancelled.")]
     stored.update(results=tuple(results))
-    outages.after_news(bot, stored)
+    outages.after_searches_for(bot, stored)
 
 
 def _take_run(bot: Bot, stored: StoredRun, run: CatalogueRun) -> HardwareResult:
@@ -64,8 +64,8 @@ def _take_run(bot: Bot, stored: StoredRun, run: CatalogueRun) -> HardwareResult:
     baseline = earlier or Baseline(environment=report.environment)
     _judge_reverts(bot, stored, hardware, report)
     differences = {each.after.key: each for each in compare(baseline.report, report)}
-    news = _news(stored, hardware, baseline, report, differences)
-    # News keeps its old place in the baseline until a search has shown that it is no flake.
+    news = _searches_for(stored, hardware, baseline, report, differences)
+    # A changed result enters the baseline only when a search has shown that it is no flake.
     searched = {each.after.key: each for search in news for each in search.differences}
     quiet = [each for each in report.results if each.key not in searched]
     baselines.adopt(session, monitor_run, hardware, quiet, environment=report.environment)
@@ -82,14 +82,14 @@ def _take_run(bot: Bot, stored: StoredRun, run: CatalogueRun) -> HardwareResult:
     )
 
 
-def _news(
+def _searches_for(
     stored: StoredRun,
     hardware: str,
     baseline: Baseline,
     report: Report,
     differences: dict[tuple[str, str], Difference],
 ) -> list[SearchTrigger]:
-    """One search for the cases that changed since the same revision, and in the same way."""
+    """Groups the changed cases into searches, by their last good revision and their direction."""
     monitor_run, together = stored.run, defaultdict(list)
     reported, tied = (
         ask(stored.session, monitor_run, hardware) for ask in (regressions.reported, regressions.tied)
@@ -100,10 +100,10 @@ def _news(
         old, difference = known.get(result.key), differences.get(result.key)
         good, last = old.passed if old else elsewhere.get(result.key, ()), old.at if old else baseline.at
         since, ever_passed = None, True
-        if difference and _changed_its_answer(difference):
+        if difference and _changed_its_result(difference):
             since = _newest_before(monitor_run, [last])
         elif _is_fixed(difference):
-            # The fix of a failure that nobody was told of is no news.
+            # A fix is searched for only if its regression was reported.
             since = _newest_before(monitor_run, [last]) if result.key in reported else None
         elif result.outcome == "fail" and result.key not in tied and (good or _is_new_or_edited(old, result)):
             since, ever_passed = _newest_before(monitor_run, good or [last]), bool(good)
@@ -119,14 +119,14 @@ def _news(
 
 
 def _newest_before(monitor_run: MonitorRun, revisions: Sequence[Tested | None]) -> Tested | None:
-    """Between a revision and itself there is nothing to search."""
+    """The newest of these revisions that is older than the tested one."""
     not_before = {monitor_run.at.revision, monitor_run.at.commit, *monitor_run.ahead} - {None}
     earlier = [each for each in revisions if each and not {each.revision, each.commit} & not_before]
     return earlier[-1] if earlier else None
 
 
-def _changed_its_answer(difference: Difference) -> bool:
-    """A habit that answers otherwise, or a failing case that fails with more of its parameters."""
+def _changed_its_result(difference: Difference) -> bool:
+    """Whether a habit's value changed, or a failing case now fails with more of its parameters."""
     before, after = difference.before, difference.after
     same_outcome = before is not None and before.outcome == after.outcome
     return same_outcome and difference.caveat is None and difference.direction in ("regressed", "drifted")
@@ -157,7 +157,7 @@ def _unanswered(baseline: Baseline, report: Report) -> dict[str, str]:
 
 
 def _judge_reverts(bot: Bot, stored: StoredRun, hardware: str, report: Report) -> None:
-    """A revert puts a blame to the test."""
+    """Ends each regression whose culprit was reverted: as reverted if it passes, or else as withdrawn."""
     outcomes = {(*each.key, hardware): each.outcome for each in report.results}
     verdicts: dict[str, How] = {"pass": "reverted", "fail": "outlived its revert"}
     for revert, (outcome, how) in product(stored.run.reverts, verdicts.items()):
@@ -174,7 +174,7 @@ def _judge_reverts(bot: Bot, stored: StoredRun, hardware: str, report: Report) -
 
 
 def _end_what_passes(bot: Bot, stored: StoredRun, hardware: str, results: Sequence[CaseResult]) -> None:
-    """For those whose fix can't be searched for, as when a force push has dropped the last failure."""
+    """Ends regressions whose fix can't be searched for, as after a force push dropped the last failure."""
     monitor_run, keys = stored.run, {(*each.key, hardware) for each in results}
     ending = Ending(
         how="passes",

@@ -25,7 +25,7 @@ def projects(bot: Bot) -> list[Project]:
 
 
 def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> Start:
-    """Unless it is a dry run, whatever is wrong is told in the project's outage issue."""
+    """Chooses the revision to test. Except in a dry run, problems go to the project's outage issue."""
     problems: tuple[str, ...] = ()
     try:
         with upstream_of(bot, project) as upstream:
@@ -38,11 +38,11 @@ def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> Start:
         if not dry_run:
             outages.forget_others(bot, ["nightly"], [each.name for each in projects(bot)])
             outages.at_start(bot, project.name, "nightly", problems)
-            regressions.post_what_had_no_place(bot, project.name)
+            regressions.post_unposted(bot, project.name)
 
 
-def keep_the_schedule(bot: Bot) -> None:
-    """Only the latest slot counts, so however many nights were missed, one run makes up for them."""
+def start_due(bot: Bot) -> None:
+    """Starts the nightly runs that are due. One run makes up for any number of missed nights."""
     now = datetime.fromtimestamp(time.time(), UTC)
     if slot := bot.settings.file.nightly.latest_slot(now):
         for project in projects(bot):
@@ -54,7 +54,7 @@ def _is_due(bot: Bot, project: Project, slot: float) -> bool:
     with bot.database.transaction() as session:
         served = mark(session, _slot_mark(project))
         if served is None or served > time.time():
-            # A night from before there was a schedule was not missed. One in the future is a wrong clock's.
+            # The schedule is new, or the clock was ahead. Either way, no night was missed.
             set_mark(session, _slot_mark(project), slot)
             return False
         resting = is_pending(mark(session, _retry_mark(project), 0), RETRY_SECONDS)
@@ -77,7 +77,7 @@ def _start(bot: Bot, project: Project, slot: float) -> None:
 
 
 def _newest(upstream: Upstream) -> tuple[Candidate, tuple[str, ...]]:
-    """The newest prebuilt wheel, else the branch's head, else the last release; and what is wrong."""
+    """Returns the newest prebuilt wheel, else the branch's head, else the last release, with warnings."""
     project = upstream.project
     try:
         head = upstream.head if project.clone else None

@@ -1,4 +1,4 @@
-"""For a command that does one thing and ends, where a server would simply go on."""
+"""Runs the handlers to completion, for `oddlane nightly` and `oddlane action`."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +22,7 @@ PATIENCE_SECONDS = 20
 def nightly_run(
     bot: Bot, service: Service, doing: Callable[[str], None], *, dry_run: bool = False
 ) -> tuple[list[MonitorRun], dict[str, str]]:
-    """The monitor runs once they have ended, and for each project that had none, the reason."""
+    """Runs each project's nightly. Returns the ended runs, and why any project could not start."""
     begun, problems = {}, {}
     if bot.settings.file.bot.findings_repository:
         visibility.ask_github(bot)
@@ -54,7 +54,7 @@ def exit_status(done: Sequence[MonitorRun], problems: Mapping[str, str]) -> int:
 
 
 def finish(bot: Bot, service: Service, patience_seconds: float = PATIENCE_SECONDS) -> list[str]:
-    """Waits for every job, then a while for what GitHub has put off. Returns why any post is not there."""
+    """Waits for every job, then briefly for delayed posts. Returns why any post was not sent."""
     service.drain()
     deadline = time.monotonic() + (patience_seconds if bot.github.has_credentials else 0)
     while _anything_waits(bot) and time.monotonic() < deadline:

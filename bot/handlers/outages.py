@@ -1,4 +1,4 @@
-"""Whatever stops the bot from testing a project, told in one issue that is closed when it is over.
+"""Reports whatever stops the bot from testing a project in one issue, and closes it afterwards.
 
 Each source of trouble, such as a monitor's start or its run, says what is wrong now. The issue lists it all.
 """
@@ -36,36 +36,36 @@ def current(session: Session) -> dict[str, Outage]:
 
 
 def at_start(bot: Bot, project: str, kind: MonitorKind, problems: Sequence[str]) -> None:
-    """What went wrong in choosing a revision. No problems means that this is over."""
+    """Reports the problems in choosing a revision. An empty list clears them."""
     with bot.database.transaction() as session:
-        _tell(bot, session, project, {f"{kind} start": problems})
+        _update(bot, session, project, {f"{kind} start": problems})
 
 
-def after_news(bot: Bot, stored: StoredRun) -> None:
-    """The last run's problems stand until this one has problems of its own, or has ended without any."""
+def after_run(bot: Bot, stored: StoredRun) -> None:
+    """Replaces the last run's problems once this one has its own, or has ended without any."""
     monitor_run, problems = stored.run, wording.problems_of(stored.run)
     if not monitor_run.dry_run:
         sources: dict[str, Sequence[str]] = {f"{monitor_run.kind} queue": []}
         if problems or not triggers.within(stored.session, monitor_run.monitor_key):
             sources[f"{monitor_run.kind} run"] = problems
-        _tell(bot, stored.session, monitor_run.project, sources)
+        _update(bot, stored.session, monitor_run.project, sources)
 
 
 def while_waiting(bot: Bot, stored: StoredRun, job: Job) -> None:
     if not stored.run.dry_run:
         problems = [wording.no_worker(job.no_worker)] if job.no_worker else []
-        _tell(bot, stored.session, stored.run.project, {f"{stored.run.kind} queue": problems})
+        _update(bot, stored.session, stored.run.project, {f"{stored.run.kind} queue": problems})
 
 
 def forget_others(bot: Bot, kinds: Sequence[MonitorKind], projects: Sequence[str]) -> None:
-    """Ends these monitors' trouble with each project that the settings no longer give them."""
+    """Clears these monitors' problems for every project that they no longer follow."""
     with bot.database.transaction() as session:
         for project, outage in current(session).items():
             if project not in projects:
-                _tell(bot, session, project, {each: [] for each in outage if each.split()[0] in kinds})
+                _update(bot, session, project, {each: [] for each in outage if each.split()[0] in kinds})
 
 
-def _tell(bot: Bot, session: Session, project: str, sources: dict[str, Sequence[str]]) -> None:
+def _update(bot: Bot, session: Session, project: str, sources: dict[str, Sequence[str]]) -> None:
     lock_queue(session)
     before: Outage = mark(session, PREFIX + project, {})
     outage = {source: list(problems) for source, problems in (before | sources).items() if problems}

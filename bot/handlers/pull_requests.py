@@ -1,4 +1,4 @@
-"""A pull request is tested when its head moves, unless it is a draft, and hears only of what it changes."""
+"""Tests a pull request, unless it is a draft, when its head moves. Reports only what it changes."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -35,7 +35,7 @@ def look_again(bot: Bot, event: PullRequestChanged) -> None:
         return
     with bot.database.transaction() as session:
         _cancel_what_is_stale(session, pull)
-        # After a push the comment belongs to the new jobs. After a close it should hear that the old ended.
+        # After a push, the comment shows the new jobs. After a close, it shows that the old ones ended.
         set_mark(session, _look_mark(pull), {} if is_ready else {"push": last.get("push")})
     if not is_ready:
         return
@@ -50,7 +50,7 @@ def look_again(bot: Bot, event: PullRequestChanged) -> None:
 
 
 def follow_merge_group(bot: Bot, group: MergeGroupChanged) -> None:
-    """Only someone with write permission can queue a pull request, so a fork's needs no further approval."""
+    """Tests a merge queue's commit. Queueing needs write permission, so forks need no approval."""
     scope = f"{group.repository} merge group {group.head}"
     with bot.database.transaction() as session:
         # Deliveries come in any order.
@@ -63,7 +63,7 @@ def follow_merge_group(bot: Bot, group: MergeGroupChanged) -> None:
     specs = _specs(bot, pull)
     with bot.database.transaction() as session:
         _start(bot, session, pull, group.key, specs, scope=scope)
-        # The queue waits for every required check, so it must hear even that there was nothing to do.
+        # The merge queue waits for every required check, even when there was nothing to test.
         for part in () if specs else _parts(Suite(bot, bot.project_in(pull.repository))):
             _notice(session, pull, part, reviews.nothing_touched(pull, part))
 
@@ -80,7 +80,7 @@ def job_moved(bot: Bot, session: Session, job: Job, review: PushTrigger) -> None
 def try_builds(
     session: Session, job: Job, trigger: CommandTrigger | PushTrigger, outcome: Outcome
 ) -> Job | None:
-    """Submits the work again with builds, if its overlays gave no answer on a wheel that is behind."""
+    """Submits the job again with builds, if overlays on an outdated wheel gave no result."""
     spec = job.spec
     if isinstance(spec, BisectionJob) or not (spec.uncovered and job.state == "done"):
         return None
@@ -94,7 +94,7 @@ def try_builds(
 
 
 def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:
-    """Of a job that tests a head. A check's result doesn't say that the build failed, but its task does."""
+    """Words the outcome of a job on a head. For a check, only the task shows that the build failed."""
     page = bot.page_of(job.id)
     if job.state == "done" and isinstance(job.spec, CheckJob):
         stored = session.scalars(select(TaskRow.result).filter_by(job_id=job.id, state="done"))
@@ -105,7 +105,7 @@ def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:
 
 
 def set_check(session: Session, repository: str, head: str, part: Part, outcome: Outcome) -> None:
-    """Each job has a check run of its own, since one that has ended can't start again."""
+    """Posts the job's check run. Each job has its own, since one that has ended can't start again."""
     key = f"check-{head}-{part}-{outcome.job_id}"
     outbox.put(session, key, reviews.check(repository, head, part, outcome))
 
@@ -173,7 +173,7 @@ def _set_comment(bot: Bot, session: Session, thread: InThread, head: str, push: 
     for job_id, trigger in triggers.within(session, thread.thread, closed_too=True).items():
         if isinstance(trigger, PushTrigger) and trigger.push == push:
             outcome = outcome_of(bot, session, triggers.job_of(session, job_id))
-            # Builds take the place of the overlays before them, unless they give no answer either.
+            # A result from builds replaces that from overlays, unless it is also `unable`.
             earlier = by_part.get(trigger.part, []) if outcome.verdict == "unable" else []
             by_part[trigger.part] = [*earlier, outcome]
     found = [outcome for each in by_part.values() for outcome in each]
@@ -187,7 +187,7 @@ def _set_comment(bot: Bot, session: Session, thread: InThread, head: str, push: 
 
 
 def _cancel_what_is_stale(session: Session, pull: PullRequest) -> None:
-    """A bisection goes on: its answer holds whatever is pushed."""
+    """Cancels the jobs for an earlier head. A bisection goes on, since a push can't change its result."""
     for job_id, trigger in triggers.within(session, pull.thread).items():
         outdated = isinstance(trigger, CommandTrigger) and trigger.head not in (None, pull.head)
         if outdated or isinstance(trigger, PushTrigger):

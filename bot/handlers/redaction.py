@@ -1,4 +1,4 @@
-"""What is taken out of every post and page: credentials, and the folders of the bot's machines."""
+"""Removes credentials and the machines' folders from every post and page."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A regression has one post for all its life: it grows as cases are tied to it, and says how it ended."""
+"""Stores regressions, and keeps one post for each up to date with its cases and its ending."""
 
 import logging
 import time
@@ -18,7 +18,7 @@ from oddlane.bot.state.tables import RegressionRow
 from oddlane.bot.wording import regressions as wording
 from oddlane.jobs.data import digest
 
-# Of those that have ended, only so many can still matter: to a wheel that lacks the fix, or to a revert.
+# A recently ended regression still matters to a wheel that lacks the fix, or to a revert.
 RECENTLY_ENDED = 30
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def open_in(session: Session, project: str) -> dict[str, Regression]:
 
 
 def recent_in(session: Session, project: str) -> list[Regression]:
-    """The open ones, and those that ended last."""
+    """The project's open regressions, and those that ended last."""
     return [*open_in(session, project).values(), *_found(session, project, is_open=False).values()]
 
 
@@ -106,7 +106,7 @@ def end(bot: Bot, stored: StoredRun, ending: Ending, which: Callable[[Regression
 
 
 def move(session: Session, project: str, old_hardware: str, hardware: str) -> None:
-    """Hands the open regressions of a kind of worker that is gone to the kind that replaces it."""
+    """Moves open regressions from hardware that has left the fleet to its replacement."""
     for key, regression in open_in(session, project).items():
         moved = [
             each.model_copy(update={"hardware": hardware}) if each.hardware == old_hardware else each
@@ -115,7 +115,7 @@ def move(session: Session, project: str, old_hardware: str, hardware: str) -> No
         _store(session, key, _with(regression.model_copy(update={"affected": ()}), moved))
 
 
-def post_what_had_no_place(bot: Bot, project: str) -> None:
+def post_unposted(bot: Bot, project: str) -> None:
     """Posts the open regressions that were found while the settings named no repository for them."""
     with bot.database.transaction() as session:
         for key, regression in open_in(session, project).items():
@@ -140,7 +140,7 @@ def _with(regression: Regression, affected: Sequence[Affected]) -> Regression:
 
 
 def _cause(regression: Regression) -> tuple[str, ...]:
-    """The culprit, or the ends of the range. A range that may still shrink is like no settled one."""
+    """Identifies a regression by its culprit or its range. A provisional range differs from a final one."""
     if regression.culprit:
         return (regression.culprit.commit,)
     steps = [change.path[-1] for change in regression.result.changes]
@@ -149,7 +149,7 @@ def _cause(regression: Regression) -> tuple[str, ...]:
 
 
 def _new_key(regression: Regression, taken: Sequence[str]) -> str:
-    """A regression that comes back gets its old post back, and so does a pull request that lands again."""
+    """Chooses the post's key. A regression that returns, or a pull request that lands again, reuses it."""
     project, culprit = regression.request.project.name, regression.culprit
     # Projects may share a culprit, through a pin or a fork, and must not share its post.
     keys = [
@@ -181,7 +181,7 @@ def _store(session: Session, key: str, regression: Regression) -> None:
 
 
 def _post(bot: Bot, session: Session, key: str, regression: Regression) -> Comment | Issue | None:
-    """A post stays where it first went: a range that is narrowed to a pull request remains an issue."""
+    """Makes the comment or issue. It stays where it was first posted, even once a culprit is known."""
     project, earlier = regression.request.project.name, outbox.latest(session, key)
     filed = earlier.otherwise if isinstance(earlier, Comment) else earlier
     home = filed.repository if filed else findings_home(bot, session, project)

@@ -73,12 +73,12 @@ def _remove_logs(bot: Bot, before: float) -> int:
 
 
 def _strip(session: Session, job: JobRow) -> None:
-    """The result keeps its IR, since the difference between two of them is part of the report."""
+    """Removes a job's logs. Its result keeps the IR, whose diff is part of the report."""
     if job.result:
         job.result = without(RESULT_OF[job.kind].model_validate(job.result), "output").model_dump(mode="json")
     for task in session.scalars(select(TaskRow).filter_by(job_id=job.id, state="done")):
         if job.kind == "catalogue" and task.queue != "build":
-            session.delete(task)  # The job's result has all of its answer.
+            session.delete(task)  # The job's result has a copy.
         else:
             task.result = without(RESULT.validate_python(task.result), "output", "ir").model_dump(mode="json")
     if isinstance(trigger := trigger_of(session, job.id), MonitorTrigger):

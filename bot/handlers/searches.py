@@ -62,7 +62,7 @@ def search_moved(bot: Bot, session: Session, job: Job, search: SearchTrigger) ->
     stored = StoredRun(session, search.run_id)
     first, *others = search.differences
     if not job.finished:
-        # Where every commit is built, an early issue would always take the place of the culprit's comment.
+        # Only for wheels: with commits, the early issue would always replace the culprit's comment.
         is_a_wheel = stored.run.at.level != "commit"
         if is_a_wheel and is_building(session, job) and first.direction != "fixed":
             regressions.report(
@@ -75,7 +75,7 @@ def search_moved(bot: Bot, session: Session, job: Job, search: SearchTrigger) ->
 
 
 def is_building(session: Session, job: Job) -> bool:
-    """The search has a range, and has gone on to builds, which may take hours."""
+    """Whether the search has a range and has gone on to builds, which may take hours."""
     if not (isinstance(job.result, Result) and job.result.changes):
         return False
     return session.scalar(select(TaskRow.id).filter_by(job_id=job.id, queue="build").limit(1)) is not None
@@ -145,7 +145,7 @@ def _conclude(
             bot, stored, ending, lambda regression, each: regression.provisional and each.key in keys
         )
     start(bot, stored, _for(search, [each for each in search.differences if each not in together]))
-    outages.after_news(bot, stored)
+    outages.after_run(bot, stored)
 
 
 def _may_be_a_mismatch(result: Result, left: NotCovered) -> bool:
@@ -157,18 +157,18 @@ def _may_be_a_mismatch(result: Result, left: NotCovered) -> bool:
 
 
 def _shows_a_change(done: SearchOutcome, search: SearchTrigger) -> bool:
-    """Even a search that can't tell where leaves the range between a pass and a failure."""
+    """Whether there is a change to report. A pass and then a failure count, even with no narrower range."""
     if done.result.changes:
         return True
-    return done.result.verdict != "no-change" and search.ever_passed and not done.is_the_tests_doing
+    return done.result.verdict != "no-change" and search.ever_passed and not done.is_caused_by_the_test
 
 
 def _result(job: Job) -> Result:
-    """A search that has failed still has a range to report: what it had found, or else its two ends."""
+    """The job's result. If the job failed, the range that it had reached, or else its two ends."""
     result = job.result if isinstance(job.result, Result) else Result(verdict="unable")
     if job.state == "done":
         return result
-    # A refusal, as when a nightly has left the index, would only come again.
+    # A refusal, as when a nightly has left the index, is final. A machine's failure is retried.
     why = Note(kind="untestable" if job.refused else "machine", detail=job.problem or "It was cancelled.")
     changes = tuple(each if each.culprit else each.stopped() for each in result.changes)
     return result.model_copy(update={"changes": changes, "notes": (why,) if job.finished else ()})

@@ -1,4 +1,4 @@
-"""What a pull request is tested on: prebuilt wheels where they can show its changes, and else builds."""
+"""Chooses how to test a pull request: on prebuilt wheels if they can show its changes, or else by builds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from oddlane.jobs.queue.specs import CatalogueJob, CheckJob
 
 @dataclass(frozen=True)
 class Sides:
-    """The merge base and the head, made alike, so that only the pull request sets them apart."""
+    """The merge base and the head, prepared in the same way, so that they differ only by the pull request."""
 
     suite: Suite
     base: Choice
@@ -40,7 +40,7 @@ class Sides:
 
 
 def for_the_fleet(suite: Suite, lookups: Lookups) -> Suite:
-    """With a GPU in the fleet, the wheels are those for its driver."""
+    """Selects the wheels for the fleet's GPU driver, if there is a GPU."""
     with suite.bot.database.reading() as session:
         fleet = Fleet(session, suite.bot.catalogue)
     if not fleet.meets(Requirements(queue="gpu")):
@@ -49,7 +49,7 @@ def for_the_fleet(suite: Suite, lookups: Lookups) -> Suite:
 
 
 def with_builds(spec: CatalogueJob | CheckJob) -> CatalogueJob | CheckJob:
-    """The same work, with each overlay built instead."""
+    """The same job, with a build in place of each overlay."""
     if isinstance(spec, CheckJob):
         changed: dict[str, object] = {"variant": _built(spec.variant, trusted=False)}
     else:

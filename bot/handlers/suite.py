@@ -1,4 +1,4 @@
-"""One project as the bot tests it: what its table says to run, made into work."""
+"""Makes jobs from the cases and scripts in a project's settings."""
 
 import tokenize
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class Suite:
     def run(
         self, *sides: Sequence[Source], names: Sequence[str] = (), targets: Sequence[str] = ()
     ) -> CatalogueJob:
-        """The configured cases and scripts, or those that are named, on one revision or to compare two."""
+        """A job that runs the configured or named cases and scripts on one revision, or compares two."""
         catalogue, scripts = self.bot.catalogue, self._scripts(*names)
         cases = [name for name in names if name not in scripts] if names else self.table.cases
         targets = [catalogue.target_name(target) for target in targets or self.table.targets]
@@ -51,7 +51,7 @@ class Suite:
         )
 
     def rerun(self, results: Sequence[CaseResult], *variants: Variant) -> CatalogueJob:
-        """Their cases and scripts again, in the very environments that a search used."""
+        """A job that runs these results' cases and scripts again, on the variants that a search used."""
         names, targets = {each.case for each in results}, {each.target for each in results if each.target}
         spec = self.run(
             *(variant.sources for variant in variants), names=sorted(names), targets=sorted(targets)
@@ -61,7 +61,7 @@ class Suite:
         return spec.model_copy(update={"variants": alike})
 
     def check(self, sources: Sequence[Source], script: ScriptTest | None = None) -> CheckJob:
-        """The script, or else the configured program in a checkout of the first source."""
+        """A job that checks the script, or else the configured program in the first source's checkout."""
         return CheckJob(
             variant=self._variant(sources, kernels=True),
             test=as_check(script) if script else CheckTest(argv=self.table.check),
@@ -90,7 +90,7 @@ def as_check(script: ScriptTest) -> CheckTest:
 
 
 def _read(path: Path) -> ScriptTest:
-    """Its text travels with the job, since a worker may not have the file."""
+    """Reads a script into the job, since a worker may not have the file."""
     try:
         with tokenize.open(path) as file:
             return ScriptTest(path=Path(path.name), source=file.read())

@@ -1,4 +1,4 @@
-"""Why each job was submitted."""
+"""Submits jobs with their triggers, and looks the triggers up."""
 
 from typing import Annotated
 
@@ -24,8 +24,8 @@ def submit(
     return job
 
 
-def take_news(session: Session, job: Job) -> Trigger | None:
-    """The job's trigger, which is closed if this is the last news of it."""
+def take_open(session: Session, job: Job) -> Trigger | None:
+    """Returns the job's open trigger, and closes it if the job has finished."""
     row = session.get(TriggerRow, job.id)
     if row is None or not row.open:
         return None
@@ -34,7 +34,7 @@ def take_news(session: Session, job: Job) -> Trigger | None:
 
 
 def within(session: Session, scope: str, *, closed_too: bool = False) -> dict[int, Trigger]:
-    """By job, the oldest first."""
+    """The triggers of a thread or a monitor, by job, the oldest first."""
     rows = select(TriggerRow).filter_by(scope=scope).order_by(TriggerRow.job_id)
     found = session.scalars(rows if closed_too else rows.filter_by(open=True))
     return {row.job_id: STORED.validate_python(row.trigger) for row in found}

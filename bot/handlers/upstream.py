@@ -1,4 +1,4 @@
-"""Prepares a monitor run: asks git and the indexes, outside any transaction, all that it will need."""
+"""Prepares a monitor run. It reads git and the indexes first, outside any transaction."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,7 +65,7 @@ class Upstream:
 
     @cached_property
     def head(self) -> str:
-        """Raises UnableError if the fetch failed: an old copy's head is not the branch's."""
+        """The branch's head. Raises UnableError if the fetch failed, rather than use an outdated one."""
         head = self.branches.main_head()
         for problem in self.lookups.problems(self.project):
             if problem.kind == "fetch":
@@ -73,7 +73,7 @@ class Upstream:
         return head
 
     def newest_wheel(self, head: str | None) -> Candidate | None:
-        """By the history. A wheel that it can't place goes by its date."""
+        """The newest wheel in the history's order, or by date if the history can't place any."""
         if newest := head and self.lookups.prebuilt(self.project).newest(head):
             at = Tested(level="nightly", revision=newest.wheel.version, built_from=newest.commit)
             return Candidate(at, newest.wheel)
@@ -92,11 +92,11 @@ class Upstream:
         return Candidate(Tested(level="commit", revision=commit), choice.source, _not_covered(choice))
 
     def warnings(self, head: str | None) -> tuple[str, ...]:
-        """With a head, also that the wheels lag behind it."""
+        """The problems with fetches and feeds. With a head, also whether the wheels lag behind it."""
         return tuple(dict.fromkeys(each.detail for each in self.lookups.problems(self.project, head)))
 
     def inputs(self, candidate: Candidate) -> str:
-        """Changes when the tests do, or the wheel beneath the commit."""
+        """A digest that changes with the tests, or with the wheel under the commit."""
         wheel = candidate.source.wheel if isinstance(candidate.source, Overlay) else None
         tests = Suite(self.bot, self.project).run([])
         return digest(tests.digest(), self.bot.catalogue.digest(), wheel.version if wheel else "")
@@ -125,7 +125,7 @@ class Upstream:
         }
         facts = {
             "ahead": tuple(history.between(at.commit, self.head)),
-            # A native revert says nothing until a wheel has it.
+            # A revert of native code can't be tested until a wheel has it.
             "reverts": tuple(
                 Revert(commit=each, by=by) for each, by in reverts.items() if by and by not in uncovered
             ),

@@ -20,14 +20,14 @@ from oddlane.jobs.projects import BUILT_IN, Project
 from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, JobSpec
 
 EVERY_SECONDS = 300
-# A repository can be made private at any time, so GitHub's word for it runs out.
+# A repository can be made private at any time, so the knowledge that it is public expires.
 TRUSTED_SECONDS = 3 * EVERY_SECONDS
 
 log = logging.getLogger(__name__)
 
 
 def ask_github(bot: Bot) -> None:
-    """A periodic task, since in a fleet the server may have no credentials."""
+    """Stores which repositories are private, for a server that may have no credentials to ask with."""
     with bot.database.reading() as session:
         if rate.must_wait(session) or not bot.github.has_credentials:
             return
@@ -49,7 +49,7 @@ def ask_github(bot: Bot) -> None:
 
 
 def repositories(settings: Settings) -> list[str]:
-    """Every one that the bot writes in."""
+    """Every repository that the bot writes in."""
     file = settings.file
     names = [name for each in file.projects.values() for name in (each.repository, each.findings_repository)]
     names.append(file.bot.findings_repository)
@@ -57,12 +57,12 @@ def repositories(settings: Settings) -> list[str]:
 
 
 def origin(project: Project) -> str:
-    """More than its name, which the settings may later give to another repository."""
+    """Identifies a project by its addresses too, since the settings may reuse its name."""
     return digest(project.name, project.clone or "", project.web or "", project.index or "")
 
 
 def projects_in(spec: JobSpec) -> list[Project]:
-    """The one under test first."""
+    """The job's projects, the one under test first."""
     if isinstance(spec, BisectionJob):
         request = spec.request
         return [request.project, *request.pinned.values(), *(wheel.project for wheel in request.held)]
@@ -86,7 +86,7 @@ def places_for(bot: Bot, project: str) -> list[str]:
 
 
 def findings_home(bot: Bot, session: Session, project: str) -> str | None:
-    """Where the project's issues are filed. The shared place gets none that it would make public."""
+    """Where the project's issues are filed: never in a public shared repository for a private project."""
     table, shared = bot.table(project), bot.settings.file.bot.findings_repository
     if table.findings_repository or not (shared and table.repository):
         return next(iter(places_for(bot, project)), None)
@@ -106,7 +106,7 @@ def may_stay_in(bot: Bot, session: Session, project: str, repository: str) -> bo
 
 
 def is_public(bot: Bot, session: Session, project: str) -> bool:
-    """By GitHub's last word on the project's repository."""
+    """Whether the project's repository was public when GitHub was last asked."""
     repository = bot.table(project).repository
     return repository is not None and mark(session, _private(repository)) is False
 
@@ -130,7 +130,7 @@ class Public:
         return cls(frozenset({"", *names}), frozenset(origins))
 
     def includes(self, audience: str, spec: JobSpec) -> bool:
-        """A script that was posted in a private repository is private, even if it tests public Triton."""
+        """Whether a job is public. A script from a private repository is not, even if it tests Triton."""
         return audience in self.audiences and all(origin(each) in self.origins for each in projects_in(spec))
 
 

@@ -32,11 +32,11 @@ def look(bot: Bot) -> None:
         except OddlaneError as error:
             problems = (str(error),)
         except Exception as error:
-            # A fault of our own must neither pass in silence nor stop the other projects.
+            # A bug in oddlane is reported, and must not stop the other projects.
             log.exception("%s can't be watched.", name)
             problems = (f"oddlane failed with {type(error).__name__}. Its log has the traceback.",)
         outages.at_start(bot, name, "watch", problems)
-        regressions.post_what_had_no_place(bot, name)
+        regressions.post_unposted(bot, name)
 
 
 def _look_at(upstream: Upstream) -> tuple[str, ...]:
@@ -47,7 +47,7 @@ def _look_at(upstream: Upstream) -> tuple[str, ...]:
     with database.reading() as session:
         # What a new wheel breaks is reported for the wheel first, so that it is not looked for twice.
         is_free = not (
-            monitor.is_under_way(session, monitor_name("watch", name)) or _is_sorting_a_wheel(session, name)
+            monitor.is_under_way(session, monitor_name("watch", name)) or _is_testing_a_wheel(session, name)
         )
     if is_free:
         commit = _next_commit(upstream)
@@ -76,7 +76,7 @@ def _is_outdated(upstream: Upstream, last: StoredRun, candidate: Candidate) -> b
 
 
 def _next_commit(upstream: Upstream) -> Candidate:
-    """Usually the newest commit that matters. The revert of a culprit is looked at first."""
+    """The commit to test next: a culprit's revert, or else the newest that touches a tested path."""
     bot, name, head, history = upstream.bot, upstream.project.name, upstream.head, upstream.branches.history
     with bot.database.reading() as session:
         last = StoredRun.latest(session, monitor_name("watch", name))
@@ -92,7 +92,7 @@ def _next_commit(upstream: Upstream) -> Candidate:
     return upstream.commit(history.newest_touching(cursor, head, bot.table(name).paths) or cursor)
 
 
-def _is_sorting_a_wheel(session: Session, project: str) -> bool:
-    """A search that has gone on to builds has posted its range, and holds nothing up."""
+def _is_testing_a_wheel(session: Session, project: str) -> bool:
+    """Whether a wheel's run or search is under way. One that is building has posted its range already."""
     under_way = triggers.within(session, monitor_name("wheels", project))
     return not all(searches.is_building(session, triggers.job_of(session, job_id)) for job_id in under_way)

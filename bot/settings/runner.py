@@ -33,7 +33,7 @@ def _device(typed: str) -> str:
 
 class RunnerTable(Data):
     slots: PositiveInt = 1
-    """Steps from the cpu queue at once. A runner takes one build and one GPU step at a time."""
+    """Tasks from the cpu queue at once. A runner takes one build and one GPU task at a time."""
     artefacts: Annotated[str, AfterValidator(_folder_or_url)] | None = None
 
     subject_minutes: PositiveFloat = 10

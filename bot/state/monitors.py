@@ -27,7 +27,7 @@ class Tested(End):
 
     @property
     def end(self) -> End:
-        """A search from a commit uses its wheel if there still is one."""
+        """As a search's end. A commit is preferred: the search uses its wheel if there is one."""
         return End(level="commit" if self.commit else self.level, revision=self.commit or self.revision)
 
 
@@ -63,22 +63,22 @@ class HardwareResult(Data):
     """There was nothing to compare it with."""
     differences: tuple[Difference, ...] = ()
     unanswered: dict[str, str] = Field(default_factory=dict)
-    """The cases that ran into the machine's trouble, or had an answer before and have none now, with why."""
+    """The cases that hit a machine error, or had a result before and have none now, with the reason."""
 
 
 class SearchOutcome(Data):
     job_id: int
     hardware: str
     differences: tuple[Difference, ...]
-    """Those that the result speaks for."""
+    """The differences that the result applies to."""
     request: Request
     result: Result
     awaits_a_wheel: bool = False
-    """It may be no more than new Python on an old wheel, so only the next wheel can tell."""
+    """The failure may come from new Python on an old wheel, so it waits for the next wheel."""
 
     @property
     def stands(self) -> bool:
-        """What the monitor run saw was no flake and no trouble of the machine's."""
+        """Whether the search confirmed what the monitor run saw."""
         result = self.result
         if result.verdict == "no-change":
             failing = any(end.example.outcome == "fail" for end in result.ends)
@@ -91,8 +91,8 @@ class SearchOutcome(Data):
         return next((note.detail for note in self.result.notes if note.kind == "machine"), None)
 
     @property
-    def is_the_tests_doing(self) -> bool:
-        """The test or the hardware is new, and it fails at the good end too."""
+    def is_caused_by_the_test(self) -> bool:
+        """Whether the test or the hardware is new, and it fails at the good end too."""
         result = self.result
         fails_there = any(end.example.outcome == "fail" for end in result.ends[:1])
         return fails_there and not result.changes and self.differences[0].caveat is not None
@@ -140,12 +140,12 @@ class MonitorRun(Data):
 
     @property
     def new_failures(self) -> list[Difference]:
-        """Less those that a search showed to be flakes or the doing of a changed test, or left to a wheel."""
+        """The regressions, without flakes, failures of a changed test, and those that wait for a wheel."""
         excused = {
             (*each.after.key, search.hardware)
             for search in self.searches
             for each in search.differences
-            if search.is_the_tests_doing
+            if search.is_caused_by_the_test
             or search.awaits_a_wheel
             or not (search.stands or search.interruption is not None)
         }
@@ -169,5 +169,5 @@ class MonitorRun(Data):
 
 
 def monitor_name(kind: MonitorKind, project: str) -> str:
-    """Each monitor keeps its own baselines of a project, and all share its regressions."""
+    """The key of a monitor's runs and baselines. A project's monitors share only its regressions."""
     return f"{kind} {project}"

@@ -29,7 +29,7 @@ class Ending(Data):
     revision: str
     project: str
     commit: str | None = None
-    """In the monitored project: the failure is to be expected at revisions that lack it."""
+    """The fix's commit in the monitored project. Revisions that lack it are expected to fail."""
 
 
 class Affected(Data):
@@ -74,5 +74,5 @@ class Regression(Data):
 
     @property
     def may_be_blamed_again(self) -> bool:
-        """Its failure has not been seen to go, so a search may come upon its culprit."""
+        """Whether its failure may still be there, so that another search may find its culprit."""
         return any(each.ending is None or each.ending.how == "outlived its revert" for each in self.affected)

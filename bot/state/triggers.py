@@ -17,7 +17,7 @@ class CommandTrigger(InThread):
     kind: Literal["command"] = "command"
     comment_id: int
     key: str
-    """Of the reply."""
+    """The key of the reply's post."""
     head: str | None = None
     """The pull request's head, if a push makes the job pointless."""
     part: Part | None = None

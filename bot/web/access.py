@@ -27,7 +27,7 @@ JOBS = (
 
 @dataclass(frozen=True)
 class Lock:
-    """A program sends the token itself. A browser trades it for a cookie, which a new token makes void."""
+    """Checks a request's bearer token or cookie. Changing the token invalidates every cookie."""
 
     token: SecretStr | None
 
@@ -58,7 +58,7 @@ def _same(offered: str, wanted: str) -> bool:
 
 
 class Viewer:
-    """One request's look into the database. Nothing is shown that has not passed its tests."""
+    """Reads the database for one request, and filters out what its sender may not see."""
 
     def __init__(self, bot: Bot, session: Session, *, signed_in: bool) -> None:
         self.session = session

@@ -17,7 +17,7 @@ from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.hooks import take
 from oddlane.bot.web import metrics
 from oddlane.bot.web.pages import page_routes
-from oddlane.bot.web.typesetter import STATIC
+from oddlane.bot.web.renderer import STATIC
 from oddlane.bot.web.webhook import webhook_routes
 from oddlane.jobs.errors import UnableError
 

@@ -17,7 +17,7 @@ from oddlane.jobs.queue.specs import JobSpec
 from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, TaskRow
 
 SHOWN = 12
-# Among so many of the newest, so that a page is quick even when nearly everything is private.
+# Only this many of the newest are read, so that a page is quick even when most are private.
 LOOKED_AT = 40
 
 

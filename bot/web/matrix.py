@@ -65,7 +65,7 @@ def read(viewer: Viewer, asked: Mapping[str, str]) -> Matrix | None:
     )
     end = labels.index(asked["until"]) + 1 if asked.get("until") in labels else len(labels)
     start = max(0, end - WIDTH)
-    # One more on the left, for the first to be held against.
+    # One more on the left, to compare the first with.
     headings, columns = _load(session, sheet, labels[max(0, start - 1) : end])
     shown = slice(start - end, None)
     return Matrix(

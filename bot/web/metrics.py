@@ -59,7 +59,7 @@ def _queues(session: Session) -> Iterator[Metric]:
         periodic_task.name: periodic_task.last_run for periodic_task in session.scalars(select(PeriodicRow))
     }
     yield _gauge(
-        "duty_last_run_timestamp_seconds", "When each periodic duty last ended.", "duty", periodic_tasks
+        "duty_last_run_timestamp_seconds", "When each periodic task last ended.", "duty", periodic_tasks
     )
 
 

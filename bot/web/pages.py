@@ -13,7 +13,7 @@ from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.redaction import Redactor
 from oddlane.bot.web import front, job, matrix
 from oddlane.bot.web.access import COOKIE, LOGIN_SECONDS, Lock, Viewer
-from oddlane.bot.web.typesetter import Typesetter
+from oddlane.bot.web.renderer import Renderer
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -40,7 +40,7 @@ class Site:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._lock = Lock(bot.settings.variables.pages_token)
-        self._typesetter = Typesetter(Redactor(bot.settings).hide)
+        self._renderer = Renderer(Redactor(bot.settings).hide)
 
     def front_page(self, request: Request) -> Response:
         with self._viewer(request) as viewer:
@@ -57,7 +57,7 @@ class Site:
 
     def job_log(self, request: Request, job_id: str) -> Response:
         if page := self._job(request, job_id):
-            return PlainTextResponse(self._typesetter.set("log.txt", page=page), headers=HEADERS)
+            return PlainTextResponse(self._renderer.render("log.txt", page=page), headers=HEADERS)
         return self.missing(request)
 
     def missing(self, request: Request) -> Response:
@@ -91,7 +91,7 @@ class Site:
             yield Viewer(self._bot, session, signed_in=self._lock.admits(request))
 
     def _page(self, request: Request, template: str, status: int = 200, **values: Any) -> Response:
-        text = self._typesetter.set(
+        text = self._renderer.render(
             template,
             root="../" * (request.url.path.count("/") - 1) or "./",
             signed_in=self._lock.admits(request),

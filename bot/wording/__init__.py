@@ -1,1 +1,1 @@
-"""All that the bot writes on GitHub: the answer first, the rest folded, and no one's text left live."""
+"""The text of the bot's posts and summaries: the result first, details folded, and users' text escaped."""

@@ -1,4 +1,4 @@
-"""A post, for a terminal in GitHub's place."""
+"""Prints a post in the terminal, for a dry run."""
 
 from oddlane.bot.github.posts import Check, Comment, Issue, Post, Reaction
 from oddlane.bot.reports.bisection.naming import short

@@ -45,7 +45,7 @@ def state_of(job: Job) -> str:
     if job.no_worker:
         return f"It needs {runner(job.no_worker)}, and none is connected. It goes on when one is."
     if job.tasks_done:
-        return f"{count(job.tasks_done, 'step')} done."
+        return f"{count(job.tasks_done, 'task')} done."
     return "It is in the queue." if job.state == "queued" else "It has started."
 
 

@@ -20,7 +20,7 @@ def problems_of(monitor_run: MonitorRun) -> list[str]:
         silent = [
             f"{name}: {shorten(' '.join(why.split()), 200)}" for name, why in suite_run.unanswered.items()
         ]
-        problems += ["\n  ".join([f"At {where}, these gave no answer:", *_first(silent)])] if silent else []
+        problems += ["\n  ".join([f"At {where}, these gave no result:", *_first(silent)])] if silent else []
     if held := [
         each.after.case
         for search in monitor_run.searches

@@ -74,11 +74,11 @@ def _not_covered(spec: JobSpec) -> str:
 
 
 def with_page(text: str, page: str | None) -> str:
-    return f"{text}\n\n[Each step, with its log]({page})" if page else text
+    return f"{text}\n\n[Each task, with its log]({page})" if page else text
 
 
 def bisected(request: Request, result: Result) -> str:
-    """The queue may have chosen the target, and the command to replay it should name it."""
+    """A bisection's report. Its replay command names the target, even if the queue chose it."""
     target = request.target or next((change.target for change in result.changes), None)
     return bisection.markdown(request.model_copy(update={"target": target}), result)
 
@@ -146,7 +146,7 @@ def _compared(spec: CatalogueJob, result: CatalogueResult) -> Outcome:
         f"{head} against its merge base {base}: {count(seen.compared, 'result')} compared.",
     ]
     parts += [differences_markdown(seen.differences)] if seen.differences else []
-    parts += [f"The {side} gave no answer. {_reason(why)}" for side, why in seen.untested]
+    parts += [f"The {side} gave no result. {_reason(why)}" for side, why in seen.untested]
     if seen.flaky:
         names = ", ".join(code(name) for name in dict.fromkeys(each.after.case for each in seen.flaky[:20]))
         parts.append(f"Left out, because they didn't differ every time: {names}.")
@@ -177,6 +177,6 @@ def _checked(job: Job, result: CheckResult, strict: bool) -> Outcome:
 
 
 def _reason(problem: str) -> str:
-    """Its first line in the open; the rest is usually the end of a build's log."""
+    """Shows a problem's first line and folds the rest, which is usually the end of a build's log."""
     first, _, rest = problem.strip().partition("\n")
     return f"{prose(first)}\n\n{folded('More', block(rest))}" if rest else prose(first)

@@ -31,8 +31,8 @@ OUR_OWN_FAULT = "oddlane itself failed, and its log says how."
 
 def mistake(error: MistakeError) -> str:
     problem = PROBLEMS[error.problem].format(code(error.word, 80))
-    if error.mended:
-        return f"{problem} Did you mean {code(error.mended, LONGEST_LINE)}?"
+    if error.corrected:
+        return f"{problem} Did you mean {code(error.corrected, LONGEST_LINE)}?"
     if error.verb in USAGE:
         return f"{problem} The form is `{USAGE[error.verb]}`."
     return f"{problem} `/oddlane help` lists the commands."
@@ -45,7 +45,7 @@ def permission_unknown(error: OddlaneError) -> str:
 
 
 def not_started(error: OddlaneError) -> str:
-    advice = " Ask again once that is mended." if isinstance(error, UnableError) else ""
+    advice = " Ask again once that is fixed." if isinstance(error, UnableError) else ""
     return f"Nothing was started. {prose(str(error))}{advice}"
 
 

@@ -16,7 +16,7 @@ USAGE = {
 }
 PURPOSE = {
     "run": "Runs cases, such as `nan` or `masked/*`. On a pull request, shows what it changes.",
-    "bisect": "Finds where an answer changed. On a pull request, the ends default to its base and head.",
+    "bisect": "Finds where a result changed. On a pull request, the ends default to its base and head.",
     "check": "Looks for undefined lanes and stray accesses in the project's own kernels.",
     "status": "Lists what is running in this thread.",
     "cancel": "Stops it.",

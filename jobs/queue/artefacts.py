@@ -1,4 +1,4 @@
-"""Builds on their way between machines: archives in a folder or a bucket, named by their content's hash."""
+"""Stores builds for other machines, as archives in a folder or a bucket, named by their content's hash."""
 
 import hashlib
 import secrets
@@ -46,7 +46,7 @@ class Artefacts:
 
     @contextmanager
     def unpacked(self, name: str) -> Iterator[Path]:
-        """In a temporary folder, outside which nothing is written."""
+        """Unpacks a build into a temporary folder. Nothing is written outside it."""
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             self._unpack(name, folder)
             yield Path(folder)
@@ -75,7 +75,7 @@ class Artefacts:
 
 
 def _harmless(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-    """Builds are full of links to the system's files. Such a link may stay; writing through it is refused."""
+    """Filters an archive's member. A link to a system file is kept, but writing through it is refused."""
     if member.issym():
         checked = tarfile.data_filter(member.replace(linkname=".", deep=False), folder)
         return checked.replace(linkname=member.linkname, deep=False)

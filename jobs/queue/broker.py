@@ -25,7 +25,7 @@ TASK = "oddlane.deliver"
 SCHEMES = ("redis://", "rediss://", "redis+socket://")
 VERIFIED = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 NETWORK_SECONDS = 3
-# Whatever still matters has been sent again by then. It is long so that clocks may differ.
+# A message that still matters has been sent again by then. It is long to allow for clock skew.
 STALE_SECONDS = 600
 
 log = logging.getLogger(__name__)

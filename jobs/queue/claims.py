@@ -24,7 +24,7 @@ class Claims(Generic[Row]):
         self._held: dict[int | str, tuple[int, threading.Thread]] = {}
 
     def claim(self, session: Session, among: Select[Row], most: int) -> Sequence[Row]:
-        """Leases those that are called for and free, until this worker holds `most`."""
+        """Leases rows that are due and free, until this scheduler holds `most`."""
         held = list(self._held)
         if len(held) >= most:
             return []

@@ -1,4 +1,4 @@
-"""Holds a catalogue job's second variant against its first. A difference counts if it shows every time."""
+"""Compares a catalogue job's second variant with its first. A difference counts if it shows every time."""
 
 import re
 from itertools import product
@@ -13,20 +13,20 @@ SIDES: tuple[Literal["base", "head"], ...] = ("base", "head")
 
 
 class Comparison(Data):
-    """A head, held against its merge base."""
+    """How a head differs from its merge base."""
 
     differences: tuple[Difference, ...] = ()
     flaky: tuple[Difference, ...] = ()
     """They showed once, and not every time."""
     compared: int = 0
     untested: tuple[tuple[Literal["base", "head"], str], ...] = ()
-    """Which side gave no answer, and why."""
+    """Which side gave no result, and why."""
     unavailable: tuple[str, ...] = ()
     """Targets that no worker has."""
 
 
 def comparison_of(result: CatalogueResult, *, wheel_is_behind: bool = False) -> Comparison:
-    """On a wheel that lacks native changes of the base, a call that doesn't fit it is no result."""
+    """Compares the sides. With `wheel_is_behind`, a call that the wheel's native code lacks is left out."""
     differences: list[Difference] = []
     flaky: list[Difference] = []
     untested, compared = [], 0
@@ -68,7 +68,7 @@ def comparison_of(result: CatalogueResult, *, wheel_is_behind: bool = False) -> 
 
 
 def broken_build(result: CatalogueResult) -> str | None:
-    """Why the head can't be built, if the base can. Otherwise the fault is not known to be the head's."""
+    """Why the head can't be built, if the base can."""
     based = {run.hardware for run in result.runs if run.variant == 0 and run.report}
     heads = (run for run in result.runs if run.variant == 1 and not run.repeat and run.hardware in based)
     return next((run.unusable for run in heads if run.unusable), None)
@@ -80,7 +80,7 @@ def _pair(runs: dict[tuple[int, int], CatalogueRun], repeat: int) -> tuple[Repor
 
 
 def _why_no_result(run: CatalogueRun | None, *, whole: bool) -> str | None:
-    """Why a run is no result. A repeat has only what differed, which may well be unsupported."""
+    """Why a run gave no result. A repeat has only the cases that differed, so all may be unsupported."""
     if run is None:
         return "It ran on another kind of runner than the other side did."
     if run.report is None:
@@ -92,7 +92,7 @@ def _why_no_result(run: CatalogueRun | None, *, whole: bool) -> str | None:
         else [each for each in results if each.outcome == "error"]
     )
     if troubled:
-        return f"{troubled[0].case} gave no answer: {troubled[0].detail}"
+        return f"{troubled[0].case} gave no result: {troubled[0].detail}"
     return None if results else "No runner has a target that these cases need."
 
 
@@ -105,7 +105,7 @@ def _import_failures(report: Report) -> dict[tuple[str, str], CaseResult]:
 
 
 def _misfits(result: CaseResult) -> bool:
-    """What Python raises when a native module lacks a function or an argument."""
+    """Whether it failed as Python does when a native module lacks a function or an argument."""
     return result.failure == "import" or bool(re.search(r"\b(Attribute|Type)Error\b", result.detail))
 
 

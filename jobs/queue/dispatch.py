@@ -48,7 +48,7 @@ def dispatch(
 
 
 def _kept_for(session: Session) -> dict[tuple[str | None, QueueName], int]:
-    """The priority for which a worker is kept, because a job that it has just served is not over.
+    """The priority for which each worker is briefly reserved, after a task of an unfinished job.
 
     A search needs a moment to choose its next probe. A long nightly task must not slip in each time.
     """
@@ -62,7 +62,7 @@ def _kept_for(session: Session) -> dict[tuple[str | None, QueueName], int]:
 
 
 def ready_tasks(session: Session, queues: Collection[QueueName]) -> list[TaskRow]:
-    """Those that wait for nothing but a worker, the most urgent first."""
+    """The tasks whose builds are done and that wait only for a worker, the most urgent first."""
     building = select(TaskRow.job_id, TaskRow.build_key).filter_by(queue="build")
     unbuilt = set(session.execute(building.where(TaskRow.state.in_(UNFINISHED_TASK))))
     waiting = session.scalars(
@@ -80,7 +80,7 @@ def requirements_of(task: TaskRow) -> Requirements:
 
 
 def _best(session: Session, task: TaskRow, able: list[Capabilities]) -> Capabilities:
-    """One that has worked for this job has its wheels. One that just failed the task comes last."""
+    """Prefers a worker that has this job's wheels, and avoids the one that just failed the task."""
     if len(able) == 1:
         return able[0]
     warm = set(session.scalars(select(TaskRow.worker).filter_by(job_id=task.job_id)))

@@ -1,4 +1,4 @@
-"""What this machine has to offer, found without importing torch."""
+"""Finds this machine's capabilities, without importing torch."""
 
 import os
 import platform
@@ -18,7 +18,7 @@ from oddlane.jobs.queue.fleet import Capabilities
 from oddlane.jobs.sandbox.process import Launcher
 from oddlane.jobs.store.queue import QueueName
 
-# The widest first. Inductor's C++ back end gives other code, and so other answers, for each.
+# The widest first. Inductor's C++ back end generates different code for each.
 VECTOR_FLAGS = {"avx512f": "AVX512", "avx2": "AVX2", "sve": "SVE", "asimd": "NEON", "vsx": "VSX"}
 
 
@@ -46,7 +46,7 @@ def cpu_kind() -> str:
 
 
 def find_gpu() -> Gpu | None:
-    """The first in CUDA_VISIBLE_DEVICES. A machine with several runs one worker for each."""
+    """Finds the first GPU in CUDA_VISIBLE_DEVICES. A machine with several runs one worker for each."""
     chosen = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].strip()
     if chosen in ("", "-1"):
         return None
@@ -61,7 +61,7 @@ def find_gpu() -> Gpu | None:
 
 @contextmanager
 def alone_on(gpu: Gpu, launcher: Launcher) -> Iterator[None]:
-    """Two workers that were started on the same GPU take turns."""
+    """Locks the GPU, so that two workers that were started on it take turns."""
     lock = FileLock(Path(tempfile.gettempdir(), f"oddlane-{gpu.uuid}.lock"), mode=0o666)
     while not lock.is_locked:
         launcher.raise_if_cancelled()

@@ -33,7 +33,7 @@ class Job(Data):
     tasks_done: int = 0
     doing: str = ""
     no_worker: Requirements | None = None
-    """What it is waiting for, or gave up waiting for, and no worker has."""
+    """The requirements that no worker meets, if it is waiting for one or gave up."""
     problem: str = ""
     """Why it failed."""
     refused: bool = False
@@ -45,7 +45,7 @@ class Job(Data):
 
 
 def submit(session: Session, spec: JobSpec, key: str, priority: Priority = Priority.PERSON) -> Job:
-    """The job with this key, made now unless it has been before."""
+    """Creates a job, or returns the one that has this key already."""
     lock_queue(session)
     row = session.scalar(select(JobRow).filter_by(key=key))
     if row is None:
@@ -62,7 +62,7 @@ def find(session: Session, job_id: int) -> Job | None:
 
 
 def cancel(session: Session, job_id: int) -> bool:
-    """False if it had ended already. Its workers kill what they run when they are next heard from."""
+    """Cancels a job, or returns False if it has ended. Its workers stop at their next heartbeat."""
     lock_queue(session)
     row = session.get(JobRow, job_id, populate_existing=True)
     if row is None or row.state not in UNFINISHED_JOB:
@@ -79,12 +79,12 @@ def finish(session: Session, job: JobRow, state: JobState, problem: str = "") ->
 
 
 def note_progress(job: JobRow) -> None:
-    """Told a little later, so that quick tasks make one piece of news and don't wait for its wording."""
+    """Schedules a call to the bot, a little later so that several quick tasks cause only one."""
     job.news_at = job.news_at or time.time() + PROGRESS_SECONDS
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses a NUL, and a program may print one."""
+    """Removes NULs, which a program may print and PostgreSQL refuses."""
     return text.replace("\0", "")
 
 

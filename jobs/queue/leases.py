@@ -1,4 +1,4 @@
-"""What a worker's messages do to the database. The caller holds the queue's lock."""
+"""Applies a worker's messages to the database. The caller holds the queue's lock."""
 
 import logging
 import secrets
@@ -42,7 +42,7 @@ def take_heartbeat(session: Session, heartbeat: Heartbeat, lease_seconds: float)
 def take_report(session: Session, report: TaskReport, lease_seconds: float) -> None:
     task = _held_by(session, report.lease)
     if task is None:
-        log.info("Dropped a report on step %d, whose lease is over.", report.lease.task)
+        log.info("Dropped a report on task %d, whose lease is over.", report.lease.task)
     elif isinstance(report.result, Failure):
         task.errors += 1
         requeue(task, until=pause_after(task.errors, lease_seconds))

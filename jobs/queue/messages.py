@@ -28,11 +28,11 @@ class Assignment(Data):
     lease: Lease
     payload: Payload
     builds: tuple[Built, ...] = ()
-    """Those that the task needs. For a build, the same one as an earlier job made it."""
+    """The builds that the task needs. For a build task, the same build from an earlier job."""
 
 
 class Release(Data):
-    """The lease is over: its report was taken, it lapsed, or its job was cancelled. Stop, and forget it."""
+    """Tells a worker to stop and drop a task: its report was stored, or it expired or was cancelled."""
 
     kind: Literal["release"] = "release"
     lease: Lease
@@ -65,7 +65,7 @@ class TaskReport(Data):
 
 
 class Signal(Data):
-    """`wake`: the bot has stored something. `beat`: the schedule is kept. `sweep`: look for lapsed leases."""
+    """`wake`: the bot has stored something. `beat`: run what is due. `sweep`: look for expired leases."""
 
     kind: Literal["wake", "beat", "sweep"]
 

@@ -95,7 +95,7 @@ class Scheduler:
                 self._woken.set()
 
     def _store(self, message: Message) -> bool:
-        """Says whether it calls for a turn now. One comes with each heartbeat anyway."""
+        """Stores a message. Returns whether to take a turn now, rather than at the next heartbeat."""
         match message:
             case Heartbeat():
                 return self._take_heartbeat(message)
@@ -161,7 +161,7 @@ class Scheduler:
             workers = [self._own] if self._own else live_workers(session)
             assignments = dispatch(session, workers, self._setup.lease_seconds)
             starts = self._claim(session)
-            # No news is put off for longer than a lease, so a later time was set by a wrong clock.
+            # No notification is delayed for longer than a lease, so a later time came from a wrong clock.
             now, longest = time.time(), self._setup.lease_seconds + SKEW_SECONDS
             due = (JobRow.news_at <= now) | (JobRow.news_at > now + longest)
             unreported = select(JobRow.id).where(due).order_by(JobRow.news_at)
@@ -175,7 +175,7 @@ class Scheduler:
             self._woken.set()
 
     def _claim(self, session: Session) -> list[Callable[[], None]]:
-        """What it returns starts them, once the claims are committed."""
+        """Claims due jobs and periodic tasks. Returns the functions that start them after the commit."""
         starts: list[Callable[[], None]] = []
         jobs = select(JobRow).where(JobRow.state.in_(UNFINISHED_JOB)).order_by(JobRow.priority, JobRow.id)
         for job in self._plans.claim(session, jobs, most=PLANNERS):
@@ -203,7 +203,7 @@ class Scheduler:
             job = session.get_one(JobRow, job_id)
             if job.news_at is None:
                 return
-            # A fault in the bot's wording of one job must neither lose that news nor hold up the others'.
+            # If the bot fails on this job, the call is retried later, and other jobs are not held up.
             job.news_at = time.time() + self._setup.lease_seconds
             with logged_failures(), session.begin_nested():
                 job.news_at = None

@@ -1,4 +1,4 @@
-"""The parts put together: all in one process, or as a client, a worker and a beat around a broker."""
+"""Starts the queue: all in one process, or as clients, workers and a beat around a broker."""
 
 import logging
 import queue
@@ -52,7 +52,7 @@ class Service:
         prompt = [
             periodic_task.name for periodic_task in self.hooks.periodic_tasks if not periodic_task.on_beat
         ]
-        # Not news that the bot has failed on and that is put off: it may fail for ever.
+        # Leaves out notifications that the bot failed on, since it may fail on them for ever.
         unreported = ~JobRow.news_at.between(time.time() + PAUSE_SECONDS, time.time() + HOUR)
         jobs = exists().where(or_(JobRow.state.in_(UNFINISHED_JOB), unreported))
         called = exists().where(PeriodicRow.name.in_(prompt), PeriodicRow.calls > PeriodicRow.calls_served)
@@ -62,7 +62,7 @@ class Service:
 
 @contextmanager
 def in_process(setup: Setup, database: Database, hooks: Hooks, *, beat: bool) -> Iterator[Service]:
-    """A control worker, a worker and perhaps a beat, as threads of this process."""
+    """Runs a scheduler, a worker and perhaps a beat, as threads of this process."""
     transport = _LocalTransport()
     worker = Worker(setup, get_args(QueueName), setup.gpu or hardware.find_gpu(), transport)
     scheduler = Scheduler(setup, database, hooks, transport, own=worker.capabilities)
@@ -70,7 +70,7 @@ def in_process(setup: Setup, database: Database, hooks: Hooks, *, beat: bool) ->
     scheduler.receive(Heartbeat(capabilities=worker.capabilities))
     with ExitStack() as stack:
         stack.enter_context(transport.delivering(_router(scheduler, worker)))
-        # Control stops first, or it would give the worker back what that hands in as it leaves.
+        # The scheduler stops first, or it would reassign the tasks that the worker hands back.
         stack.enter_context(worker)
         stack.enter_context(scheduler)
         if beat:
@@ -87,7 +87,7 @@ def as_client(broker: Broker, database: Database, hooks: Hooks) -> Iterator[Serv
 def run_worker(
     setup: Setup, broker: Broker, queues: Collection[QueueName], scheduler: Scheduler | None
 ) -> None:
-    """Is a worker until it is told to stop."""
+    """Serves the queues until SIGTERM or Ctrl-C."""
     gpu = (setup.gpu or hardware.find_gpu()) if "gpu" in queues else None
     worker = Worker(setup, queues, gpu, broker)
     if "gpu" in queues and gpu is None:
@@ -111,7 +111,7 @@ def run_worker(
 
 
 def send_beats(transport: Transport, stopping: threading.Event) -> None:
-    """The schedulers know which periodic tasks are due, so the beat needs no state."""
+    """Sends beats until stopped. It needs no state, since the schedulers know what is due."""
     while not stopping.is_set():
         transport.send(CONTROL, Signal(kind="beat"))
         stopping.wait(BEAT_SECONDS)
@@ -128,7 +128,7 @@ def _router(scheduler: Scheduler | None, worker: Worker) -> Callable[[Message], 
 
 
 class _LocalTransport:
-    """The post within one process."""
+    """Carries messages between the threads of one process."""
 
     def __init__(self) -> None:
         self._messages: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
@@ -148,7 +148,7 @@ class _LocalTransport:
 
 @contextmanager
 def _waker(transport: Transport) -> Iterator[Callable[[], None]]:
-    """A webhook must not wait for Redis, and fifty wakes a second are no better than twenty."""
+    """Sends wake signals from a thread, at a limited rate, so that a webhook never waits for Redis."""
     asked = threading.Event()
 
     def pass_on(stopping: threading.Event) -> None:

@@ -25,7 +25,7 @@ class Setup:
     """None where there is only one machine, whose cache has every build."""
     cpu_slots: int
     gpu: Gpu | None
-    """One that the settings name, since nvidia-smi can't find it."""
+    """The GPU that the settings name, where nvidia-smi can't find it."""
 
     @property
     def heartbeat_seconds(self) -> float:

@@ -1,4 +1,4 @@
-"""A build's two ends: made and stored by one worker, taken into its cache by another."""
+"""Moves builds between workers: one makes and uploads a build, and another downloads it into its cache."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Shipping:
         return Built(task=task, fit=fit, tied_to=tied_to, artefact=self.store.put(folder), made=made)
 
     def adopt(self, built: Built) -> None:
-        """One that doesn't fit this machine is left, and is made again here when it is needed."""
+        """Downloads a build. One that doesn't fit this machine is skipped, and rebuilt here when needed."""
         if built.failure:
             raise UnusableRevisionError(built.failure)
         task, builder = built.task, self.provider.builder

@@ -1,4 +1,4 @@
-"""Notices what has gone quiet: lapsed leases, and tasks that no worker takes. The caller holds the lock."""
+"""Finds expired leases, and tasks that no worker takes. The caller holds the queue's lock."""
 
 import logging
 import time
@@ -15,17 +15,17 @@ from oddlane.jobs.queue.leases import requeue
 from oddlane.jobs.queue.logs import about_job
 from oddlane.jobs.store.queue import ClockRow, JobRow, QueueName, TaskRow, WorkerRow
 
-# A task that takes its worker down with it must not do so for ever.
+# Limits the retries of a task that crashes its worker.
 MOST_LOSSES = 8
 
 log = logging.getLogger(__name__)
 
 
 def was_up_for_a_lease(session: Session, lease_seconds: float) -> bool:
-    """Whether a worker's silence is its own.
+    """Whether the broker, the database and a scheduler have been up for the length of a lease.
 
-    The call for a sweep travels as workers' messages do. A gap between two sweeps means that nobody could be
-    heard, and an hour's build should not be thrown away because Redis or the database was restarted.
+    The sweep signal travels as heartbeats do. A gap between two sweeps means that no heartbeat could
+    arrive, and an hour's build should not be thrown away because Redis or the database was restarted.
     """
     now, clock = time.time(), session.scalars(select(ClockRow)).one()
     if abs(now - clock.last_sweep) > lease_seconds / 2:
@@ -43,11 +43,11 @@ def requeue_expired(session: Session) -> None:
         if task.state != "leased":  # Its job has just failed, with an earlier task.
             continue
         with about_job(task.job_id):
-            log.warning("Step %d lost its lease on %s.", task.id, task.worker)
+            log.warning("Task %d lost its lease on %s.", task.id, task.worker)
         task.losses += 1
         requeue(task)
         if task.losses >= MOST_LOSSES:
-            finish(session, task.job, "failed", f"One step lost its runner {task.losses} times.")
+            finish(session, task.job, "failed", f"One task lost its runner {task.losses} times.")
 
 
 def mark_stranded(session: Session, workers: Sequence[Capabilities], patience_seconds: float) -> None:

@@ -9,7 +9,7 @@ STOP_SECONDS = 3
 
 
 def join_briefly(threads: Iterable[threading.Thread]) -> None:
-    """One that is deep in a clone is abandoned. Its work is under a lease, and will be done again."""
+    """Waits briefly for threads. One that is still cloning is abandoned, and its lease expires."""
     deadline = time.monotonic() + STOP_SECONDS
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
@@ -19,7 +19,7 @@ def join_briefly(threads: Iterable[threading.Thread]) -> None:
 def in_background(
     loop: Callable[[threading.Event], None], nudge: Callable[[], None] = lambda: None
 ) -> Iterator[None]:
-    """`loop` gets an event that is set at the end, and `nudge` wakes it if it waits for something else."""
+    """Runs `loop` in a thread. It gets an event that is set at the end, when `nudge` is called too."""
     stopping = threading.Event()
     thread = threading.Thread(target=loop, args=[stopping], name="oddlane-service", daemon=True)
     thread.start()

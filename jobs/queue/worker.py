@@ -80,7 +80,7 @@ class Worker:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Kills what runs, and hands it back at once: no lease has to lapse."""
+        """Kills the running tasks and hands them back, so that nobody waits for their leases to expire."""
         self._stopping.set()
         self._heartbeats.join()
         for held in self._held.copy().values():

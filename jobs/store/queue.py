@@ -46,7 +46,7 @@ class JobRow(Claimable, Base):
     problem: Mapped[str] = mapped_column(default="")
     refused: Mapped[bool] = mapped_column(default=False)
     news_at: Mapped[float | None] = mapped_column(index=True)
-    """Set while the job has moved and the bot has not been told."""
+    """When to tell the bot of a change to the job. None if it has been told."""
     created: Mapped[float]
     finished: Mapped[float | None]
 
@@ -79,7 +79,7 @@ class TaskRow(Base):
     started: Mapped[float | None]
     finished: Mapped[float | None]
     worker_seconds: Mapped[float | None]
-    """The work itself, by the worker's clock."""
+    """How long the task took, by the worker's clock."""
 
 
 class WorkerRow(Base):
@@ -105,7 +105,7 @@ class ClockRow(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     last_sweep: Mapped[float]
     hearing_since: Mapped[float]
-    """Since when the broker, the database and a control worker have all been up."""
+    """Since when the broker, the database and a scheduler have all been up."""
 
 
 def lock_queue(session: Session) -> None:

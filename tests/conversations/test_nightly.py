@@ -76,16 +76,16 @@ def test_a_project_with_nightly_wheels_is_tested_on_the_newest_and_needs_no_gith
 
 def test_missed_nights_run_once_however_many_beats_there_are(scene, later):
     scene.start(scripts="a", tables={"nightly": {"cron": "0 3 * * *", "timezone": "asia/tokyo"}})
-    nightly.keep_the_schedule(scene.bot)
+    nightly.start_due(scene.bot)
     assert scene.jobs() == []
     scene.stop()
 
     later(3 * DAY)
     with ThreadPoolExecutor() as beats:
-        list(beats.map(nightly.keep_the_schedule, [scene.bot] * 2))
+        list(beats.map(nightly.start_due, [scene.bot] * 2))
     scene.start(scripts="a", tables={"nightly": {"cron": "0 3 * * *", "timezone": "asia/tokyo"}})
     scene.settle()
-    nightly.keep_the_schedule(scene.bot)
+    nightly.start_due(scene.bot)
 
     (job,) = scene.jobs()
     assert (job.state, job.spec.every_kind) == ("done", True)
@@ -93,19 +93,19 @@ def test_missed_nights_run_once_however_many_beats_there_are(scene, later):
 
 def test_a_clock_that_jumps_a_day_ahead_for_a_moment_costs_no_night_and_no_watching(scene, later):
     scene.start(scripts="a", watch=True, tables={"nightly": {"cron": "0 3 * * *"}})
-    nightly.keep_the_schedule(scene.bot)
+    nightly.start_due(scene.bot)
     later(DAY)
-    nightly.keep_the_schedule(scene.bot)
+    nightly.start_due(scene.bot)
     scene.watch()
     later(-DAY)
-    nightly.keep_the_schedule(scene.bot)
+    nightly.start_due(scene.bot)
 
     culprit = scene.sums.set("Speed up a", a=2)
     scene.watch()
     assert [issue.title for issue in scene.repository.filed] == [f"a.py broke in sums commit {culprit[:10]}"]
 
     later(DAY)
-    nightly.keep_the_schedule(scene.bot)
+    nightly.start_due(scene.bot)
     assert sum(job.spec.kind == "catalogue" and job.spec.every_kind for job in scene.jobs()) == 2
 
 

@@ -119,7 +119,7 @@ def test_commands(comment, commands):
 
 
 @pytest.mark.parametrize(
-    ("line", "problem", "mended"),
+    ("line", "problem", "corrected"),
     [
         ("bisct nan/x", "unknown command", "bisect nan/x"),
         ("stop", "unknown command", "cancel"),
@@ -151,10 +151,10 @@ def test_commands(comment, commands):
         ("bisect nan/x --good main:setup.py", "bad value", None),
     ],
 )
-def test_mistakes(line, problem, mended):
+def test_mistakes(line, problem, corrected):
     with pytest.raises(MistakeError) as caught:
         parse(f"/oddlane {line}")
-    assert (caught.value.problem, caught.value.mended) == (problem, mended and f"/oddlane {mended}")
+    assert (caught.value.problem, caught.value.corrected) == (problem, corrected and f"/oddlane {corrected}")
 
 
 PIECES = [

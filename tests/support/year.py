@@ -127,7 +127,7 @@ def end(bot, session, job, found):
     finish(session, job, "done")
     job.finished, job.news_at = job.created + 140, None
     done = triggers.job_of(session, job.id)
-    job_history.enter(bot, session, done, triggers.take_news(session, done))
+    job_history.enter(bot, session, done, triggers.take_open(session, done))
 
 
 def store_year(bot, nights=365):

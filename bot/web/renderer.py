@@ -34,7 +34,7 @@ WORDING: dict[str, Callable[..., Any]] = {
 }
 
 
-class Typesetter:
+class Renderer:
     def __init__(self, hide_secrets: Callable[[str], str]) -> None:
         self._hide_secrets = hide_secrets
         self._jinja = Environment(
@@ -54,7 +54,7 @@ class Typesetter:
             "moment": _moment,
         }
 
-    def set(self, template: str, **values: Any) -> str:
+    def render(self, template: str, **values: Any) -> str:
         return self._jinja.get_template(template).render(values)
 
     def _clean(self, value: Any) -> Any:
