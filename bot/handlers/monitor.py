@@ -45,7 +45,7 @@ def suite_moved(bot: Bot, session: Session, job: Job, suite_run: MonitorTrigger)
     else:
         results = [HardwareResult(hardware="", problem=job.problem or "It was cancelled.")]
     stored.update(results=tuple(results))
-    outages.after_searches_for(bot, stored)
+    outages.after_run(bot, stored)
 
 
 def _take_run(bot: Bot, stored: StoredRun, run: CatalogueRun) -> HardwareResult:
