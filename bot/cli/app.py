@@ -14,6 +14,7 @@ COMMANDS = {
     "cases": "List the catalogue's cases.",
     "run": "Run cases on this machine, or on chosen releases.",
     "check": "Find undefined lanes and stray accesses in your own kernels.",
+    "fuzz": "Generate programs, and find faults that no case covers.",
     "bisect": "Find the release and the commit where an answer changed.",
     "cache": "List or prune the kept environments and builds.",
     "nightly": "Do one nightly run, now.",

@@ -1,0 +1,87 @@
+"""Warm processes of `repro.fuzz.worker`, in the environment under test."""
+
+import dataclasses
+import json
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from jobs.environments.environment import Environment
+from jobs.errors import UnableError
+from jobs.execution.process import Launch, Launcher, Process
+from jobs.execution.site import STEADY, compile_caches
+from jobs.execution.staging import STAGED, stage
+from repro.fuzz.task import Task
+from repro.harness.machine import SAFE_CHECK
+
+Event = dict[str, Any]
+
+
+class Workers:
+    """Any thread may ask. A worker is started when no idle one has the target."""
+
+    def __init__(self, environment: Environment, launcher: Launcher, scratch: Path) -> None:
+        self._environment = environment
+        self._launcher = launcher
+        self._scratch = scratch
+        self._staged = stage(scratch / "staged")
+        self._idle: dict[str, list[tuple[Process, Path]]] = defaultdict(list)
+        self._started: list[Process] = []
+
+    def carry_out(self, target: str, task: Task) -> Iterator[Event]:
+        """The task's events. Raises UnableError if the target can't run, or its worker dies."""
+        try:
+            process, log = self._idle[target].pop()
+        except IndexError:
+            process, log = self._start(target)
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(dataclasses.asdict(task)).encode() + b"\n")
+            process.stdin.flush()
+        for line in process.stdout:
+            if not line.endswith(b"\n"):
+                break
+            event = json.loads(line)
+            if event["event"] == "unable":
+                raise UnableError(event["reason"])
+            if event["event"] == "done":
+                self._idle[target].append((process, log))
+                return
+            yield event
+        status = process.wait().status
+        last_words = log.read_text(errors="replace").strip().splitlines()[-1:]
+        raise UnableError(" ".join([f"its worker ended with status {status}.", *last_words]))
+
+    def close(self) -> None:
+        for process in self._started:
+            process.close()
+
+    def _start(self, target: str) -> tuple[Process, Path]:
+        environment, folder = self._environment, Path(tempfile.mkdtemp(dir=self._scratch))
+        users = os.environ.get("PYTHONPATH", "").split(os.pathsep) if environment.inherits_path else []
+        path = [self._staged, *environment.python_path, *(Path(each).absolute() for each in users if each)]
+        programs = [*environment.programs, environment.python.parent, os.environ.get("PATH", os.defpath)]
+        variables = {
+            **STEADY,
+            **environment.variables,
+            **environment.layers_variable,
+            **compile_caches(folder),
+            # Spares each new process a trial compilation for each instruction set.
+            "TORCHINDUCTOR_VEC_ISA_OK": "1",
+            SAFE_CHECK: "1",  # So that an import which asks for a GPU does not spoil the forks.
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONPATH": os.pathsep.join(map(str, path)),
+            "PATH": os.pathsep.join(map(str, programs)),
+            "TRITON_INTERPRET": "1" if target == "interpreter" else None,
+        }
+        launch = Launch(
+            [environment.python, "-m", f"{STAGED}.fuzz.worker", target, folder], folder, variables
+        )
+        with (folder / "log").open("wb") as log:
+            process = self._launcher.start(launch, stderr=log)
+        self._started.append(process)
+        return process, folder / "log"

@@ -1,0 +1,121 @@
+"""Programs for `torch.compile`, with eager as the reference.
+
+A program is a short chain of steps (`program`) around one of OpInfo's operations (`operations`, `calls`,
+`generate`). It is compiled once and run on many trials (`values`, `run`). A difference counts only where
+the references agree among themselves (`reference`).
+"""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import torch
+
+from ...harness.machine import accelerator
+from ...targets.inductor.forking import import_compiler_if_harmless, in_a_fork
+from ..fuzzer import Failure, Fuzzer, Outcome
+from . import generate, run, script, shrink
+from .operations import operations
+from .program import Graph, Input, Step, Values
+
+TYPE_FEATURES = {
+    torch.float16: ["half"],
+    torch.bfloat16: ["half"],
+    torch.float64: ["float64"],
+    torch.bool: ["integer", "bool"],
+    **{dtype: ["integer", "narrow"] for dtype in (torch.int8, torch.uint8, torch.int16, torch.int32)},
+    torch.int64: ["integer"],
+}
+VECTOR_LANES = 8
+
+
+class Graphs(Fuzzer[Graph]):
+    def warm(self) -> None:
+        warnings.simplefilter("ignore")
+        self.device = in_a_fork(accelerator) or "cpu"
+        if self.device != "cpu":
+            import_compiler_if_harmless(self.device)
+            return
+        # A process's first compilation probes the C++ compiler and builds Inductor's patterns.
+        run.run_alone(self.control(), self.device)
+
+    def operations(self) -> list[str]:
+        return sorted({each.name for each in operations()})
+
+    def control(self) -> Graph:
+        return Graph((Input("x", (32,), torch.float32),), (shrink.PLAIN_PRODUCER,), ((Values((1.0, 2.0)),),))
+
+    def generate(self, seed: int, number: int, only: tuple[str, ...]) -> Graph | None:
+        return generate.generate(seed, number, only)
+
+    def vet(self, program: Graph) -> Graph | None:
+        try:
+            return run.vet(program, self.device)
+        finally:
+            self._check_device()
+
+    def batches(self, programs: Sequence[Graph]) -> list[list[int]]:
+        batches: dict[object, list[int]] = {}
+        for place, program in enumerate(programs):
+            batches.setdefault(place if program.alone else f"dynamic={program.dynamic}", []).append(place)
+        return list(batches.values())
+
+    def run(self, programs: Sequence[Graph]) -> list[Outcome]:
+        try:
+            if len(programs) > 1:
+                return run.run_together(programs, self.device)
+            outcome = run.run_alone(programs[0], self.device)
+            # An index that was let through may have written anywhere.
+            self.spent |= programs[0].stray and isinstance(outcome, Failure)
+            return [outcome]
+        finally:
+            self._check_device()
+
+    def _check_device(self) -> None:
+        spent, self.spent = self.spent, True
+        with suppress(RuntimeError):
+            torch.ones(1, device=self.device).item()
+            self.spent = spent
+
+    def shrinkers(self) -> list[tuple[Callable[[Graph], list[Graph]], int]]:
+        # On the CPU nearly all of the cost is in starting the C++ compiler.
+        return [(shrink.simpler_structure, 10 if self.device == "cpu" else 1), (shrink.simpler_values, 1)]
+
+    def narrowed(self, program: Graph, failure: Failure) -> Graph:
+        return replace(program, trials=(program.trials[failure.trial],))
+
+    def features(self, program: Graph) -> list[str]:
+        names = sorted({step.operation for step in program.steps} - {""})
+        if program.stray:
+            return [*names, "stray-index"]
+        modes = ["gradient"] * program.backward + ["dynamic"] * program.dynamic
+        return [*names, *modes, *TYPE_FEATURES.get(program.inputs[0].dtype, []), *_odd_values(program)]
+
+    def coverage(self, program: Graph) -> list[str]:
+        tail = any(
+            size > VECTOR_LANES and size % VECTOR_LANES for each in program.inputs for size in each.shape
+        )
+        calls = [step.operation for step in program.steps if _is_a_call(step)]
+        # Only the first call is sure to meet the inputs.
+        constant = any(step in generate.CONSTANTS for step in program.steps)
+        kinds = ([] if constant else _odd_values(program)) + ["tail"] * tail
+        return calls + [f"{name} {kind}" for name in calls[:1] for kind in kinds]
+
+    def script(self, program: Graph, failure: Failure) -> str:
+        return script.script(program, failure, self.device)
+
+
+def _is_a_call(step: Step) -> bool:
+    return bool(step.operation) and step not in generate.BEFORE + generate.CONSTANTS + generate.AFTER
+
+
+def _odd_values(program: Graph) -> list[str]:
+    used = [
+        value
+        for trial in program.trials
+        for tensor, values in zip(program.inputs, trial, strict=True)
+        for value in values.used(tensor.size)
+    ]
+    return ["nan"] * any(map(math.isnan, used)) + ["inf"] * any(map(math.isinf, used))

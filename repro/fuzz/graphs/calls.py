@@ -1,0 +1,150 @@
+"""Turns one of OpInfo's sample calls into a step, with odd sizes, layouts and constants."""
+
+import math
+import random
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_flatten
+
+from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, Operation
+from .program import LAYOUTS, NAMES, Input, Step, Values
+
+# One past and one short of a vector or a block, and sizes that span several.
+TAIL_SIZES = (9, 17, 17, 19, 31, 33, 37, 67, 129, 257, 1031, 4099)
+MOST_LANES = 40_000
+MOST_FIXED_VALUES = 40
+FLOATS = (0.0, 1.0, -1.0, 2.0, 0.5, -2.5, 3.0)
+INTEGERS = (0, 1, -1, 2, 3)
+
+
+class UnwritableError(Exception):
+    """The sample can't be written as a short program."""
+
+
+class Call:
+    """`x` stands for the sample's first tensor. With `current`, that is an earlier step's result."""
+
+    def __init__(
+        self, rng: random.Random, dtype: torch.dtype, taken: int, current: torch.Tensor | None, bold: bool
+    ) -> None:
+        self.inputs: list[Input] = []
+        self._rng = rng
+        self._dtype = dtype
+        self._names = iter(NAMES[taken:])
+        self._current = current
+        self._bold = bold
+        """Whether to change the sample's constants too."""
+        self._sizes: dict[int, int] = {}
+        self._first: torch.Tensor | None = None
+
+    def step(self, operation: Operation, sample: Any, carrier: torch.dtype, resize: bool) -> Step:
+        """`carrier` is the type that the sample was made for. Its tensors of that type hold plain data."""
+        arguments, keywords = sample
+        self._carrier = carrier
+        self._keeps_indices = bool(NEEDS_DISTINCT_INDICES.search(operation.path))
+        tensors = [each for each in tree_flatten(sample)[0] if isinstance(each, torch.Tensor)]
+        if resize and self._current is None:
+            self._choose_sizes(tensors)
+        if operation.name == "argsort":
+            arguments, keywords = arguments[:1], {"stable": True}
+        written = [self._write(each) for each in arguments]
+        written += [f"{name}={self._write(each)}" for name, each in keywords.items()]
+        if self._first is None and self._current is None:
+            self.inputs.append(Input(next(self._names), (), self._dtype))
+        code = self._call(operation, written)
+        if BREAKS_TIES_FREELY.search(operation.path) and operation.name != "argsort":
+            code += "; x = x[0] if isinstance(x, tuple) else x"
+        return Step(operation.name, f"x = {code}", tuple(each.name for each in self.inputs))
+
+    def _call(self, operation: Operation, written: list[str]) -> str:
+        rest = ", ".join(written[1:])
+        can_be_in_place = written[:1] == ["x"] and hasattr(torch.Tensor, f"{operation.path}_")
+        if self._bold and self._rng.random() < 0.2 and can_be_in_place:
+            return f"x.{operation.path}_({rest})"
+        if not operation.is_method:
+            return f"torch.{operation.path}({', '.join(written)})"
+        if callable(getattr(torch.Tensor, operation.path)):
+            return f"{written[0]}.{operation.path}({rest})"
+        return f"{written[0]}.{operation.path}"
+
+    def _choose_sizes(self, tensors: list[torch.Tensor]) -> None:
+        """Stretches one size wherever it occurs, so that shapes which matched still do."""
+        indices = [each for each in tensors if each.dtype == torch.int64] if self._keeps_indices else []
+        sizes = {size for each in tensors[:1] for size in each.shape if size > 1}
+        sizes -= {size for each in indices for size in each.shape}
+        if not sizes:
+            raise UnwritableError
+        last = tensors[0].shape[-1]
+        old = last if last in sizes and self._rng.random() < 0.6 else self._rng.choice(sorted(sizes))
+        repeats = max(list(each.shape).count(old) for each in tensors)
+        rest = max(math.prod(size for size in each.shape if size != old) for each in tensors)
+        fitting = [size for size in TAIL_SIZES if size**repeats * rest <= MOST_LANES]
+        self._sizes = {old: self._rng.choice(fitting or [old])}
+
+    def _write(self, value: Any) -> str:
+        if isinstance(value, torch.Tensor):
+            return self._tensor(value)
+        if isinstance(value, list | tuple):
+            items = [self._write(each) for each in value]
+            return (
+                f"[{', '.join(items)}]"
+                if isinstance(value, list)
+                else f"({', '.join(items)}{',' * (len(items) == 1)})"
+            )
+        if isinstance(value, torch.device) or (isinstance(value, str) and value == "cpu"):
+            return "x.device"
+        if isinstance(value, int | float):
+            return repr(self._constant(value))
+        if (
+            value is None
+            or value is ...
+            or isinstance(value, str | slice | torch.dtype | torch.memory_format)
+        ):
+            return repr(value)
+        raise UnwritableError
+
+    def _constant(self, value: float) -> float:
+        if self._bold and self._rng.random() < 0.25:
+            if isinstance(value, bool):
+                return not value
+            return self._rng.choice(INTEGERS if isinstance(value, int) else FLOATS)
+        if isinstance(value, float):  # Eighths are exact in every type. A small one is an epsilon.
+            return round(value * 8) / 8 if 0.125 <= abs(value) < math.inf else float(value)
+        return value if isinstance(value, bool) else self._sizes.get(value, value)
+
+    def _tensor(self, tensor: torch.Tensor) -> str:
+        if tensor.layout != torch.strided or tensor.is_complex():
+            raise UnwritableError
+        shape = tuple(self._sizes.get(size, size) for size in tensor.shape)
+        is_first = self._first is None
+        self._first = tensor if self._first is None else self._first
+        if self._current is not None:
+            if is_first:
+                return "x"
+            shape = tuple(self._current.shape) if tensor.shape == self._first.shape else shape
+        name = next(self._names, None)
+        if name is None or math.prod(shape) > MOST_LANES:
+            raise UnwritableError
+        dtype = self._dtype if tensor.dtype == self._carrier else tensor.dtype
+        fixed = self._fixed_values(tensor, dtype)
+        self.inputs.append(Input(name, shape, dtype, self._layout(shape), fixed))
+        if self._bold and not is_first and not fixed and self._rng.random() < 0.2:
+            constants = (*FLOATS, math.nan, math.inf, -math.inf) if dtype.is_floating_point else INTEGERS
+            return f"torch.full_like({name}, {self._rng.choice(constants)})"
+        return name
+
+    def _fixed_values(self, tensor: torch.Tensor, dtype: torch.dtype) -> Values | None:
+        lanes = tensor.flatten()
+        if tensor.dtype == self._carrier or tensor.is_floating_point():
+            if tensor.ndim != 1 or not 3 < len(lanes) <= MOST_FIXED_VALUES or not (lanes.diff() > 0).all():
+                return None
+            lanes = (lanes.double() * 2).round().div(2).clamp(min=-100 * dtype.is_signed, max=100).to(dtype)
+        if self._keeps_indices and len(lanes) > MOST_FIXED_VALUES:
+            raise UnwritableError
+        return Values(tuple(lanes[:MOST_FIXED_VALUES].tolist()) or (0,))
+
+    def _layout(self, shape: tuple[int, ...]) -> str:
+        dimensions = {"transposed": len(shape) >= 2, "channels-last": len(shape) == 4}
+        fitting = [name for name in LAYOUTS if shape and dimensions.get(name, True)]
+        return self._rng.choice(fitting) if fitting and self._rng.random() < 0.35 else "plain"

@@ -1,0 +1,164 @@
+"""Builds a short chain of steps around one operation. Each step is run in eager as it is added."""
+
+import random
+from contextlib import suppress
+from dataclasses import replace
+
+import torch
+
+from ..fuzzer import scheduled
+from ..task import PROGRAMS_PER_TASK
+from . import reference, values
+from .calls import MOST_LANES, Call, UnwritableError
+from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, operations, samples
+from .program import Graph, Step
+
+# A task's programs share a mode, so that they can share a compilation. Any two in a row include floats.
+MODES = ("float", "integer", "backward", "float", "integer", "dynamic", "backward")
+FLOAT_TYPES = (*[torch.float32] * 5, torch.float16, torch.bfloat16, torch.float64)
+INTEGER_TYPES = (
+    torch.int8,
+    torch.int8,
+    torch.uint8,
+    torch.uint8,
+    torch.bool,
+    torch.int16,
+    torch.int32,
+    torch.int64,
+)
+ATTEMPTS = 12
+
+# These keep the shape, so they can go before any call.
+BEFORE = (
+    Step("flip", "x = x.flip(-1)"),
+    Step("roll", "x = x.roll(1, -1)"),
+    Step("add", "x = x + x"),
+    Step("neg", "x = -x"),
+    Step("cat", "x = torch.cat([x[..., 1:], x[..., :1]], -1)"),
+    Step("pad", "x = torch.nn.functional.pad(x, (2, 0))[..., :-2]"),
+    Step("expand", "x = x[..., :1].expand(x.shape)"),
+)
+CONSTANTS = (
+    *(Step("constant", f"x = torch.full_like(x, {value})") for value in ("0", "1", "nan", "-inf")),
+    Step("arange", "x = torch.arange(x.numel(), device=x.device).reshape(x.shape).remainder(5).to(x.dtype)"),
+)
+AFTER = (
+    *(
+        Step("view", f"x = x{view}")
+        for view in (".mT", "[..., 1:]", "[..., ::2]", "[-1]", "[..., -1]", ".flatten()")
+    ),
+    Step("view", "x = x.unfold(-1, 2, 1)"),
+    Step("view", "x = x.diagonal()"),
+    *(Step(name, f"x = x.{name}({dim})") for name in ("sum", "amax", "argmin", "cumsum") for dim in (0, -1)),
+    *(
+        Step(name, f"x = x {code}")
+        for name, code in [("mul", "* 0"), ("sub", "- x"), ("eq", "== x"), ("gt", "> 1")]
+    ),
+    Step("widen", "x = x.double()"),
+    Step("write", "x[..., ::2] = 1"),
+    Step("write", "x[..., 1:].mul_(2)"),
+    Step("write", "x.copy_(x.flip(0))"),
+    Step("write", "x[1:] = x[:-1].clone()"),
+    Step("write", "y = x.clone(); x[0].add_(1); x = x * y"),
+    Step("write", "y = x[-1]; x.add_(1); x = x + y"),
+    Step("two-uses", "x = x, x.sum(-1), x.amin(0)"),
+)
+
+
+def generate(seed: int, number: int, only: tuple[str, ...]) -> Graph | None:
+    rng = random.Random(f"{seed} {number}")
+    places = [place for place, each in enumerate(operations()) if not only or each.name in only]
+    # Whole tasks to a round, so that an operation meets the next mode in the next round.
+    tasks = -(-len(places) // PROGRAMS_PER_TASK)
+    padded = [places[each % len(places)] for each in range(tasks * PROGRAMS_PER_TASK)]
+    place, round_ = scheduled(padded, seed, number)
+    mode = MODES[(round_ + number // PROGRAMS_PER_TASK % tasks) % len(MODES)]
+    graph = _core(rng, place, mode, first_visit=round_ < 2)
+    if graph is None:
+        return None
+    graph = replace(graph, dynamic=mode == "dynamic")
+    at_the_ends = values.index_trials(rng, graph)
+    if at_the_ends and rng.random() < 0.4:
+        strays = tuple(trial for trial in at_the_ends if reference.rejects_index(graph, trial))
+        if strays:
+            return replace(graph, trials=strays, stray=True, alone=True)
+    if not NEEDS_DISTINCT_INDICES.search(operations()[place].path):
+        graph = replace(graph, trials=graph.trials + at_the_ends[:4])
+    for _ in range(rng.choice([0, 1, 1, 2, 3])):
+        graph = _extended(rng, graph, first_visit=round_ < 2) or graph
+    ties = any(BREAKS_TIES_FREELY.search(step.operation) for step in graph.steps)
+    return _differentiated(graph) if mode == "backward" and not ties else graph
+
+
+def _core(rng: random.Random, place: int, mode: str, first_visit: bool) -> Graph | None:
+    operation = operations()[place]
+    floats, integers = (
+        [each for each in types if operation.supports(each)] for types in (FLOAT_TYPES, INTEGER_TYPES)
+    )
+    types = (integers or floats) if mode == "integer" else (floats or integers)
+    for attempt in range(ATTEMPTS if types else 0):
+        dtype = rng.choice(types)
+        resize = attempt < ATTEMPTS - 4 and (first_visit or rng.random() < 0.7)
+        graph = _with_call(rng, None, place, dtype, resize, bold=attempt < 4 and rng.random() < 0.5)
+        if graph:
+            return graph
+    return None
+
+
+def _with_call(
+    rng: random.Random, graph: Graph | None, place: int, dtype: torch.dtype, resize: bool, bold: bool
+) -> Graph | None:
+    operation = operations()[place]
+    carrier = torch.float32 if dtype.is_floating_point else torch.int16
+    carrier = carrier if operation.supports(carrier) else dtype
+    calls = samples(place, carrier)
+    if resize:  # An empty tensor has no tail.
+        calls = [call for call in calls if not isinstance(call[0][0], torch.Tensor) or call[0][0].numel() > 1]
+    if not calls:
+        return None
+    inputs, steps = (graph.inputs, graph.steps) if graph else ((), ())
+    call = Call(rng, dtype, len(inputs), _result(graph) if graph else None, bold)
+    with suppress(UnwritableError):
+        step = call.step(operation, rng.choice(calls), carrier, resize)
+        longer = Graph((*inputs, *call.inputs), (*steps, step), dynamic=bool(graph and graph.dynamic))
+        longer = replace(longer, trials=values.trials(rng, longer))
+        return longer if _result(longer) is not None else None
+    return None
+
+
+def _extended(rng: random.Random, graph: Graph, first_visit: bool) -> Graph | None:
+    roll = rng.random()
+    if roll < 0.25 and not graph.inputs[0].fixed:
+        longer = replace(
+            graph, steps=(rng.choice(BEFORE if first_visit else BEFORE + CONSTANTS), *graph.steps)
+        )
+        return longer if _result(longer) is not None else None
+    if isinstance(result := _result(graph), tuple | list):
+        pick = Step("", f"x = x[{rng.randrange(len(result))}]")
+        graph = replace(graph, steps=(*graph.steps, pick))
+        result = _result(graph)
+    if not isinstance(result, torch.Tensor) or result.is_complex():
+        return None
+    if roll < 0.65:
+        longer = replace(graph, steps=(*graph.steps, rng.choice(AFTER)))
+        return longer if _result(longer) is not None else None
+    fusing = [place for place, each in enumerate(operations()) if each.fuses and each.supports(result.dtype)]
+    return _with_call(rng, graph, rng.choice(fusing), result.dtype, False, bold=True) if fusing else None
+
+
+def _result(graph: Graph) -> object:
+    """What eager gives for one of the two plainest trials, or None."""
+    for trial in graph.trials[:2]:
+        with suppress(Exception):
+            result = graph.function()(*graph.tensors(trial, "cpu"))
+            parts = result if isinstance(result, tuple | list) else [result]
+            fits = all(isinstance(each, torch.Tensor) and each.numel() <= 10 * MOST_LANES for each in parts)
+            return result if fits and 0 < len(parts) <= 8 else None
+    return None
+
+
+def _differentiated(graph: Graph) -> Graph:
+    longer = replace(graph, backward=True)
+    if isinstance(_result(graph), tuple | list):
+        longer = replace(longer, steps=(*graph.steps, Step("", "x = x[0]")))
+    return longer if any(reference.is_defined(longer, trial) for trial in graph.trials[:2]) else graph

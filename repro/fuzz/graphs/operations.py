@@ -1,0 +1,67 @@
+"""The operations of the torch under test, and ways to call each, from its own OpInfo table."""
+
+import functools
+import itertools
+import random
+import re
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+import torch
+
+MOST_SAMPLES = 60
+# Private, or the result is uninitialised or depends on how the compiler lays out a temporary.
+UNSPECIFIED = re.compile(r"^_[^_]|\._|empty|as_strided|resize|jiterator|sparse|^torch\.ops|^item$")
+# Which of several equal lanes these pick is left open, so only their values are compared.
+BREAKS_TIES_FREELY = re.compile(r"(^|\.)(m?sort|argsort|topk|kthvalue|mode|(nan)?median)$")
+# Two writes to one place race, so these keep OpInfo's own indices.
+NEEDS_DISTINCT_INDICES = re.compile(r"^(scatter|index_put|index_copy|put)$|unpool")
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    """Without its namespace or its number of dimensions, so that its forms group together."""
+    path: str
+    """What follows `torch.`, or the name of a tensor's method."""
+    is_method: bool
+    info: Any
+
+    @property
+    def fuses(self) -> bool:
+        """Whether it is pointwise or a reduction, and so takes nearly any tensor."""
+        return type(self.info).__name__ in ("UnaryUfuncInfo", "BinaryUfuncInfo", "ReductionOpInfo")
+
+    def supports(self, dtype: torch.dtype) -> bool:
+        return dtype in self.info.supported_dtypes("cpu")
+
+
+@functools.cache
+def operations() -> tuple[Operation, ...]:
+    from torch.testing._internal.common_methods_invocations import op_db
+
+    warnings.simplefilter("ignore")
+    found = []
+    for info in op_db:
+        function = functools.reduce(
+            lambda owner, part: getattr(owner, part, None), info.name.split("."), torch
+        )
+        is_method = not callable(function)
+        if not UNSPECIFIED.search(info.name) and (not is_method or hasattr(torch.Tensor, info.name)):
+            name = re.sub(r"_?[123]d", "", info.name.rpartition(".")[2]).strip("_")
+            found.append(Operation(name, info.name, is_method, info))
+    return tuple(found)
+
+
+@functools.lru_cache(maxsize=128)
+def samples(place: int, dtype: torch.dtype) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
+    """The arguments and keywords of OpInfo's sample calls for `operations()[place]`."""
+    for seed in (torch.manual_seed, random.seed, numpy.random.seed):
+        seed(0)
+    try:
+        made = itertools.islice(operations()[place].info.sample_inputs("cpu", dtype), MOST_SAMPLES)
+        return [((sample.input, *sample.args), sample.kwargs) for sample in made]
+    except Exception:  # Some need a package or a device that is not here.
+        return []

@@ -1,0 +1,196 @@
+"""What eager gives for a program, and whether a compiler is bound to give the same."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_flatten
+
+from .program import NAMESPACE, Graph, Trial, weights
+
+ABOUT_AN_INDEX = re.compile(
+    r"out of (bounds|range|DATA bounds)|Class values|invalid (max )?index", re.IGNORECASE
+)
+HALVES = (torch.float16, torch.bfloat16)
+Results = dict[str, torch.Tensor]
+
+
+class UndefinedError(Exception):
+    """torch does not say what this call gives."""
+
+
+class _Preconditions(TorchDispatchMode):
+    """Refuses the calls that eager accepts without promising a result."""
+
+    halves = False
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        name = function.overloadpacket.__name__
+        if name in ("searchsorted", "bucketize"):
+            edges = args[name == "bucketize"]
+            if kwargs.get("sorter") is not None or not (edges[..., 1:] >= edges[..., :-1]).all():
+                raise UndefinedError
+        source, dtype = (
+            (args[1], args[0].dtype) if name == "copy_" else (next(iter(args), None), kwargs.get("dtype"))
+        )
+        if dtype and not name.endswith("_like") and not name.startswith("new_") and not _fits(source, dtype):
+            raise UndefinedError
+        result = function(*args, **kwargs)
+        self.halves |= getattr(result, "dtype", None) in HALVES
+        return result
+
+
+def _fits(source: Any, dtype: torch.dtype) -> bool:
+    """A float that an integer type can't hold converts to anything."""
+    if not isinstance(source, torch.Tensor) or not source.is_floating_point():
+        return True
+    if dtype.is_floating_point or dtype.is_complex or dtype == torch.bool:
+        return True
+    info = torch.iinfo(dtype)
+    return bool(((source.double() >= info.min) & (source.double() < info.max)).all())
+
+
+def results(graph: Graph, inputs: Sequence[torch.Tensor], result: Any) -> Results:
+    """All that a call leaves behind, by name. Gradients must have been worked out."""
+    parts = tree_flatten(result)[0]
+    named = {"" if len(parts) == 1 else f"result {place}": each for place, each in enumerate(parts)}
+    for spec, tensor in zip(graph.inputs, inputs, strict=True):
+        if not graph.backward:
+            named[f"input {spec.name} afterwards"] = tensor
+        elif tensor.grad is not None:
+            named[f"gradient of {spec.name}"] = tensor.grad
+    return {name: each.detach().cpu() for name, each in named.items()}
+
+
+def call(graph: Graph, trial: Trial, device: str, function: Callable[..., Any] | None = None) -> Results:
+    inputs = graph.tensors(trial, device)
+    result = (function or graph.function())(*inputs)
+    if graph.backward:
+        result.backward(weights(result))
+    return results(graph, inputs, result)
+
+
+def is_defined(graph: Graph, trial: Trial) -> bool:
+    state = torch.get_rng_state()
+    try:
+        with _Preconditions():
+            call(graph, trial, "cpu")
+    except Exception:
+        return False
+    return bool(torch.equal(state, torch.get_rng_state()))
+
+
+def rejects_index(graph: Graph, trial: Trial) -> bool:
+    try:
+        call(graph, trial, "cpu")
+    except (IndexError, RuntimeError) as error:
+        return bool(ABOUT_AN_INDEX.search(str(error)))
+    return False
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    relative: float
+    absolute: float
+
+
+def tolerance(graph: Graph, trial: Trial, want: Results) -> Tolerance:
+    """Far wider than rounding: a small lane may be the difference of two large ones."""
+    with _Preconditions() as seen:
+        call(graph, trial, "cpu")
+    relative = 0.05 if seen.halves else 0.001
+    floats = [
+        each for name, each in want.items() if each.is_floating_point() and not name.startswith("input")
+    ]
+    largest = max([1.0, *(_largest(each) for each in floats)])
+    largest_input = max(_largest(each) for each in graph.tensors(trial, "cpu"))
+    return Tolerance(relative, float(f"{relative * max(largest, largest_input / 10):.1g}"))
+
+
+def _largest(tensor: torch.Tensor) -> float:
+    return float(tensor.detach().double().nan_to_num(0, 0, 0).abs().max()) if tensor.numel() else 0.0
+
+
+def difference(got: Results, want: Results, allowed: Tolerance, types: bool = True) -> tuple[str, str] | None:
+    """The kind of the first difference, and the difference in words."""
+    for name, wanted in want.items():
+        where = f"{name}, " if name else ""
+        if (given := got.get(name)) is None:  # No gradient is as good as a zero one.
+            given = torch.zeros_like(wanted)
+        if given.shape != wanted.shape:
+            return "shape", f"{where}shape: got {list(given.shape)}, want {list(wanted.shape)}"
+        if types and given.dtype != wanted.dtype:
+            return "dtype", f"{where}type: got {given.dtype}, want {wanted.dtype}"
+        given = given.to(wanted.dtype) if given.is_complex() else given
+        if wanted.is_complex():
+            agree = torch.isclose(given, wanted, allowed.relative, allowed.absolute) | ~wanted.isfinite()
+        elif wanted.is_floating_point():
+            agree = torch.isclose(given.double(), wanted.double(), allowed.relative, allowed.absolute, True)
+        else:
+            agree = given == wanted
+        if not agree.all():
+            lane = int((~agree).flatten().nonzero()[0])
+            one, other = (_shown(each.flatten()[lane].item()) for each in (given, wanted))
+            return "wrong", f"{where}lane {lane}: got {one}, want {other}"
+    return None
+
+
+def _shown(value: Any) -> Any:
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Tolerance) -> bool:
+    """Whether eager gives the same on the CPU, in float64, in other layouts and with other rounding."""
+
+    def changed(**fields: Any) -> Graph:
+        return replace(graph, inputs=tuple(replace(each, **fields) for each in graph.inputs))
+
+    wide = tuple(
+        replace(each, dtype=torch.float64) if each.dtype.is_floating_point else each for each in graph.inputs
+    )
+    others = [(graph, None), (replace(graph, inputs=wide), None)]
+    # Eager's vector loops need plain tensors, and its scalar loops can answer otherwise.
+    others += [(changed(layout=layout), None) for layout in ("plain", "stepped")]
+    others += [(graph, _rounding_otherwise(graph, way)) for way in range(4)]
+    strict = Tolerance(allowed.relative / 4, allowed.absolute / 4)
+    for variant, function in others:
+        try:
+            other = call(variant, trial, "cpu", function)
+        except Exception:  # Such as an operation that takes only one type or layout.
+            continue
+        if difference(other, want, strict, types=False):
+            return False
+    return True
+
+
+def _rounding_otherwise(graph: Graph, way: int) -> Callable[..., Any]:
+    """The program, with each inexact temporary moved a little and the signs of its zeros and NaNs flipped."""
+    generator = torch.Generator().manual_seed(0)
+
+    def disturb(tensor: torch.Tensor) -> None:
+        finite = tensor.double().nan_to_num(0, 0, 0)
+        if ((finite * 64).frac() != 0).any() or (finite.abs() > 1 / torch.finfo(tensor.dtype).eps).any():
+            direction = (-1) ** way * (
+                torch.randn(tensor.shape, generator=generator).sign() if way > 1 else 1
+            )
+            error = (2 if tensor.dtype in HALVES else 16) * torch.finfo(tensor.dtype).eps * direction
+            # What should have cancelled to zero may not have.
+            tensor.copy_(tensor * (1 + error) + (finite.abs() < 1e-6) * error * (way > 1))
+        if way % 2:
+            tensor.copy_(torch.where((tensor == 0) | tensor.isnan(), -tensor, tensor))
+
+    def function(*inputs: torch.Tensor) -> Any:
+        names = dict(zip((each.name for each in graph.inputs), inputs, strict=True))
+        for step in graph.steps[:-1]:
+            exec(step.code, NAMESPACE, names)
+            for each in tree_flatten(names["x"])[0]:
+                if each.is_floating_point() and 0 not in each.stride():
+                    disturb(each.data)
+        exec(graph.steps[-1].code, NAMESPACE, names)
+        return names["x"]
+
+    return function

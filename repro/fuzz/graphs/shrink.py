@@ -1,0 +1,117 @@
+"""Simpler programs that may fail as this one does. It has one trial."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import torch
+
+from .program import Graph, Input, Step, Values
+
+MOST_VALUES = 12
+SMALL_SIZES = (2, 4, 17)
+# Where any producer or any consumer shows a fault, these take its place, so that it gets one name.
+PLAIN_PRODUCER = Step("add", "x = x + x")
+PLAIN_CONSUMER = Step("widen", "x = x.double()")
+
+
+def simpler_structure(graph: Graph) -> list[Graph]:
+    """Each of these needs a compilation, so the boldest come first."""
+    shorter = sorted(_fewer_steps(graph), key=lambda each: len(each.steps))
+    plainer = list(_plainer(graph))
+    all_plain = _plain_inputs(graph)
+    boldest = [_plain_inputs(each) for each in shorter if len(each.steps) == 1] + [all_plain]
+    boldest = [*(small for each in boldest for small in list(_smaller(each))[:1]), *boldest]
+    return [*boldest, *shorter, *plainer, *_stand_ins(graph), *_smaller(graph)]
+
+
+def simpler_values(graph: Graph) -> list[Graph]:
+    """These reuse the compiled program."""
+    (trial,) = graph.trials
+    made = []
+    for place, (tensor, values) in enumerate(zip(graph.inputs, trial, strict=True)):
+        for simpler in _simpler(tensor, values):
+            made.append(replace(graph, trials=((*trial[:place], simpler, *trial[place + 1 :]),)))
+    return made
+
+
+def _simpler(tensor: Input, values: Values) -> Iterator[Values]:
+    cycle = values.cycle[: max(tensor.size, 1)]
+    if values.odd:
+        yield Values(cycle)
+    if tensor.fixed:
+        return
+    if len(cycle) > 1:
+        singles = sorted(cycle, key=lambda each: (math.isinf(each), math.isnan(each)))
+        yield from (replace(values, cycle=(each,)) for each in (1, *singles))
+        yield from (replace(values, cycle=cycle[:place] + cycle[place + 1 :]) for place in range(len(cycle)))
+    for place, each in enumerate(cycle):
+        if not math.isfinite(each):
+            yield replace(values, cycle=(*cycle[:place], 1, *cycle[place + 1 :]))
+
+
+def _fewer_steps(graph: Graph) -> Iterator[Graph]:
+    steps = graph.steps
+    for start in range(len(steps)):
+        rest = _starting_at(graph, start) if start else graph
+        for stop in range(start + 1, len(steps) + 1) if rest else ():
+            if rest and stop - start < len(steps) and steps[start].operation:
+                yield rest.with_steps(steps[start:stop])
+    for place in range(len(steps) - 1):
+        yield graph.with_steps(steps[:place] + steps[place + 1 :])
+
+
+def _starting_at(graph: Graph, start: int) -> Graph | None:
+    """With `x` as the earlier steps leave it."""
+    (trial,) = graph.trials
+    with suppress(Exception):
+        x = replace(graph, steps=graph.steps[:start]).function()(*graph.tensors(trial, "cpu")).detach()
+        lanes = ((x.double() * 64).round() / 64 if x.is_floating_point() else x).flatten().tolist()
+        odd = [(place, each) for place, each in enumerate(lanes) if not math.isfinite(each)]
+        values = Values(
+            tuple(lanes[:MOST_VALUES]) or (0,), tuple(each for each in odd if each[0] >= MOST_VALUES)[-2:]
+        )
+        first = Input("x", tuple(x.shape), x.dtype)
+        return replace(graph, inputs=(first, *graph.inputs[1:]), trials=((values, *trial[1:]),))
+    return None
+
+
+def _plain_inputs(graph: Graph) -> Graph:
+    return replace(_retyped(_laid_plainly(graph), torch.float32), dynamic=False, backward=False)
+
+
+def _laid_plainly(graph: Graph) -> Graph:
+    return replace(graph, inputs=tuple(replace(each, layout="plain") for each in graph.inputs))
+
+
+def _retyped(graph: Graph, dtype: torch.dtype) -> Graph:
+    old = graph.inputs[0].dtype
+    inputs = tuple(replace(each, dtype=dtype) if each.dtype == old else each for each in graph.inputs)
+    return replace(graph, inputs=inputs)
+
+
+def _plainer(graph: Graph) -> Iterator[Graph]:
+    yield replace(graph, backward=False)
+    yield replace(graph, dynamic=False)
+    yield _laid_plainly(graph)
+    yield _retyped(graph, torch.float32)
+    if not graph.inputs[0].dtype.is_floating_point:
+        yield _retyped(graph, torch.int64)
+
+
+def _stand_ins(graph: Graph) -> Iterator[Graph]:
+    if len(graph.steps) > 1:
+        yield graph.with_steps((*graph.steps[:-1], PLAIN_CONSUMER))
+        yield graph.with_steps((PLAIN_PRODUCER, *graph.steps[1:]))
+
+
+def _smaller(graph: Graph) -> Iterator[Graph]:
+    sizes = {size for each in graph.inputs for size in each.shape}
+    for new in SMALL_SIZES:
+        if max(sizes, default=0) > max(new, 8):
+            shapes = [
+                tuple(min(size, new) if size > 8 else size for size in each.shape) for each in graph.inputs
+            ]
+            inputs = (replace(each, shape=shape) for each, shape in zip(graph.inputs, shapes, strict=True))
+            yield replace(graph, inputs=tuple(inputs))

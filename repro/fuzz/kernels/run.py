@@ -1,0 +1,150 @@
+"""Launches kernels and compares what they leave in memory, or only compiles them."""
+
+import functools
+import importlib.util
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource, CompilationError
+
+from ..child import output_so_far
+from ..fuzzer import Failure, Outcome, SpoiledBatchError, last_words, without_particulars
+from . import reference
+from .blocks import SIGNIFICANT_BITS
+from .program import Kernel, Trial
+from .script import GPUS, IMPORTS, JIT, TOLERANCE, aligned, signature, torch_type
+
+LANES_SHOWN = 6
+DIAGNOSTIC = re.compile(r"error\s*: (?!Failures have been detected)(.*)")
+FAILED_PASS = re.compile(r"Pipeline failed while executing \[`(\w+)`")
+
+
+def run(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
+    try:
+        return _compile(kernels, target) if target in GPUS else _launch(kernels, target)
+    except Exception as error:
+        if len(kernels) > 1:
+            raise SpoiledBatchError from error
+        return [_outcome(error, target)]
+
+
+def _outcome(error: Exception, target: str) -> Outcome:
+    """A kernel that the front end or the interpreter refuses may be one that this release does not allow."""
+    if target == "interpreter" or isinstance(error, CompilationError | triton.OutOfResources | OSError):
+        return "discarded"
+    if "out of memory" in str(error):
+        return "discarded"
+    if "CUDA" in str(error):
+        return Failure("wrong", "device error", str(error).splitlines()[0][:160])
+    output = f"{error}\n{output_so_far()}"
+    if said := DIAGNOSTIC.search(output):
+        # Quotes in MLIR's diagnostics hold the name of the operation.
+        return Failure(
+            "error", without_particulars(said[1].replace("'", " ")), said[1][:160], names_cause=True
+        )
+    failed_pass = FAILED_PASS.search(output)
+    line = f"{failed_pass[1]} failed" if failed_pass else str(error).strip().partition("\n")[0]
+    return last_words(output) or Failure("error", without_particulars(line), line[:160])
+
+
+@functools.lru_cache(maxsize=1)
+def _function(kernels: tuple[Kernel, ...]) -> Any:
+    """One kernel as it is, or several as the branches of one, which take a bit of `active` each."""
+    helpers = {name: text for kernel in kernels for name, text in kernel.helpers().items()}
+    parts = [IMPORTS, *(f"@triton.jit\n{text}" for text in helpers.values())]
+    if len(kernels) == 1:
+        parts.append(f"{JIT}\n{kernels[0].source('kernel')}")
+    else:
+        places = range(len(kernels))
+        parts += [f"@triton.jit\n{kernels[place].source(f'kernel{place}')}" for place in places]
+        own = [f"x{place}, y{place}, out{place}, n{place}, k{place}" for place in places]
+        varying = ["active", *(f"k{place}" for place in places)]
+        parts.append(f"@triton.jit(do_not_specialize={varying})\ndef kernel({', '.join(own)}, active):")
+        parts += [f"    if active & {1 << place}:\n        kernel{place}({own[place]})" for place in places]
+    source = "\n".join(parts) + "\n"
+    # Triton reads a kernel's source from its file.
+    file = Path(os.environ["TRITON_CACHE_DIR"], f"kernels_{hash(source) % 2**64}.py")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(source)
+    spec = importlib.util.spec_from_file_location(file.stem, file)
+    assert spec and spec.loader
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module.kernel
+
+
+def _untried(kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
+    return tuple(replace(kernel, trials=()) for kernel in kernels)
+
+
+def _compile(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
+    function = _function(_untried(kernels))
+    types = [each for kernel in kernels for each in signature(kernel).values()] + ["i32"]
+    hinted = [5 * order + place for order, kernel in enumerate(kernels) for place in aligned(kernel)]
+    attributes = {(place,): [["tt.divisibility", 16]] for place in hinted}
+    source = ASTSource(function, dict(zip(function.arg_names, types, strict=False)), attrs=attributes)
+    options = {"num_warps": kernels[0].options.num_warps, "num_stages": kernels[0].options.num_stages}
+    triton.compile(source, GPUTarget(*GPUS[target]), options)
+    return ["passed"] * len(kernels)
+
+
+def _launch(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
+    import torch
+
+    device = "cpu" if target == "interpreter" else "cuda"
+    if hasattr(triton, "set_allocator"):
+        triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device=device))
+    function, options = _function(_untried(kernels)), kernels[0].options
+    outcomes: list[Outcome] = ["passed"] * len(kernels)
+    for number in range(max(len(kernel.trials) for kernel in kernels)):
+        active = [
+            place
+            for place, each in enumerate(kernels)
+            if number < len(each.trials) and outcomes[place] == "passed"
+        ]
+        if not active:
+            break
+        arguments = [
+            _arguments(each, each.trials[min(number, len(each.trials) - 1)], device) for each in kernels
+        ]
+        flat = [each for own in arguments for each in own] + [sum(1 << place for place in active)] * (
+            len(kernels) > 1
+        )
+        function[(options.programs,)](*flat, num_warps=options.num_warps, num_stages=options.num_stages)
+        for place in active:
+            outcomes[place] = _compare(kernels[place], number, arguments[place][:3]) or "passed"
+    return outcomes
+
+
+def _arguments(kernel: Kernel, trial: Trial, device: str) -> list[Any]:
+    import torch
+
+    buffers = reference.inputs(kernel, trial)
+    tensors = [
+        torch.from_numpy(each.data).to(getattr(torch, torch_type(each.dtype))).to(device) for each in buffers
+    ]
+    return [*tensors, kernel.n, trial.k]
+
+
+def _compare(kernel: Kernel, number: int, tensors: list[Any]) -> Failure | None:
+    import torch
+
+    wanted = reference.expected(kernel, kernel.trials[number])
+    for name, tensor, want in zip(reference.BUFFERS, tensors, wanted, strict=True):
+        floats = want.dtype in SIGNIFICANT_BITS
+        got = tensor.cpu().to(torch.float64 if floats else torch.int64).numpy()
+        wrong = np.flatnonzero((got != want.data) & want.known)
+        if floats:
+            wrong = wrong[~np.isclose(got[wrong], want.data[wrong], TOLERANCE, TOLERANCE, equal_nan=True)]
+        if len(wrong):
+            lanes = {int(lane): want.data[lane].item() for lane in wrong[:LANES_SHOWN]}
+            where = f"lane {wrong[0]}" if name == "out" else f"{name}[{wrong[0]}]"
+            summary = f"{where}: got {got[wrong[0]].item():.10g}, want {want.data[wrong[0]].item():.10g}"
+            return Failure("wrong", "wrong", summary, number, (name, lanes))
+    return None

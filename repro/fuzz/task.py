@@ -1,0 +1,33 @@
+"""The unit of work, as plain data. oddlane's own process imports this too."""
+
+from dataclasses import dataclass
+
+TARGETS = ("inductor", "cuda", "interpreter", "ptx", "amdgcn")
+PROGRAMS_PER_TASK = 24
+
+
+@dataclass(frozen=True)
+class Cause:
+    """What a shrunk program still needs in order to fail."""
+
+    id: str
+    signature: str
+    """How it fails, without what varies between programs."""
+    features: tuple[str, ...]
+    """Operations and kinds of input. Empty for a compiler's error, which its signature alone names."""
+
+    def explains(self, signature: str, features: frozenset[str]) -> bool:
+        return signature == self.signature and features.issuperset(self.features)
+
+
+@dataclass(frozen=True)
+class Task:
+    seed: int
+    start: int
+    stop: int
+    known: tuple[Cause, ...] = ()
+    """A failure that one of these explains is counted, and not shrunk again."""
+    steer: bool = False
+    """Pass over most of the programs that hold a known cause."""
+    only: tuple[str, ...] = ()
+    """Build the programs around these operations. Empty means all."""

@@ -1,0 +1,132 @@
+"""Carries out tasks for one target: `python -m ...worker TARGET FOLDER`.
+
+Each line of input is a `Task` in JSON. Each line of output is an event:
+
+    ready       the target works; `operations` are all that can be generated
+    unable      it does not, for this `reason`
+    ran         `programs` were generated, of which `discarded` had no defined result and `avoided` held a
+                known cause; `failed` are now followed up; `tried` is what the rest covered
+    hit         a failure is explained by the known cause `id`
+    finding     a new `cause`, with its `summary` and `script`, and whether that script `confirmed` it
+    error       the fuzzer itself raised, with this `traceback`, and lost a program
+    done        the task is over
+"""
+
+import dataclasses
+import json
+import os
+import resource
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .child import Child, DiedError, RaisedError
+from .fuzzer import Failure, Fuzzer
+from .judge import COMPILE_SECONDS, Judge
+from .task import Cause, Task
+from .triage import Finding, Triage
+
+Event = dict[str, Any]
+RETRY_KNOWN_EVERY = 5
+"""One in so many programs that hold a known cause is run all the same: an operation can have two faults."""
+
+
+def fuzzer_for(target: str) -> Fuzzer[Any]:
+    if target == "inductor":
+        from .graphs import Graphs
+
+        return Graphs()
+    from .kernels import Kernels
+
+    return Kernels(target)
+
+
+class Worker:
+    def __init__(self, target: str, folder: Path) -> None:
+        self.fuzzer = fuzzer_for(target)
+        self.fuzzer.warm()
+        # Importing OpInfo starts the GPU and changes torch's settings, so programs are made apart.
+        self._generator = Child(self.fuzzer, folder / "generator")
+        self.judge = Judge(self.fuzzer, Child(self.fuzzer, folder / "runner"))
+        self._triage = Triage(target, self.judge, folder)
+
+    def start(self) -> Event:
+        operations = self._generator.call(5 * COMPILE_SECONDS, "operations")
+        control = self.judge.vet(self.fuzzer.control())
+        outcome = self.judge.outcomes([control])[0] if control else "discarded"
+        if outcome == "passed":
+            return {"event": "ready", "operations": operations}
+        reason = outcome.summary if isinstance(outcome, Failure) else "it is refused"
+        reason = "".join(self.judge.child.errors).strip().rpartition("\n")[2] or reason
+        return {"event": "unable", "reason": f"a plain addition does not work: {reason}"}
+
+    def generate(self, task: Task, number: int) -> Any:
+        try:
+            return self._generator.call(COMPILE_SECONDS, "generate", task.seed, number, task.only)
+        except (DiedError, RaisedError):
+            return None
+
+    def carry_out(self, task: Task) -> Iterator[Event]:
+        known = list(task.known)
+        made = {
+            number: self.judge.vet(self.generate(task, number)) for number in range(task.start, task.stop)
+        }
+        valid = {number: program for number, program in made.items() if program}
+        programs = [
+            program
+            for number, program in valid.items()
+            if not (task.steer and number % RETRY_KNOWN_EVERY and self._holds_any(program, known))
+        ]
+        outcomes = list(zip(programs, self.judge.outcomes(programs), strict=True))
+        failures = [(program, outcome) for program, outcome in outcomes if isinstance(outcome, Failure)]
+        judged = [program for program, outcome in outcomes if outcome != "discarded"]
+        yield {
+            "event": "ran",
+            "programs": len(made),
+            "discarded": len(made) - len(valid) + len(programs) - len(judged),
+            "avoided": len(valid) - len(programs),
+            "failed": len(failures),
+            "tried": sorted({feature for program in judged for feature in self.fuzzer.coverage(program)}),
+        }
+        for program, failure in failures:
+            result = self._triage.follow_up(program, failure, known)
+            if isinstance(result, Finding):
+                known += [result.cause] * result.confirmed
+                yield {"event": "finding", **dataclasses.asdict(result)}
+            else:
+                yield {"event": "hit", "id": result.id}
+        for child in (self._generator, self.judge.child):
+            while child.errors:
+                yield {"event": "error", "traceback": child.errors.pop()}
+            child.retire_if_grown()
+        yield {"event": "done"}
+
+    def _holds_any(self, program: Any, known: list[Cause]) -> bool:
+        features = set(self.fuzzer.features(program))
+        return any(cause.features and features.issuperset(cause.features) for cause in known)
+
+
+def read_task(line: str) -> Task:
+    fields = json.loads(line)
+    known = tuple(Cause(each["id"], each["signature"], tuple(each["features"])) for each in fields["known"])
+    return Task(**fields | {"known": known, "only": tuple(fields["only"])})
+
+
+def main(target: str, folder: str) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    events = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # Whatever a library prints is no event.
+    try:
+        worker = Worker(target, Path(folder))
+        print(json.dumps(worker.start()), file=events)
+    except (RaisedError, DiedError, ImportError) as error:
+        print(json.dumps({"event": "unable", "reason": str(error).strip().splitlines()[-1]}), file=events)
+        return
+    for line in sys.stdin:
+        for event in worker.carry_out(read_task(line)):
+            print(json.dumps(event), file=events)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

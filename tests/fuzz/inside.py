@@ -1,0 +1,79 @@
+"""Run in an environment with torch and Triton, by test_references.py."""
+
+import math
+
+import pytest
+import torch
+from _oddlane.fuzz.graphs import reference
+from _oddlane.fuzz.graphs.program import Graph, Input, Step, Values
+from _oddlane.fuzz.kernels import Kernels
+from _oddlane.fuzz.kernels import reference as kernel_reference
+from _oddlane.fuzz.kernels.generate import leaf
+from _oddlane.fuzz.kernels.program import Kernel, Node, Trial
+
+
+def has_one_answer(code, *values, dtype=torch.float32):
+    steps = tuple(Step("", f"x = {line}") for line in code.split("; "))
+    graph, trial = Graph((Input("x", (len(values),), dtype),), steps), (Values(values),)
+    if not reference.is_defined(graph, trial):
+        return False
+    want = reference.call(graph, trial, "cpu")
+    return reference.references_agree(graph, trial, want, reference.tolerance(graph, trial, want))
+
+
+@pytest.mark.parametrize(
+    ("code", "settled", "open_"),
+    [
+        ("x.int()", (1.5, -2.0), (1.5, math.nan)),
+        ("x.log(); x.exp(); x.floor()", (2.5, 3.5), (3.0, 7.0)),
+        ("x.relu(); 1 / x", (2.0, math.nan), (2.0, -1.0)),
+        ("x - x; x.signbit() & x.isnan()", (1.0, 2.0), (1.0, math.inf)),
+        ("x.exp(); x.argmax()", (1.0, 2.0), (2.0,) * 8),
+        ("torch.searchsorted(x, 2.0)", (1.0, 3.0), (3.0, 1.0)),
+    ],
+)
+def test_what_torch_leaves_open_is_not_held_against_the_compiler(code, settled, open_):
+    assert has_one_answer(code, *settled)
+    assert not has_one_answer(code, *open_)
+
+
+def test_a_random_program_has_no_answer():
+    assert not has_one_answer("torch.rand_like(x) > 2", 1.0)
+
+
+def kernel(template, type_, values, **types):
+    root = Node("test", template, (), type_, ("N",), (leaf(type_, ("N",)),))
+    return Kernel(
+        root,
+        (1, 4, 1),
+        trials=(Trial(tuple(map(float, values)), values if type_ == "I" else (0,), 0),),
+        **types,
+    )
+
+
+@pytest.mark.parametrize(
+    ("template", "type_", "values", "types", "want"),
+    [
+        ("({0} // 2)", "I", (-3, 3), {}, [-1, 1]),
+        ("({0} % 2)", "I", (-3, 3), {}, [-1, 1]),
+        ("({0} + 1)", "I", (127, 0), {"integer_type": "int8"}, [-128, 1]),
+        ("({0} + 1)", "I", (2**31 - 1, 0), {}, None),
+        ("(({0} + 1) // {0})", "I", (1, 0), {}, None),
+        ("tl.load(y + {0})", "I", (0, -1), {}, None),
+        ("({0} + 1)", "F", (2047, 0), {"float_type": "float16"}, [2048, 1]),
+        ("({0} + 1)", "F", (2048, 0), {"float_type": "float16"}, None),
+        ("tl.maximum({0}, 1)", "F", (math.nan, 0), {}, None),
+        ("tl.cumsum({0}, 0, reverse=True)", "F", (1, 2), {}, [6, 5]),
+    ],
+)
+def test_the_numpy_language_is_exact_or_refuses(template, type_, values, types, want):
+    vetted = kernel_reference.vet(kernel(template, type_, values, **types))
+    assert (vetted and kernel_reference.expected(vetted, vetted.trials[0])[2].data[:2].tolist()) == want
+
+
+def test_one_round_has_a_defined_kernel_for_nearly_every_operation_and_comes_out_the_same_again():
+    fuzzer = Kernels("ptx")
+    names = fuzzer.operations()
+    made = [fuzzer.generate(7, number, ()) for number in range(len(names))]
+    assert len(set(names) - {name for each in made if each for name in fuzzer.coverage(each)}) <= 2
+    assert repr([fuzzer.generate(7, number, ()) for number in range(10)]) == repr(made[:10])

@@ -1,0 +1,21 @@
+"""The references need torch and Triton, so their tests run in an environment that has both."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from jobs.execution.staging import stage
+
+
+def test_the_references_refuse_what_is_undefined(with_triton, tmp_path):
+    environment = with_triton("3.7.1")
+    (tmp_path / "test_inside.py").write_bytes(Path(__file__).with_name("inside.py").read_bytes())
+    path = os.pathsep.join(map(str, [stage(tmp_path / "staged"), *environment.python_path]))
+    ended = subprocess.run(
+        [environment.python, "-B", "-m", "pytest", "-q", "--tb=short"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert ended.returncode == 0, ended.stdout
