@@ -10,25 +10,25 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.app import EXIT_UNABLE
-from bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
-from bot.cli.progress import Display
-from bot.reports import fuzz as words
-from bot.reports.text import printable, show
-from jobs.check.target import choose_target
-from jobs.environments.provider import Provider
-from jobs.environments.recipe import Recipe
-from jobs.errors import UnableError, UsageError
-from jobs.execution.process import Launcher
-from jobs.execution.staging import scratch_folder
-from jobs.fuzz.baseline import read_baseline, write_baseline
-from jobs.fuzz.campaign import Campaign, Plan
-from jobs.fuzz.result import Finding, FuzzResult
-from jobs.fuzz.workers import Workers
-from jobs.history.index import Index
-from jobs.history.releases import wheel_named
-from jobs.spelling import did_you_mean
-from repro.fuzz.task import TARGETS
+from oddlane.bot.cli.app import EXIT_UNABLE
+from oddlane.bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
+from oddlane.bot.cli.progress import Display
+from oddlane.bot.reports import fuzz as words
+from oddlane.bot.reports.text import printable, show
+from oddlane.jobs.check.target import choose_target
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.execution.staging import scratch_folder
+from oddlane.jobs.fuzz.baseline import read_baseline, write_baseline
+from oddlane.jobs.fuzz.campaign import Campaign, Plan
+from oddlane.jobs.fuzz.result import Finding, FuzzResult
+from oddlane.jobs.fuzz.workers import Workers
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.releases import wheel_named
+from oddlane.jobs.model import Variant
+from oddlane.jobs.sandbox.process import Launcher
+from oddlane.jobs.spelling import did_you_mean
+from oddlane.repro.fuzz.task import TARGETS
 
 app = subcommand()
 
@@ -91,8 +91,8 @@ def fuzz(
         if len({wheel.project.name for wheel in wheels}) < len(wheels):
             raise UsageError("A run is of one environment: give one release of each project with --with.")
         companions = OPINFO_NEEDS if not asked or "inductor" in asked else ()
-        recipe = Recipe(sources=wheels, python=python, companions=companions)
-        environment = provider.provide(recipe, asked[0] if len(asked) == 1 else None)
+        variant = Variant(sources=wheels, python=python, companions=companions)
+        environment = provider.provide(variant, asked[0] if len(asked) == 1 else None)
         targets = _targets(asked, environment.packages)
         seed = random.randrange(1_000_000) if seed is None else seed
         jobs = jobs or min(len(os.sched_getaffinity(0)), MOST_JOBS)

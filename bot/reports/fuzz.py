@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from bot.reports.text import count
-from jobs.fuzz.result import Finding, FuzzResult, Tally
+from oddlane.bot.reports.text import count
+from oddlane.jobs.fuzz.result import Finding, FuzzResult, Tally
 
 ODD_INPUTS = ("nan", "inf", "tail")
 PACKAGES = ("torch", "triton")

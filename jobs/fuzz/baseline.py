@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from jobs.errors import UsageError
-from repro.fuzz.task import Cause
+from oddlane.jobs.errors import UsageError
+from oddlane.repro.fuzz.task import Cause
 
 
 class _Entry(BaseModel):

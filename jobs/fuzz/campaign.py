@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.errors import UnableError, UsageError
-from jobs.execution.process import CancelledError, Launcher
-from jobs.fuzz.result import Finding, FuzzResult, Tally
-from jobs.fuzz.workers import Event, Workers
-from jobs.spelling import did_you_mean
-from repro.fuzz.task import PROGRAMS_PER_TASK, Cause, Task
+from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.fuzz.result import Finding, FuzzResult, Tally
+from oddlane.jobs.fuzz.workers import Event, Workers
+from oddlane.jobs.sandbox.process import CancelledError, Launcher
+from oddlane.jobs.spelling import did_you_mean
+from oddlane.repro.fuzz.task import PROGRAMS_PER_TASK, Cause, Task
 
 SHARES = {"inductor": 5, "cuda": 3, "interpreter": 1, "ptx": 1, "amdgcn": 1}
 """Of the time. A program for Inductor costs the most."""

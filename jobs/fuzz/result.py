@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from repro.fuzz.task import Cause
+from oddlane.repro.fuzz.task import Cause
 
 
 @dataclass

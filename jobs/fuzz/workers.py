@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jobs.environments.environment import Environment
-from jobs.errors import UnableError
-from jobs.execution.process import Launch, Launcher, Process
-from jobs.execution.site import STEADY, compile_caches
-from jobs.execution.staging import STAGED, stage
-from repro.fuzz.task import Task
-from repro.harness.machine import SAFE_CHECK
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.errors import UnableError
+from oddlane.jobs.execution.site import STEADY, compile_caches
+from oddlane.jobs.execution.staging import STAGED, stage
+from oddlane.jobs.sandbox.process import Launch, Launcher, Process
+from oddlane.repro.fuzz.task import Task
+from oddlane.repro.harness.machine import SAFE_CHECK
 
 Event = dict[str, Any]
 
@@ -62,22 +62,7 @@ class Workers:
 
     def _start(self, target: str) -> tuple[Process, Path]:
         environment, folder = self._environment, Path(tempfile.mkdtemp(dir=self._scratch))
-        users = os.environ.get("PYTHONPATH", "").split(os.pathsep) if environment.inherits_path else []
-        path = [self._staged, *environment.python_path, *(Path(each).absolute() for each in users if each)]
-        programs = [*environment.programs, environment.python.parent, os.environ.get("PATH", os.defpath)]
-        variables = {
-            **STEADY,
-            **environment.variables,
-            **environment.layers_variable,
-            **compile_caches(folder),
-            # Spares each new process a trial compilation for each instruction set.
-            "TORCHINDUCTOR_VEC_ISA_OK": "1",
-            SAFE_CHECK: "1",  # So that an import which asks for a GPU does not spoil the forks.
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONPATH": os.pathsep.join(map(str, path)),
-            "PATH": os.pathsep.join(map(str, programs)),
-            "TRITON_INTERPRET": "1" if target == "interpreter" else None,
-        }
+        variables = worker_variables(environment, target, self._staged, folder)
         launch = Launch(
             [environment.python, "-m", f"{STAGED}.fuzz.worker", target, folder], folder, variables
         )
@@ -85,3 +70,24 @@ class Workers:
             process = self._launcher.start(launch, stderr=log)
         self._started.append(process)
         return process, folder / "log"
+
+
+def worker_variables(
+    environment: Environment, target: str, staged: Path, folder: Path
+) -> dict[str, str | None]:
+    users = os.environ.get("PYTHONPATH", "").split(os.pathsep) if environment.inherits_path else []
+    path = [staged, *environment.python_path, *(Path(each).absolute() for each in users if each)]
+    programs = [*environment.programs, environment.python.parent, os.environ.get("PATH", os.defpath)]
+    return {
+        **STEADY,
+        **environment.variables,
+        **environment.layers_variable,
+        **compile_caches(folder),
+        # Spares each new process a trial compilation for each instruction set.
+        "TORCHINDUCTOR_VEC_ISA_OK": "1",
+        SAFE_CHECK: "1",  # So that an import which asks for a GPU does not spoil the forks.
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONPATH": os.pathsep.join(map(str, path)),
+        "PATH": os.pathsep.join(map(str, programs)),
+        "TRITON_INTERPRET": "1" if target == "interpreter" else None,
+    }

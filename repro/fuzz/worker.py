@@ -47,12 +47,12 @@ class Worker:
         self.fuzzer = fuzzer_for(target)
         self.fuzzer.warm()
         # Importing OpInfo starts the GPU and changes torch's settings, so programs are made apart.
-        self._generator = Child(self.fuzzer, folder / "generator")
+        self.generator = Child(self.fuzzer, folder / "generator")
         self.judge = Judge(self.fuzzer, Child(self.fuzzer, folder / "runner"))
         self._triage = Triage(target, self.judge, folder)
 
     def start(self) -> Event:
-        operations = self._generator.call(5 * COMPILE_SECONDS, "operations")
+        operations = self.generator.call(5 * COMPILE_SECONDS, "operations")
         control = self.judge.vet(self.fuzzer.control())
         outcome = self.judge.outcomes([control])[0] if control else "discarded"
         if outcome == "passed":
@@ -63,7 +63,7 @@ class Worker:
 
     def generate(self, task: Task, number: int) -> Any:
         try:
-            return self._generator.call(COMPILE_SECONDS, "generate", task.seed, number, task.only)
+            return self.generator.call(COMPILE_SECONDS, "generate", task.seed, number, task.only)
         except (DiedError, RaisedError):
             return None
 
@@ -96,7 +96,7 @@ class Worker:
                 yield {"event": "finding", **dataclasses.asdict(result)}
             else:
                 yield {"event": "hit", "id": result.id}
-        for child in (self._generator, self.judge.child):
+        for child in (self.generator, self.judge.child):
             while child.errors:
                 yield {"event": "error", "traceback": child.errors.pop()}
             child.retire_if_grown()

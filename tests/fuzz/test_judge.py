@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from repro.fuzz import judge
-from repro.fuzz.child import Child
-from repro.fuzz.fuzzer import Fuzzer, scheduled
+from oddlane.repro.fuzz import judge
+from oddlane.repro.fuzz.child import Child
+from oddlane.repro.fuzz.fuzzer import Fuzzer, scheduled
 
 
 class Actions(Fuzzer):
