@@ -10,6 +10,7 @@ import posixpath
 import shutil
 import tarfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from oddlane.jobs.errors import UnusableRevisionError
@@ -47,6 +48,9 @@ def lay_overlay(
         for name, member in members.items():
             if (target := _followed(member, members)).isfile():
                 _write(files, target, layer / module / name)
+    # After every write, so that none of the commit's files goes through a link into the wheel.
+    for file in [*(layer / module).rglob("*.py")]:
+        _share_bytecode(wheel / file.relative_to(layer), file)
     _link_wheel_parts(project, wheel / module, layer / module)
     # Any other link gets what the wheel's build made of it.
     for name, member in members.items():
@@ -126,6 +130,19 @@ def _write(files: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.read())
     path.chmod(member.mode & 0o755)
+
+
+def _share_bytecode(packaged: Path, file: Path) -> None:
+    """Nearly every file is the same as the wheel's, and compiling all of torch again is slow."""
+    if not (packaged.is_file() and file.is_file()) or packaged.read_bytes() != file.read_bytes():
+        return
+    # Python accepts bytecode that has its source's size and time.
+    os.utime(file, ns=(packaged.stat().st_mtime_ns,) * 2)
+    for compiled in packaged.parent.glob(f"__pycache__/{file.stem}.*.pyc"):
+        link = file.parent / "__pycache__" / compiled.name
+        with suppress(FileExistsError):  # The commit has its own.
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(compiled)
 
 
 def _link_wheel_parts(project: Project, wheel_module: Path, module: Path) -> None:

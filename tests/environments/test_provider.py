@@ -1,4 +1,7 @@
+import compileall
+import importlib.util
 import os
+import py_compile
 import subprocess
 import sys
 from pathlib import Path
@@ -92,3 +95,23 @@ def test_a_torch_nightly_runs_with_its_own_triton(provider, tmp_path, requires, 
         nightly = Wheel(project=project, version="2.99.0.dev20260701", nightly=True)
 
         assert provider.provide(Variant(sources=(nightly,))).packages["triton"] == triton
+
+
+def test_an_overlay_uses_the_wheels_bytecode_only_for_files_that_are_the_same(history, tmp_path):
+    wheel, layer = tmp_path / "wheel/triton", tmp_path / "layer"
+    wheel.mkdir(parents=True)
+    for name in ("__init__", "same", "changed"):
+        (wheel / f"{name}.py").write_text("VALUE = 1\n")
+    compileall.compile_dir(wheel, quiet=1, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    values = {"__init__": 1, "same": 1, "changed": 2}
+    files = {f"python/triton/{name}.py": f"VALUE = {value}\n" for name, value in values.items()}
+    (compiled,) = wheel.glob("__pycache__/__init__.*")
+    files[f"python/triton/{compiled.relative_to(wheel)}"] = "committed by mistake"
+
+    lay_overlay(Repository(history.path), TRITON, history.commit("Change one", files), wheel.parent, layer)
+
+    program = "from triton import same, changed; print(same.VALUE, changed.VALUE, same.__file__)"
+    seen = subprocess.run([sys.executable, "-Bvc", program], cwd=layer, capture_output=True, text=True)
+    assert seen.stdout.split() == ["1", "2", str(layer / "triton/same.py")]
+    assert f"matches {layer}/triton/same.py" in seen.stderr
+    assert compiled.read_bytes().startswith(importlib.util.MAGIC_NUMBER)
