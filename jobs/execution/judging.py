@@ -31,6 +31,7 @@ FAILURES: dict[str, Failure] = {
 }
 CANNOT_START = re.compile(r"No module named|python[\d.]*: can't open file")
 PYTEST_FAILED = 1
+SKIPPED = "the test was skipped"
 PYTEST_TROUBLE = {
     2: "pytest could not collect the test",
     3: "pytest itself broke",
@@ -53,7 +54,7 @@ def judge_pytest(ended: Ended, test_file: Path) -> Run:
     if ended.status in PYTEST_TROUBLE:
         why = f"{PYTEST_TROUBLE[ended.status]}: {seen.detail}"
     elif ended.status == 0 and not re.search(r"\b\d+ x?passed", ended.output):
-        why = "the test was skipped"
+        why = SKIPPED
     elif ended.status == PYTEST_FAILED and not re.search(r"\b\d+ (failed|error)", ended.output):
         why = f"pytest did not run: {seen.detail}"
     else:

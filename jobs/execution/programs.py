@@ -9,12 +9,13 @@ from pathlib import Path
 
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.execution.benches import Benches, Root
-from oddlane.jobs.execution.judging import judge_program, judge_pytest
+from oddlane.jobs.execution.judging import SKIPPED, judge_program, judge_pytest
 from oddlane.jobs.execution.site import Access, Site, Variables
 from oddlane.jobs.execution.staging import STAGED
 from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest
 from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import Ended
+from oddlane.repro import emulation
 
 Program = ScriptTest | PytestTest | CommandTest
 
@@ -31,6 +32,11 @@ PYTEST = (
 )
 # A script that names one of these may set it before importing torch, which a fork has imported already.
 READ_WHEN_TORCH_LOADS = re.compile(rb"""["'](?:PYTORCH|TORCH|ATEN|OMP|MKL|OPENBLAS)_\w+["']""")
+NO_CUDA = re.compile(
+    r"not compiled with CUDA|Found no NVIDIA driver|No CUDA GPUs are available|0 active drivers"
+    r"|not linked with support for cuda|without ATen_cuda|from the 'CUDA' backend"
+    r"|assert .*(cuda\.is_available\(\)|\.is_cuda)"
+)
 WRITING = threading.Lock()
 
 
@@ -59,9 +65,18 @@ class ProgramRun:
             if bench.refusal:
                 return bench.refusal
             with bench.own_caches() as caches:
-                if self._needs_own_process():
-                    return self._judge(self._launch(bench.variables | caches, bench.root.folder))
-                return self._judge(self._fork(bench.root, target, bench.variables | caches))
+                variables = bench.variables | caches
+                seen = self._run(bench.root, target, variables)
+                # Only then, since the emulation also changes what the interpreter does.
+                if variables.get("TRITON_INTERPRET") == "1" and _wants_cuda(seen):
+                    again = self._run(bench.root, target, variables | {emulation.VARIABLE: "1"})
+                    return again.model_copy(update={"emulated": True})
+                return seen
+
+    def _run(self, root: Root, target: str, variables: Variables) -> Run:
+        if self._needs_own_process():
+            return self._judge(self._launch(variables, root.folder))
+        return self._judge(self._fork(root, target, variables))
 
     def _place_script(self, script: ScriptTest) -> Path:
         if script.source is None:
@@ -129,3 +144,7 @@ class ProgramRun:
                 return judge_pytest(ended, Path(node.partition("::")[0]))
             case ScriptTest(path=path):
                 return judge_program(ended, path)
+
+
+def _wants_cuda(seen: Run) -> bool:
+    return seen.outcome != "pass" and (bool(NO_CUDA.search(seen.output)) or seen.detail == SKIPPED)

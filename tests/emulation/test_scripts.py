@@ -1,0 +1,40 @@
+"""A script for CUDA as the subject of a bisection, on a machine with no GPU."""
+
+from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import PytestTest, ScriptTest
+
+FILL = """\
+import pytest, torch, triton, triton.language as tl
+
+@triton.jit
+def fill(out_ptr):
+    tl.store(out_ptr, 7)
+
+def filled(device):
+    out = torch.zeros(1, device=device)
+    fill[(1,)](out)
+    return out.item()
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_fill():
+    assert filled("cuda") == 7
+"""
+
+
+def test_only_a_subject_that_needs_cuda_is_emulated(with_triton, tmp_path):
+    environment = with_triton("3.7.1", "interpreter")
+    (tmp_path / "test_fill.py").write_text(FILL)
+    endings = ("assert filled('cpu') == 8", "assert filled('cuda') == 7", "assert filled('cuda') == 8")
+    subjects = [ScriptTest(path="fill.py", source=FILL + ending) for ending in endings]
+    with Runner(Home.at(tmp_path / "home")) as runner:
+        seen = [
+            runner.run(subject, environment, "interpreter", folder=tmp_path)
+            for subject in (*subjects, PytestTest(node="test_fill.py"))
+        ]
+    assert [(each.outcome, each.failure, each.emulated) for each in seen] == [
+        ("fail", "assertion", False),
+        ("pass", None, True),
+        ("fail", "assertion", True),
+        ("pass", None, True),
+    ], seen
