@@ -18,12 +18,12 @@ import time
 from pathlib import Path
 
 from oddlane.bot.settings.load import load
-from oddlane.jobs.catalogue.matrix import environment_for
-from oddlane.jobs.catalogue.run import plan
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.provider import Provider
-from oddlane.jobs.execution.site import compile_caches
-from oddlane.jobs.execution.staging import STAGED, stage
+from oddlane.jobs.environments.staging import STAGED, stage
+from oddlane.jobs.environments.variables import compile_caches
+from oddlane.jobs.suite.matrix import environment_for
+from oddlane.jobs.suite.run import plan
 
 # All of a case's trials and nothing else: no control, no preloading.
 ONE_CASE = f"""

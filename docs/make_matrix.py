@@ -18,16 +18,16 @@ from packaging.version import Version
 
 from oddlane.bot.settings.load import load
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.catalogue.matrix import environment_for
 from oddlane.jobs.catalogue.report import CaseResult, Report
-from oddlane.jobs.catalogue.run import plan, run_catalogue
 from oddlane.jobs.environments.provider import Provider
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.releases import releases
 from oddlane.jobs.home import Home
 from oddlane.jobs.model import Wheel
 from oddlane.jobs.projects import TRITON
+from oddlane.jobs.suite.matrix import environment_for
+from oddlane.jobs.suite.run import plan, run_catalogue
 from oddlane.repro.lowering.opt_tool import llvm_version
 
 PAGE = Path(__file__).with_name("matrix.md")
@@ -111,8 +111,8 @@ def measure_column(
     fresh: Sequence[CaseResult] = ()
     if missing := sorted(current.keys() - {result.case for result in kept}):
         environment = environment_for(provider, catalogue, work, wheels, None)
-        with Runner(home, catalogue=catalogue) as runner:
-            report = run_catalogue(runner, environment, missing, targets)
+        with Executor(home, catalogue=catalogue) as executor:
+            report = run_catalogue(executor, environment, missing, targets)
         fresh = report.results
     if errors := [result for result in fresh if result.outcome == "error"]:
         sys.exit(f"{name}: {errors[0].case} could not run on {errors[0].target}: {errors[0].detail}")

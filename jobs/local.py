@@ -164,15 +164,15 @@ def resolve(
     hardware = {"machine": platform.machine()}
     if request.needs_a_target:
         environment = _an_environment(request, executor)
-        hardware |= executor.runner.describe(environment)
+        hardware |= executor.describe(environment)
         request = request.model_copy(update={"target": _target(request, executor, environment, tell)})
     base = executor.provider.base(request.python, project.kernels)
     # Leaves out the budget, so that a stopped search can be resumed with a larger one.
     question = request.model_copy(update={"budget": Budget()})
-    content = executor.runner.content_hash(request.test, Path.cwd())
+    content = executor.content_hash(request.test, Path.cwd())
     machine = json.dumps([str(base.python), base.version, base.packages, hardware], sort_keys=True)
     return request, digest(
-        question.digest(), content, machine, str(Path.cwd()), executor.runner.catalogue.digest()
+        question.digest(), content, machine, str(Path.cwd()), executor.catalogue.digest()
     )
 
 
@@ -209,7 +209,7 @@ def _an_environment(request: Request, executor: Executor) -> Environment:
 def _target(
     request: Request, executor: Executor, environment: Environment, tell: Callable[[str], None]
 ) -> str:
-    runner, test = executor.runner, request.test
+    runner, test = executor, request.test
     if request.target:
         if request.project.kernels and (missing := runner.availability(environment, request.target).missing):
             raise UnableError(f"The target {request.target} can't run here: {missing}")

@@ -148,30 +148,35 @@ Outcome = Literal["pass", "fail", "unsupported", "error"]
 Failure = Literal["assertion", "import", "exception", "exit", "crash", "hang"]
 
 
-class Run(Data):
+class RunSummary(Data):
+    """The part of a run that the catalogue's reports and baselines keep."""
+
     outcome: Outcome
-    failure: Failure | None = None
-    """How it failed. `assertion` is the subject's own check; `import` is a missing module,
-    name or program, or a file that doesn't parse."""
-    signature: str = ""
-    """Equal for two runs that failed in the same way, whatever the values and paths."""
     detail: str = ""
     """The wrong lanes, the exception, or why it can't tell."""
-    output: str = ""
-    """The end of what it printed."""
     seconds: float = 0.0
-    emulated: bool = False
-    """It was written for CUDA, and ran on the CPU: see `repro.emulation`."""
+    failure: Failure | None = None
+    """How it failed. `assertion` is the test's own check; `import` is a missing module,
+    name or program, or a file that doesn't parse."""
     failing: tuple[str, ...] = ()
-    """Those of a case's trials, one for each choice of parameters and back end, that failed."""
+    """Those of a case's subtests, one for each choice of parameters and back end, that failed."""
     untried: tuple[str, ...] = ()
-    """Those that this revision couldn't answer."""
+    """Those that this revision couldn't run."""
     answer: str = ""
     """What a case that records a habit saw."""
-    ir: str = ""
-    """What a case compiled to, with locations and value numbers taken out."""
     figures: dict[str, float] = Field(default_factory=dict)
     """Measurements whose rise is a change, such as registers and spills."""
+    output: str = ""
+    """The end of what it printed."""
+
+
+class Run(RunSummary):
+    signature: str = ""
+    """Equal for two runs that failed in the same way, whatever the values and paths."""
+    emulated: bool = False
+    """It was written for CUDA, and ran on the CPU: see `repro.emulation`."""
+    ir: str = ""
+    """What a case compiled to, with locations and value numbers taken out."""
 
 
 class Probe(Data):

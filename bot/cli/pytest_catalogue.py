@@ -10,12 +10,11 @@ import pytest
 
 from oddlane.bot.settings.load import load
 from oddlane.jobs.catalogue.case import Case
-from oddlane.jobs.catalogue.matrix import environment_for
 from oddlane.jobs.environments.environment import Environment
-from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import OddlaneError
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.model import CaseTest, Run
+from oddlane.jobs.suite.matrix import environment_for
 
 Collected = list[pytest.Collector]
 
@@ -56,20 +55,16 @@ class CataloguePlugin:
         if target not in self._environments:
             work = [(case, target)]
             self._environments[target] = environment_for(
-                self._provider, self.catalogue, work, (), self._python
+                self._executor.provider, self.catalogue, work, (), self._python
             )
         environment = self._environments[target]
-        if missing := self._runner.availability(environment, target).missing:
+        if missing := self._executor.availability(environment, target).missing:
             return Run(outcome="unsupported", detail=missing)
-        return self._runner.run(CaseTest(case=case.id), environment, target, folder=Path.cwd())
+        return self._executor.run(CaseTest(case=case.id), environment, target, folder=Path.cwd())
 
     @cached_property
-    def _provider(self) -> Provider:
-        return self._stack.enter_context(Provider(self.settings.home))
-
-    @cached_property
-    def _runner(self) -> Runner:
-        return self._stack.enter_context(Runner(self.settings.home, catalogue=self.catalogue))
+    def _executor(self) -> Executor:
+        return self._stack.enter_context(Executor(self.settings.home, catalogue=self.catalogue))
 
 
 class CaseFile(pytest.File):

@@ -25,8 +25,8 @@ from oddlane.jobs.check.records import Tally
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.errors import OddlaneError, UsageError
-from oddlane.jobs.execution.staging import STAGED
 from oddlane.repro.instrumentation.records import Records
 
 

@@ -18,16 +18,16 @@ from oddlane.bot.reports.text import show
 from oddlane.bot.settings.model import Settings
 from oddlane.jobs.catalogue.baseline import read_baseline, write_baseline
 from oddlane.jobs.catalogue.compare import Difference, compare
-from oddlane.jobs.catalogue.matrix import Column, combinations, environment_for
 from oddlane.jobs.catalogue.report import CaseResult, Report
-from oddlane.jobs.catalogue.run import plan, run_catalogue
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UsageError
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.model import Wheel
 from oddlane.jobs.sandbox.process import Launcher, Limits
+from oddlane.jobs.suite.matrix import Column, combinations, environment_for
+from oddlane.jobs.suite.run import plan, run_catalogue
 
 app = subcommand()
 
@@ -85,9 +85,11 @@ def run(
     with (
         Display() as display,
         Launcher() as launcher,
-        Provider(settings.home, launcher, display.doing) as provider,
-        Runner(settings.home, launcher, catalogue, Limits(seconds=timeout)) as runner,
+        Executor(
+            settings.home, launcher, catalogue=catalogue, limits=Limits(seconds=timeout), doing=display.doing
+        ) as executor,
     ):
+        provider = executor.provider
         choices = combinations(_wheels(settings, provider, python, releases or []))
         if save_baseline and len(choices) > 1:
             raise UsageError(
@@ -104,7 +106,7 @@ def run(
             environment = environment_for(provider, catalogue, work, wheels, python)
             display.doing(words.starting(len({case.id for case, _ in work}), names))
             report = run_catalogue(
-                runner, environment, select, targets, jobs=jobs, twins=twins, progress=progress
+                executor, environment, select, targets, jobs=jobs, twins=twins, progress=progress
             )
             columns.append(Column(releases=names, report=report))
 

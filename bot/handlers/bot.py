@@ -11,12 +11,12 @@ from oddlane.bot.settings.model import Settings
 from oddlane.bot.settings.projects import ProjectTable
 from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.catalogue.run import plan
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.projects import Project
 from oddlane.jobs.store.database import Database
+from oddlane.jobs.suite.run import plan
 
 
 @dataclass(frozen=True)

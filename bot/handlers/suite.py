@@ -8,12 +8,12 @@ from pathlib import Path
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.settings.projects import ProjectTable
 from oddlane.jobs.catalogue.report import CaseResult
-from oddlane.jobs.catalogue.run import needs_kernels, plan
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.model import CaseTest, CheckTest, ScriptTest, Source, Variant
 from oddlane.jobs.projects import Project
 from oddlane.jobs.queue.specs import CatalogueJob, CheckJob
 from oddlane.jobs.spelling import did_you_mean
+from oddlane.jobs.suite.run import needs_kernels, plan
 
 # A difference between two revisions must show this many more times before anyone is told.
 CONFIRMING_RUNS = 2

@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 from oddlane.bot.handlers.job_history import ColumnRow
 from oddlane.bot.web.access import Viewer
 from oddlane.jobs.catalogue.compare import Difference
-from oddlane.jobs.catalogue.matrix import Column, changes
 from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.suite.matrix import Column, changes
 from oddlane.repro.targets import BUILT_IN
 
 FACETS = ("project", "series", "target", "hardware")

@@ -1,4 +1,4 @@
-"""The cases as data: which there are, running a selection of them, and what changed between two runs.
+"""The cases as data: which there are, and what changed between two runs.
 
 A case's file is only parsed here, never imported, so none of this needs torch.
 """

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from pydantic import Field
 
-from oddlane.jobs.catalogue.case import Kind
+from oddlane.jobs.catalogue.case import Case, Kind
 from oddlane.jobs.data import Data
-from oddlane.jobs.model import Failure, Outcome
+from oddlane.jobs.model import Run, RunSummary
 
 HARDWARE = ("device", "driver", "cpu")
 
@@ -18,24 +18,30 @@ class Call(Data):
     arguments: str
 
 
-class CaseResult(Data):
+class _Names(Data):
+    """A base of its own, so that these fields come first in JSON."""
+
     case: str
     target: str
     kind: Kind
-    outcome: Outcome
-    detail: str = ""
-    seconds: float = 0.0
-    failure: Failure | None = None
-    failing: tuple[str, ...] = ()
-    """The back ends and parameters with which it failed."""
-    untried: tuple[str, ...] = ()
-    """Those that were unsupported."""
+
+
+class CaseResult(RunSummary, _Names):
     failing_call: Call | None = None
-    answer: str = ""
-    figures: dict[str, float] = Field(default_factory=dict)
     case_hash: str = ""
-    output: str = ""
-    """For a failure, its traceback or last words."""
+
+    @classmethod
+    def of(cls, case: Case, target: str, run: Run, failing_call: Call | None = None) -> "CaseResult":
+        fields = run.model_dump(include=set(RunSummary.model_fields))
+        fields |= {"seconds": round(run.seconds, 3), "output": "" if run.outcome == "pass" else run.output}
+        return cls(
+            case=case.id,
+            target=target,
+            kind=case.kind,
+            case_hash=case.content_hash,
+            failing_call=failing_call,
+            **fields,
+        )
 
     @property
     def key(self) -> tuple[str, str]:

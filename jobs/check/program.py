@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +13,8 @@ from oddlane.jobs.check.records import Tally
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.environment import Environment
-from oddlane.jobs.execution.staging import stage
+from oddlane.jobs.environments.staging import stage
+from oddlane.jobs.environments.variables import variables_for
 from oddlane.jobs.model import CheckTest
 from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import Launch, Launcher, Limits, Process
@@ -99,14 +99,10 @@ def check_folder(
 def check_variables(
     environment: Environment, staged: Path, records: Records, inherit: bool
 ) -> Mapping[str, str | None]:
-    users_path = os.environ.get("PYTHONPATH") if inherit and environment.inherits_path else None
     variables = {
-        **environment.variables,
-        **environment.layers_variable,
+        **variables_for(environment, staged, confined=not inherit),
         **PROBE_VARIABLES,
         VARIABLE: json.dumps(dataclasses.asdict(records)),
-        "PYTHONPATH": _joined(staged, *environment.python_path, users_path),
-        "PATH": _joined(*environment.programs, environment.python.parent, os.environ.get("PATH")),
         "TRITON_INTERPRET": "1" if records.interpreted else None,
     }
     if records.interpreted:  # An interpreted kernel can't come back from a compile worker.
@@ -130,7 +126,3 @@ def _follow(process: Process, tally: Tally, show: Callable[[CheckResult, str], N
         process.kill()
         return True
     return False
-
-
-def _joined(*folders: Path | str | None) -> str:
-    return os.pathsep.join(str(folder) for folder in folders if folder)

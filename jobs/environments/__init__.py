@@ -1,1 +1,1 @@
-"""A revision made runnable: a variant goes in, folders to lay over a base Python come out."""
+"""A revision made runnable: a variant goes in, folders to install over a base Python come out."""

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.projects import NUMPY_1
 
-# torch and Triton are laid over it like any other release. This numpy suits every one of them.
+# torch and Triton are installed over it like any other release. This numpy suits every one of them.
 OWN_PACKAGES = (NUMPY_1, "numpy<2.4", "pytest", "setuptools")
 
 DESCRIBE = """

@@ -1,10 +1,7 @@
-"""A variant, made real on this machine."""
+"""A variant, installed on this machine."""
 
-import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-from oddlane.repro.harness.layers import VARIABLE
 
 
 @dataclass(frozen=True)
@@ -25,9 +22,9 @@ class Environment:
     inherits_path: bool = True
     """The user's PYTHONPATH follows the layers."""
     companions: tuple[str, ...] = ()
-    """What was laid over the base beside the sources, as NAME==VERSION, for the report."""
+    """What was installed over the base beside the sources, as NAME==VERSION, for the report."""
     packages: dict[str, str] = field(default_factory=dict)
-    """The version of every distribution that a subject would find, by canonical name."""
+    """The version of every distribution that a test would find, by canonical name."""
     built: bool = False
     """A build was made for it just now."""
     kernels: bool = True
@@ -38,6 +35,6 @@ class Environment:
         return self.late_layers + self.layers
 
     @property
-    def layers_variable(self) -> dict[str, str]:
-        """Tells each Python that a subject starts where `modules` must come from."""
-        return {VARIABLE: json.dumps([self.python_path, self.modules], default=str)}
+    def identity(self) -> str:
+        """Equal for two environments that can share a process."""
+        return repr(replace(self, built=False, checkout=None))

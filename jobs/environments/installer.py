@@ -65,7 +65,7 @@ class Installer:
     def _install(
         self, python: Path, requirements: Sequence[str], options: Sequence[str], index: str | None = None
     ) -> None:
-        # Compiled now, since a subject may not write to the cache.
+        # Compiled now, since a test may not write to the cache.
         arguments = ["--compile-bytecode", *options, "--", *requirements]
         self._pip("install", python, requirements, arguments, index)
 

@@ -9,7 +9,7 @@ from oddlane.jobs.data import digest
 from oddlane.jobs.environments import base as bases
 from oddlane.jobs.environments.base import Base
 from oddlane.jobs.environments.builds import Builder
-from oddlane.jobs.environments.overlay import apply_diffs, lay_overlay, lay_patch
+from oddlane.jobs.environments.overlay import apply_diffs, install_overlay, install_patch
 from oddlane.jobs.environments.wheel_files import requirement_for
 from oddlane.jobs.errors import UnusableRevisionError
 from oddlane.jobs.history.index import Index
@@ -20,8 +20,8 @@ from oddlane.jobs.projects import Project
 
 
 @dataclass(frozen=True)
-class Laid:
-    """One source, made real."""
+class Installed:
+    """One source, installed in the cache."""
 
     source: Source
     folders: tuple[Path, ...]
@@ -59,20 +59,20 @@ class Layers:
     def index(self) -> Index:
         return Index(self.builder.cache.root, self.base.minor_version)
 
-    def lay(self, source: Source, *, checkout: bool = False) -> Laid:
+    def install(self, source: Source, *, checkout: bool = False) -> Installed:
         match source:
             case Wheel():
-                return Laid(source, (self._wheel(source),))
+                return Installed(source, (self._wheel(source),))
             case Overlay(wheel=None):
-                return Laid(source, (self._python_tree(source, self._in_the_base(source)),))
+                return Installed(source, (self._python_tree(source, self._in_the_base(source)),))
             case Overlay() | Patch():
                 assert source.wheel
                 wheel = self._wheel(source.wheel)
-                return Laid(source, (self._python_tree(source, wheel), wheel))
+                return Installed(source, (self._python_tree(source, wheel), wheel))
             case Build():
                 built = self.builder.build(source, self.base.python, checkout=checkout)
                 requirements = tuple(built.requirements) if source.project.install_dependencies else ()
-                return Laid(source, (built.prefix,), built.made, built.checkout, requirements)
+                return Installed(source, (built.prefix,), built.made, built.checkout, requirements)
 
     def is_ready(self, source: Source) -> bool:
         if isinstance(source, Build):
@@ -145,9 +145,9 @@ class Layers:
             commit = source.commit if isinstance(source, Overlay) else source.diffs[0].start
             repository = self.builder.repositories.holding(source.project, commit)
             if isinstance(source, Patch):
-                lay_patch(source.project, beneath, folder)
+                install_patch(source.project, beneath, folder)
             else:
-                lay_overlay(repository, source.project, commit, beneath, folder)
+                install_overlay(repository, source.project, commit, beneath, folder)
             apply_diffs(repository, source.project, source.diffs, folder)
 
         label = (

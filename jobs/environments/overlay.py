@@ -28,7 +28,7 @@ def python_pathspecs(project: Project) -> list[str]:
     return [tree, *(f":(exclude){tree}/{part}" for part in project.wheel_parts)]
 
 
-def lay_overlay(
+def install_overlay(
     repository: Repository,
     project: Project,
     commit: str,
@@ -87,7 +87,7 @@ def _link_generated(packaged: Path, module: Path, sources: set[str], inside: Pat
             (module / path).symlink_to(packaged / path)
 
 
-def lay_patch(project: Project, wheel: Path, layer: Path) -> None:
+def install_patch(project: Project, wheel: Path, layer: Path) -> None:
     """A copy of the wheel's Python, for `apply_diffs` to change."""
     module = _layout(project)[1]
 
@@ -107,7 +107,7 @@ def apply_diffs(repository: Repository, project: Project, diffs: Sequence[Diff],
 
 def _layout(project: Project) -> tuple[str, str]:
     if project.python_tree is None or project.module is None:
-        raise UnusableRevisionError(f"{project} names no `python_tree` and `module` to lay over a wheel.")
+        raise UnusableRevisionError(f"{project} names no `python_tree` and `module` to install over a wheel.")
     return project.python_tree, project.module
 
 

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from oddlane.jobs.environments.layers import Laid, Layers
+from oddlane.jobs.environments.layers import Installed, Layers
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.history.releases import releases
 from oddlane.jobs.model import Build, Wheel
@@ -25,19 +25,19 @@ def required_in(folder: Path, package: str, pinned: Project) -> SpecifierSet | N
     return None
 
 
-def wanted_by(layers: Layers, laid: Laid, pinned: Project) -> SpecifierSet | None:
+def wanted_by(layers: Layers, installed: Installed, pinned: Project) -> SpecifierSet | None:
     """What its metadata requires. A CPU nightly requires no Triton, so there its commit says."""
-    project = laid.source.project
+    project = installed.source.project
     pin = next((each for each in project.pins if each.beside and each.project == pinned.name), None)
-    if pin is None or isinstance(laid.source, Build):
+    if pin is None or isinstance(installed.source, Build):
         return None
-    if required := required_in(laid.folders[-1], project.package or "", pinned):
+    if required := required_in(installed.folders[-1], project.package or "", pinned):
         return required
-    wheel = laid.source if isinstance(laid.source, Wheel) else laid.source.wheel
+    wheel = installed.source if isinstance(installed.source, Wheel) else installed.source.wheel
     if pin.version_file and wheel and wheel.nightly:
         with suppress(UnableError, InvalidVersion):
             repository = layers.builder.repositories.open(project)
-            commit = layers.commit_of(project, wheel, laid.folders[-1])
+            commit = layers.commit_of(project, wheel, installed.folders[-1])
             version = Version((commit and repository.read(commit, pin.version_file)) or "")
             return SpecifierSet(f"=={version.major}.{version.minor}.*")
     return None

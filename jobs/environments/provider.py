@@ -1,4 +1,4 @@
-"""Follows a variant: picks the base, lays each source over it, and adds the companions."""
+"""Follows a variant: picks the base, installs each source over it, and adds the companions."""
 
 import os
 import sys
@@ -14,10 +14,10 @@ from oddlane.jobs.environments import base as bases
 from oddlane.jobs.environments import companions, pinned
 from oddlane.jobs.environments.base import Base
 from oddlane.jobs.environments.builds import Builder
-from oddlane.jobs.environments.builds.job import DEFAULT_LIMIT_SECONDS
+from oddlane.jobs.environments.builds.commit_build import DEFAULT_LIMIT_SECONDS
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.installer import Installer
-from oddlane.jobs.environments.layers import Laid, Layers
+from oddlane.jobs.environments.layers import Installed, Layers
 from oddlane.jobs.environments.pruning import keep_within
 from oddlane.jobs.errors import OddlaneError
 from oddlane.jobs.history.clones import Repositories
@@ -72,33 +72,36 @@ class Provider:
         layers = self._layers(variant)
         pins = {pin.project for source in variant.sources for pin in source.project.pins}
         asked = [
-            layers.lay(each, checkout=checkout and each.project.name not in pins) for each in variant.sources
+            layers.install(each, checkout=checkout and each.project.name not in pins)
+            for each in variant.sources
         ]
-        defaults = _lay_what_kernels_need(layers, asked) if variant.kernels else []
-        laid = [*asked, *defaults]
-        beside = self._companions(layers, variant, laid, target)
+        defaults = _install_what_kernels_need(layers, asked) if variant.kernels else []
+        installed = [*asked, *defaults]
+        beside = self._companions(layers, variant, installed, target)
         added = {name: version for layer in beside for name, version in companions.packages_in(layer).items()}
         programs = [each.folders[0] / "bin" for each in asked]
         return Environment(
             python=layers.base.python,
             layers=(
                 *beside,
-                *(folder for each in laid if not each.can_follow_torch for folder in each.folders),
+                *(folder for each in installed if not each.can_follow_torch for folder in each.folders),
             ),
-            late_layers=tuple(folder for each in laid if each.can_follow_torch for folder in each.folders),
-            modules=tuple(module for each in laid for module in each.modules),
+            late_layers=tuple(
+                folder for each in installed if each.can_follow_torch for folder in each.folders
+            ),
+            modules=tuple(module for each in installed for module in each.modules),
             variables=_variables(asked),
             programs=(
                 *filter(Path.is_dir, programs),
                 *([layers.base.python.parent] if variant.python else []),
             ),
-            checkout=next((each.checkout for each in laid if each.checkout), None),
+            checkout=next((each.checkout for each in installed if each.checkout), None),
             companions=(
                 *(f"{each.source.project}=={each.source.revision}" for each in defaults),
                 *(f"{name}=={version}" for name, version in sorted(added.items())),
             ),
-            packages=_packages(layers.base, laid) | added,
-            built=any(each.built for each in laid),
+            packages=_packages(layers.base, installed) | added,
+            built=any(each.built for each in installed),
             kernels=variant.kernels,
         )
 
@@ -114,12 +117,12 @@ class Provider:
         return Layers(self.builder, self.base(variant.python, variant.kernels))
 
     def _companions(
-        self, layers: Layers, variant: Variant, laid: Sequence[Laid], target: str | None
+        self, layers: Layers, variant: Variant, installed: Sequence[Installed], target: str | None
     ) -> list[Path]:
-        packages = _packages(layers.base, laid)
+        packages = _packages(layers.base, installed)
         requirements = [
             *variant.companions,
-            *(requirement for each in laid for requirement in each.requirements),
+            *(requirement for each in installed for requirement in each.requirements),
         ]
         projects = [source.project for source in variant.sources]
         if variant.kernels:
@@ -132,30 +135,30 @@ class Provider:
         try:
             return [layers.companions(lacking)] if lacking else []
         except OddlaneError:
-            if laid:
+            if installed:
                 raise
             # The user's environment as it stands is still worth running, with no index in reach.
             self.builder.doing(f"Can't install {', '.join(lacking)}, which Triton's interpreter may need")
             return []
 
 
-def _lay_what_kernels_need(layers: Layers, asked: Sequence[Laid]) -> list[Laid]:
-    added: list[Laid] = []
+def _install_what_kernels_need(layers: Layers, asked: Sequence[Installed]) -> list[Installed]:
+    added: list[Installed] = []
     for project in (TORCH, TRITON):
-        laid = (*asked, *added)
+        installed = (*asked, *added)
         # By the module, since Triton is also published as pytorch-triton, triton-xpu and the like.
-        if any((folder / (project.module or "")).is_dir() for each in laid for folder in each.folders):
+        if any((folder / (project.module or "")).is_dir() for each in installed for folder in each.folders):
             continue
-        if version := _release_to_add(layers, laid, project):
-            added.append(layers.lay(Wheel(project=project, version=version)))
+        if version := _release_to_add(layers, installed, project):
+            added.append(layers.install(Wheel(project=project, version=version)))
     return added
 
 
-def _release_to_add(layers: Layers, laid: Sequence[Laid], project: Project) -> str | None:
+def _release_to_add(layers: Layers, installed: Sequence[Installed], project: Project) -> str | None:
     """None if the base's own will do."""
     assert project.module and project.package and TORCH.module and TORCH.package
     base = layers.base
-    wanted = next(filter(None, (pinned.wanted_by(layers, each, project) for each in laid)), None)
+    wanted = next(filter(None, (pinned.wanted_by(layers, each, project) for each in installed)), None)
     if bases.folder_holding(base.python, project.module):
         own = base.packages.get(project.package)
         if wanted is None or (own and wanted.contains(own, prereleases=True)):
@@ -165,16 +168,16 @@ def _release_to_add(layers: Layers, laid: Sequence[Laid], project: Project) -> s
     return pinned.release_for(layers, project, wanted) if wanted else project.default_release
 
 
-def _packages(base: Base, laid: Sequence[Laid]) -> dict[str, str]:
+def _packages(base: Base, installed: Sequence[Installed]) -> dict[str, str]:
     packages = dict(base.packages)
-    first_on_the_path = sorted(laid, key=lambda each: not each.can_follow_torch)
+    first_on_the_path = sorted(installed, key=lambda each: not each.can_follow_torch)
     for each in reversed(first_on_the_path):
         for folder in each.folders:
             packages |= companions.packages_in(folder)
     return packages
 
 
-def _variables(asked: Sequence[Laid]) -> dict[str, str]:
+def _variables(asked: Sequence[Installed]) -> dict[str, str]:
     if not asked:
         return {}
     return {"ODDLANE_PREFIX": str(asked[0].folders[0]), "ODDLANE_REVISION": asked[0].source.revision}

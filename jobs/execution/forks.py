@@ -31,6 +31,8 @@ from oddlane.jobs.sandbox.process import (
 
 LONGEST_REPLY_BYTES = 32 << 20
 LAST_WORDS_SECONDS = 10
+SETUP_SECONDS = 600
+"""The least time for the harness's own steps: a tight limit on the test must not fail the import of torch."""
 
 
 class Reply(Data):
@@ -58,11 +60,13 @@ class Fork:
     ) -> None:
         self._line = line
         self._status = status
-        """To its keeper, which kills it when we let go, and reports its exit status. The root has `root`."""
+        """To its supervisor, which kills it when we let go, and reports its exit status. None for `root`."""
         self._output = output
         self._root = root
         self._launcher = launcher
         self._limits = limits
+        self._test_seconds = limits.seconds or SETUP_SECONDS
+        self._setup_seconds = max(self._test_seconds, SETUP_SECONDS)
         self._turn = threading.RLock()
         self._printed = b""
         self._printed_bytes = 0
@@ -72,7 +76,7 @@ class Fork:
 
     @classmethod
     def launch(cls, launcher: Launcher, launch: Launch, limits: Limits) -> Self:
-        """The root. Its last argument is the descriptor that it serves."""
+        """Starts the first process of a tree. Its last argument is the descriptor that it serves."""
         ours, theirs = socket.socketpair()
         with theirs:
             root = launcher.start(
@@ -96,38 +100,39 @@ class Fork:
         with self._turn:
             return not (self._closed or self._ended or _readable([self._line.fileno()], 0))
 
-    def fork(self, seconds: float, view: PrivateView | None = None) -> "Fork":
+    def fork(self, view: PrivateView | None = None) -> "Fork":
         (line, their_line), (status, their_status) = socket.socketpair(), socket.socketpair()
         output, their_output = os.pipe()
         child = Fork(line, status, output, self._root, self._launcher, self._limits)
         try:
             with their_line, their_status, os.fdopen(their_output, "wb"):
                 passed = [their_line.fileno(), their_status.fileno(), their_output]
-                self._exchange({"step": "fork"}, seconds, passed)
+                self._exchange({"step": "fork"}, self._setup_seconds, passed)
             if view:
-                child.ask("enter_view", seconds, mounts=view.mounts())
+                child.ask("enter_view", mounts=view.mounts())
         except BaseException:
             child.close()
             raise
         return child
 
-    def ask(self, step: str, seconds: float, /, **arguments: object) -> Any:
+    def ask(self, step: str, /, *, is_test: bool = False, **arguments: object) -> Any:
         """Calls a method of `repro.harness.steps.Steps`. Past the time limit, the process is killed."""
+        seconds = self._test_seconds if is_test else self._setup_seconds
         reply = self._exchange({"step": step, "arguments": arguments}, seconds)
         if reply.unsupported is not None or reply.traceback is not None:
             raise StepError(reply)
         return reply.value
 
-    def become(self, step: str, seconds: float, /, **arguments: object) -> Ended:
-        """A step that ends the process instead of replying."""
+    def become(self, step: str, /, **arguments: object) -> Ended:
+        """Calls a step that ends the process instead of replying."""
         self._send({"step": step, "arguments": arguments})
-        return self._await_end(seconds)
+        return self._await_end(self._test_seconds)
 
-    def finish(self, seconds: float) -> Ended:
+    def finish(self) -> Ended:
         """Lets it end by itself."""
         with suppress(OSError):
             self._line.shutdown(socket.SHUT_WR)
-        return self._await_end(seconds)
+        return self._await_end(self._test_seconds)
 
     def take_output(self) -> str:
         """The end of what it has printed since the last call."""
@@ -215,7 +220,7 @@ class Fork:
             self._kill()
         status = self._exit_status()
         if status is None:
-            # Its keeper went too: the whole tree was killed, at the root's limits or from outside.
+            # Its supervisor went too: the whole tree was killed, at the root's limits or from outside.
             status = -signal.SIGKILL
             time.sleep(WATCH_SECONDS)
             exceeded = None if self._root.running else self._root.wait().exceeded

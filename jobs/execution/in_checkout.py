@@ -1,4 +1,4 @@
-"""Lends a kept checkout to one run. What a subject leaves there would otherwise answer for the next."""
+"""Lends a kept checkout to one run. What a test leaves there would otherwise answer for the next."""
 
 import os
 import shutil
@@ -62,7 +62,7 @@ def brought_into(checkout: Path, commit: str, test: Test) -> Test:
 
 
 def with_the_users_path(checkout: Path, commit: str, environment: Environment) -> Environment:
-    """What PYTHONPATH names in the work tree, or relative to where the subject starts, is the checkout's."""
+    """What PYTHONPATH names in the work tree, or relative to where the test starts, is the checkout's."""
     entries = [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     users = [checkout / (_place_in_work_tree(entry, commit) or entry) for entry in entries]
     layers = sorted((*environment.layers, *filter(Path.exists, users)), key=checkout.__eq__)

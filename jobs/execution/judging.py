@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from oddlane.jobs.errors import FULL_DISK
@@ -30,39 +31,23 @@ FAILURES: dict[str, Failure] = {
     **dict.fromkeys(UNREADABLE, "import"),
 }
 CANNOT_START = re.compile(r"No module named|python[\d.]*: can't open file")
-PYTEST_FAILED = 1
-SKIPPED = "the test was skipped"
-PYTEST_TROUBLE = {
-    2: "pytest could not collect the test",
-    3: "pytest itself broke",
-    4: "pytest found no such test, or could not load it",
-    5: "pytest found no test to run",
-}
+NO_DEVICE = re.compile(
+    r"not compiled with (?:CUDA|XPU)|Found no NVIDIA driver|No (?:CUDA|HIP) GPUs are available"
+    r"|0 active drivers|not linked with support for cuda|without ATen_cuda|no (?:CUDA|ROCm)-capable device"
+    r"|driver version is insufficient|NVIDIA driver on your system is too old|libcuda\.so\S* cannot"
+    r"|invalid device ordinal|No working C\+\+ compiler|Failed to find C compiler"
+)
+"""What this machine lacks. Another run would fail in the same way, and says nothing of the revision."""
+COMPILER_MESSAGE = re.compile(
+    r"Assertion .* failed|LLVM ERROR: .*|(?:.*\n)?UNREACHABLE executed|what\(\): .*|Check failed: .*"
+    r"|(?<=\d: )error: .*"
+)
 
 
 def judge_program(ended: Ended, test_file: Path | None = None) -> Run:
     """As under `git bisect run`: 0 is right, 125 is "can't tell here", and the rest is wrong."""
     verdict = _verdict(ended, test_file)
     return verdict.model_copy(update={"seconds": ended.seconds, "output": ended.output[-OUTPUT_KEPT:]})
-
-
-def judge_pytest(ended: Ended, test_file: Path) -> Run:
-    """Only a test that ran can be right or wrong."""
-    seen = judge_program(ended, test_file)
-    if seen.outcome == "error" or seen.failure in ("crash", "hang"):
-        return seen
-    if ended.status in PYTEST_TROUBLE:
-        why = f"{PYTEST_TROUBLE[ended.status]}: {seen.detail}"
-    elif ended.status == 0 and not re.search(r"\b\d+ x?passed", ended.output):
-        why = SKIPPED
-    elif ended.status == PYTEST_FAILED and not re.search(r"\b\d+ (failed|error)", ended.output):
-        why = f"pytest did not run: {seen.detail}"
-    else:
-        return seen
-    failure = "import" if seen.failure == "import" else None
-    return seen.model_copy(
-        update={"outcome": "unsupported", "failure": failure, "detail": why, "signature": ""}
-    )
 
 
 def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Run:
@@ -75,7 +60,7 @@ def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Run:
         return Run(outcome="unsupported", detail=_clean(cause.unsupported or ""))
     traceback = _clean(cause.traceback)
     raised = last_exception(traceback, case_file) or Raised("Exception", (), traceback[-DETAIL_KEPT:])
-    seen = _machine_trouble(traceback) or _exception(raised)
+    seen = _machine_trouble(traceback) or judge_exception(raised)
     if seen.failure == "assertion" and case_file and _raised_by_case(traceback, case_file):
         # The line says which comparison it was; the message is nothing but lanes and values.
         signature = Raised(raised.type, raised.lines, "").signature
@@ -101,7 +86,7 @@ def unless_disk_is_full(seen: Run, *folders: Path) -> Run:
 
 
 def cannot_tell(what: str, seen: Run) -> Run:
-    """A failure on the way to the subject is no verdict on the subject."""
+    """A failure on the way to the test is no verdict on the test."""
     if seen.outcome != "fail":
         return seen
     failure = "import" if seen.failure == "import" else None
@@ -120,13 +105,25 @@ def _verdict(ended: Ended, test_file: Path | None) -> Run:
     if killer := _signal(ended.status):
         if killer in FROM_OUTSIDE:
             return Run(outcome="error", detail=f"it was killed from outside, by {killer.name}")
-        return _failed("crash", f"crash | {killer.name}", f"it crashed with {killer.name}")
+        return _crash(killer, ended.output)
     return _exit(ended, test_file)
+
+
+def _crash(killer: signal.Signals, output: str) -> Run:
+    """Describes a crash. A compiler's own message tells one crash from another, so it is in the signature."""
+    messages = [" ".join(message.split()) for message in COMPILER_MESSAGE.findall(output)[-1:]]
+    before_the_dump = output.partition("Fatal Python error")[0]
+    detail = ": ".join([f"it crashed with {killer.name}", *(messages or complaints(before_the_dump)[-1:])])
+    return _failed("crash", " | ".join(["crash", killer.name, *map(blanked, messages)]), detail)
 
 
 def _exit(ended: Ended, test_file: Path | None) -> Run:
     if ended.status != CANNOT_TELL and (raised := last_exception(ended.output, test_file)):
-        return _exception(raised)
+        if "PassManager::run failed" in raised.message:  # MLIR has printed the reason.
+            raised = replace(
+                raised, message="\n".join([raised.message, *COMPILER_MESSAGE.findall(ended.output)[:1]])
+            )
+        return judge_exception(raised)
     lines = complaints(ended.output)
     detail = "\n".join([f"exit status {ended.status}", *lines]).replace("\n", ": ", 1)
     if ended.status == CANNOT_TELL:
@@ -136,7 +133,7 @@ def _exit(ended: Ended, test_file: Path | None) -> Run:
     return _failed("import" if missing else "exit", signature, detail)
 
 
-def _exception(raised: Raised) -> Run:
+def judge_exception(raised: Raised) -> Run:
     failure = FAILURES.get(raised.type, "exception")
     if raised.type == "AttributeError" and re.match(r"module '[\w.]+' has no attribute", raised.message):
         failure = "import"
@@ -145,6 +142,8 @@ def _exception(raised: Raised) -> Run:
 
 
 def _failed(failure: Failure, signature: str, detail: str) -> Run:
+    if NO_DEVICE.search(detail):
+        return Run(outcome="unsupported", detail=f"this machine can't run it: {detail}"[:DETAIL_KEPT])
     return Run(outcome="fail", failure=failure, signature=signature, detail=detail[:DETAIL_KEPT])
 
 

@@ -1,17 +1,20 @@
-"""Users' own programs as subjects: scripts, pytest nodes and commands."""
+"""Runs users' own programs as tests: scripts, pytest nodes and commands."""
 
 import os
 import re
 import threading
+import uuid
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
 from oddlane.jobs.environments.environment import Environment
-from oddlane.jobs.execution.benches import Benches, Root
-from oddlane.jobs.execution.judging import SKIPPED, judge_program, judge_pytest
-from oddlane.jobs.execution.site import Access, Site, Variables
-from oddlane.jobs.execution.staging import STAGED
+from oddlane.jobs.environments.staging import STAGED
+from oddlane.jobs.environments.variables import Variables
+from oddlane.jobs.execution.forkserver import BaseServer, ForkServers
+from oddlane.jobs.execution.judging import NO_DEVICE, judge_program
+from oddlane.jobs.execution.pytest_report import SKIPPED, judge_pytest
+from oddlane.jobs.execution.workspace import Access
 from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest
 from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import Ended
@@ -19,33 +22,19 @@ from oddlane.repro import emulation
 
 Program = ScriptTest | PytestTest | CommandTest
 
-PYTEST = (
-    "-m",
-    "pytest",
-    "--exitfirst",
-    "--tb=native",
-    "--color=no",
-    "--verbosity=0",  # Under a project's own -qq, nothing would say that the test ran.
-    "--show-capture=no",
-    "-p",
-    "no:cacheprovider",
-)
+PYTEST = ("-m", "pytest", "--exitfirst", "--tb=native", "--color=no", "-p", "no:cacheprovider")
 # A script that names one of these may set it before importing torch, which a fork has imported already.
 READ_WHEN_TORCH_LOADS = re.compile(rb"""["'](?:PYTORCH|TORCH|ATEN|OMP|MKL|OPENBLAS)_\w+["']""")
-NO_CUDA = re.compile(
-    r"not compiled with CUDA|Found no NVIDIA driver|No CUDA GPUs are available|0 active drivers"
-    r"|not linked with support for cuda|without ATen_cuda|from the 'CUDA' backend"
-    r"|assert .*(cuda\.is_available\(\)|\.is_cuda)"
+WANTS_CUDA = re.compile(
+    rf"{NO_DEVICE.pattern}|from the 'CUDA' backend|assert .*(cuda\.is_available\(\)|\.is_cuda)"
 )
 WRITING = threading.Lock()
 
 
 class ProgramRun:
-    def __init__(
-        self, site: Site, benches: Benches, test: Program, environment: Environment, folder: Path
-    ) -> None:
-        self._site = site
-        self._benches = benches
+    def __init__(self, servers: ForkServers, test: Program, environment: Environment, folder: Path) -> None:
+        self._workspace = servers.workspace
+        self._servers = servers
         self._test = test
         self._environment = environment
         self._folder = folder.absolute()
@@ -56,45 +45,54 @@ class ProgramRun:
         self._access = Access(test.digest(), reads, writes=() if in_checkout else (self._folder,))
 
     def observe(self, target: str | None) -> Run:
-        """With a target, the control comes first, and a Python program runs in a fork."""
+        """Runs it once. With a target, the control comes first, and a Python program runs in a fork."""
         if self._script and not self._script.is_file():
             return Run(outcome="unsupported", detail=f"there is no script {self._script}")
         if target is None:
-            return self._judge(self._launch({}))
-        with self._benches.bench(self._environment, target, self._access, for_cases=False) as bench:
-            if bench.refusal:
-                return bench.refusal
-            with bench.own_caches() as caches:
-                variables = bench.variables | caches
-                seen = self._run(bench.root, target, variables)
+            with self._workspace.folder() as writable:
+                return self._run(writable, {})
+        with self._servers.for_programs(self._environment, target, self._access) as server:
+            if server.refusal:
+                return server.refusal
+            forked = None if self._needs_own_process() else (server.base, target)
+            with server.own_caches() as caches:
+                variables = server.variables | caches
+                seen = self._run(server.base.folder, variables, forked)
                 # Only then, since the emulation also changes what the interpreter does.
                 if variables.get("TRITON_INTERPRET") == "1" and _wants_cuda(seen):
-                    again = self._run(bench.root, target, variables | {emulation.VARIABLE: "1"})
+                    again = self._run(server.base.folder, variables | {emulation.VARIABLE: "1"}, forked)
                     return again.model_copy(update={"emulated": True})
                 return seen
 
-    def _run(self, root: Root, target: str, variables: Variables) -> Run:
-        if self._needs_own_process():
-            return self._judge(self._launch(variables, root.folder))
-        return self._judge(self._fork(root, target, variables))
+    def _run(self, writable: Path, variables: Variables, forked: tuple[BaseServer, str] | None = None) -> Run:
+        report = writable / f"{uuid.uuid4().hex}.xml"
+        arguments = self._arguments(report)
+        with self._isolated(arguments) as view:
+            if forked:
+                ended = self._fork(arguments, variables, view, *forked)
+            else:
+                ended = self._launch(arguments, variables, view, writable)
+        if isinstance(self._test, PytestTest):
+            return judge_pytest(ended, report, Path(self._test.node.partition("::")[0]))
+        return judge_program(ended, self._script)
 
     def _place_script(self, script: ScriptTest) -> Path:
         if script.source is None:
             return self._folder / script.path
-        path = self._site.scratch / "scripts" / script.digest() / script.path.name
+        path = self._workspace.scratch / "scripts" / script.digest() / script.path.name
         with WRITING:
             if not path.exists():
                 path.parent.mkdir(parents=True)
                 path.write_text(script.source, encoding="utf-8")
         return path
 
-    def _arguments(self) -> list[str]:
-        """A command's own words, or those that follow `python`."""
+    def _arguments(self, report: Path) -> list[str]:
+        """Gives a command's own words, or those that follow `python`."""
         match self._test:
             case CommandTest(argv=argv):
                 return list(argv)
             case PytestTest(node=node):
-                return [*PYTEST, node]
+                return [*PYTEST, f"--junitxml={report}", node]
             case ScriptTest(arguments=arguments):
                 return [str(self._script), *arguments]
 
@@ -103,48 +101,46 @@ class ProgramRun:
             return bool(READ_WHEN_TORCH_LOADS.search(self._script.read_bytes()))
         return isinstance(self._test, CommandTest)
 
-    def _fork(self, root: Root, target: str, variables: Variables) -> Ended:
-        site, paths = self._site, self._environment.python_path
-        with self._isolated() as view, root.for_programs().fork(site.patience, view) as fork:
-            self._benches.enter(root, fork, self._environment, variables)
-            fork.ask("import_modules", site.patience, names=site.catalogue.all_targets[target].imports)
+    def _isolated(self, arguments: list[str]) -> AbstractContextManager[PrivateView | None]:
+        """Covers the folder that the test starts in, and that of its own file, as in `sh test.sh`."""
+        words = (
+            arguments[:2]
+            if isinstance(self._test, CommandTest)
+            else arguments[:1]
+            if self._script
+            else arguments[-1:]
+        )
+        named = (self._folder / word.partition("::")[0] for word in words)
+        folders = [path.resolve().parent for path in named if os.path.isfile(path)]  # noqa: PTH113
+        writable = [folder for folder in folders if os.access(folder, os.W_OK)]
+        return self._workspace.isolation.of_one_run(self._environment, self._folder, *writable)
+
+    def _fork(
+        self,
+        arguments: list[str],
+        variables: Variables,
+        view: PrivateView | None,
+        base: BaseServer,
+        target: str,
+    ) -> Ended:
+        with base.for_programs().fork(view) as fork:
+            self._servers.enter(base, fork, self._environment, variables)
+            fork.ask("import_modules", names=self._workspace.catalogue.all_targets[target].imports)
             return fork.become(
-                "run_python", site.seconds, arguments=self._arguments(), folder=self._folder, paths=paths
+                "run_python", arguments=arguments, folder=self._folder, paths=self._environment.python_path
             )
 
-    def _launch(self, variables: Variables, *writes: Path) -> Ended:
-        site, environment, arguments = self._site, self._environment, self._arguments()
+    def _launch(
+        self, arguments: list[str], variables: Variables, view: PrivateView | None, writable: Path
+    ) -> Ended:
+        workspace, environment = self._workspace, self._environment
         if not isinstance(self._test, CommandTest):
             arguments = [str(environment.python), "-m", f"{STAGED}.harness.program", *arguments]
-        launch = site.launch(
-            arguments,
-            self._folder,
-            environment,
-            replace(self._access, writes=(*self._access.writes, *writes)),
-            site.revision_variables(environment) | variables,
-            replace(site.limits, seconds=site.seconds),
-        )
-        with self._isolated() as view:
-            return site.launcher.run(replace(launch, view=view))
-
-    def _isolated(self) -> AbstractContextManager[PrivateView | None]:
-        """The test's own folders are the one that it starts in, and those of the files that it names."""
-        named = [self._folder / word.partition("::")[0] for word in self._arguments()]
-        if isinstance(self._test, CommandTest):  # Its other words may name a log, which is to be kept.
-            named = named[:2]
-        files = [path for path in named if os.path.isfile(path) and os.access(path.parent, os.W_OK)]  # noqa: PTH113
-        folders = [path.resolve().parent for path in (files[:1] if self._script else files)]
-        return self._site.isolation.of_one_run(self._environment, self._folder, *folders)
-
-    def _judge(self, ended: Ended) -> Run:
-        match self._test:
-            case CommandTest():
-                return judge_program(ended)
-            case PytestTest(node=node):
-                return judge_pytest(ended, Path(node.partition("::")[0]))
-            case ScriptTest(path=path):
-                return judge_program(ended, path)
+        access = replace(self._access, writes=(*self._access.writes, writable))
+        variables = workspace.variables(environment) | variables
+        launch = workspace.launch(arguments, self._folder, environment, access, variables)
+        return workspace.launcher.run(replace(launch, view=view))
 
 
 def _wants_cuda(seen: Run) -> bool:
-    return seen.outcome != "pass" and (bool(NO_CUDA.search(seen.output)) or seen.detail == SKIPPED)
+    return seen.outcome != "pass" and (bool(WANTS_CUDA.search(seen.output)) or seen.detail == SKIPPED)

@@ -1,6 +1,6 @@
-"""What stays the same when a subject fails again in the same way, and differs when it fails in another.
+"""What stays the same when a test fails again in the same way, and differs when it fails in another.
 
-A signature is the failing test, the exception's type, the subject's failing lines and the message with its
+A signature is the failing test, the exception's type, the test's failing lines and the message with its
 values blanked.
 It is read from printed text, so that cases, scripts, pytest and shell commands are all treated alike.
 """
@@ -60,7 +60,7 @@ class Raised:
 
     type: str
     lines: tuple[str, ...]
-    """The code of the subject's own frames, outermost first."""
+    """The code of the test's own frames, outermost first."""
     message: str
     test: str = ""
 
@@ -116,7 +116,7 @@ def _test_above(output: str, position: int) -> str:
 
 
 def _own_lines(frames: str, test_file: Path | None) -> tuple[str, ...]:
-    """A library's lines change from one revision to the next, so only the subject's file counts."""
+    """A library's lines change from one revision to the next, so only the test's file counts."""
     found = [(frame["file"], (frame["code"] or "").strip()) for frame in FRAME.finditer(frames)]
     if test_file:
         own = [file for file, _ in found if Path(file).name == test_file.name]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oddlane.jobs.catalogue.compare import compare
 from oddlane.jobs.catalogue.report import CaseResult, Report
-from oddlane.jobs.catalogue.run import plan, run_catalogue
+from oddlane.jobs.suite.run import plan, run_catalogue
 from oddlane.jobs.data import digest
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.errors import UsageError
@@ -34,10 +34,10 @@ def run_task(executor: Executor, task: CatalogueTask) -> Report:
     targets = {*task.targets, *([task.script_target] if task.scripts else [])}
     environment = executor.provider.provide(task.variant, targets.pop() if len(targets) == 1 else None)
     if task.targets:
-        report = run_catalogue(executor.runner, environment, task.select, task.targets)
+        report = run_catalogue(executor, environment, task.select, task.targets)
     else:
         report = Report(
-            environment=executor.runner.describe(environment), results=(), companions=environment.companions
+            environment=executor.describe(environment), results=(), companions=environment.companions
         )
     cases = [result for result in report.results if task.named or result.target not in report.unavailable]
     scripts = [_script(executor, script, environment, task.script_target) for script in task.scripts]
@@ -48,7 +48,7 @@ def _script(
     executor: Executor, script: ScriptTest, environment: Environment, target: str | None
 ) -> CaseResult:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
-        seen = executor.runner.run(script, environment, target, folder=Path(empty))
+        seen = executor.run(script, environment, target, folder=Path(empty))
     return CaseResult(
         case=script.path.name,
         target=target or "",

@@ -20,7 +20,7 @@ from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UnableError
-from oddlane.jobs.execution.shelf import Shelf
+from oddlane.jobs.execution.pool import Pool
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.model import Probe, ProbeResult
 from oddlane.jobs.queue.catalogue import plan_catalogue
@@ -55,7 +55,7 @@ class Planner:
     def __init__(self, database: Database, setup: Setup) -> None:
         self._database = database
         self._setup = setup
-        self._searches: Shelf[_Cached] = Shelf(SEARCHES_KEPT)
+        self._searches: Pool[_Cached] = Pool(SEARCHES_KEPT)
 
     def close(self) -> None:
         self._searches.close()

@@ -1,4 +1,4 @@
-"""The bubblewrap sandbox, in which the bot runs every build and every subject.
+"""The bubblewrap sandbox, in which the bot runs every build and every test.
 
 A program sees the system's folders and the paths that its `Launch` names, and nothing else: an empty home, a
 few plain variables, its own processes, and a network with nobody on it. docs/security.md has the whole list.
@@ -18,8 +18,8 @@ from typing import IO
 
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.sandbox.mounts import HOME, View
-from oddlane.jobs.sandbox.process import Ended, Launch, Launcher, Limits, Process, Stream, laid_over
-from oddlane.jobs.sandbox.proxy import Gate
+from oddlane.jobs.sandbox.process import Ended, Launch, Launcher, Limits, Process, Stream, with_changes
+from oddlane.jobs.sandbox.proxy import Proxy
 
 ISOLATION = (
     *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
@@ -75,17 +75,17 @@ class Sandbox(Launcher):
         with ExitStack() as stack:
             report = stack.enter_context(tempfile.TemporaryFile())
             descriptors = [*pass_fds, report.fileno()]
-            gate = None
+            proxy = None
             # With no hosts listed too, to learn which ones the build asks for.
             if launch.network:
-                gate = stack.enter_context(Gate(self.policy.build_hosts))
-                descriptors.append(gate.inner_end)
-                reads = [*launch.reads, gate.PYTHON]
-                launch = replace(launch, argv=gate.command(launch.argv), reads=reads)
+                proxy = stack.enter_context(Proxy(self.policy.build_hosts))
+                descriptors.append(proxy.inner_end)
+                reads = [*launch.reads, proxy.PYTHON]
+                launch = replace(launch, argv=proxy.command(launch.argv), reads=reads)
             launch = replace(launch, argv=self._command(launch, inherited, report.fileno()))
             held = stack.pop_all()
         try:
-            conclude = partial(_conclude, held, report, gate)
+            conclude = partial(_conclude, held, report, proxy)
             return self._spawn(launch, inherited, (stdin, stdout, stderr), descriptors, conclude)
         except BaseException:
             held.close()
@@ -102,7 +102,7 @@ class Sandbox(Launcher):
             "USER": "oddlane",
             **self.policy.variables,
         }
-        variables = laid_over(plain, launch.variables)
+        variables = with_changes(plain, launch.variables)
         processes = launch.limits.processes
         return [
             *(bubblewrap, *ISOLATION, "--json-status-fd", str(report)),
@@ -120,15 +120,15 @@ def _tighter(asked: Limits, ceilings: Limits) -> Limits:
     return Limits(*(min((limit for limit in pair if limit is not None), default=None) for pair in pairs))
 
 
-def _conclude(held: ExitStack, report: IO[bytes], gate: Gate | None, ended: Ended) -> Ended:
+def _conclude(held: ExitStack, report: IO[bytes], proxy: Proxy | None, ended: Ended) -> Ended:
     """Tells the sandbox's failure from the program's, and gives a signal as the plain launcher does."""
     with held:
         report.seek(0)
         program_ran = b'"exit-code"' in report.read()
     if ended.status >= 0 and not program_ran:
         raise _refusal("")
-    if gate:
-        ended = replace(ended, refused_hosts=tuple(gate.refused), unreachable_hosts=tuple(gate.unreachable))
+    if proxy:
+        ended = replace(ended, refused_hosts=tuple(proxy.refused), unreachable_hosts=tuple(proxy.unreachable))
     if ended.status - SIGNAL_BASE in signal.valid_signals():
         return replace(ended, status=SIGNAL_BASE - ended.status)
     return ended

@@ -63,7 +63,7 @@ class Leftovers:
                     seen += 1
                     if entry.name in IGNORED or (folder in shared and belongs_to_another_program(entry)):
                         continue
-                    is_new = entry.stat(follow_symlinks=False).st_ctime_ns > since_ns
+                    is_new = entry.stat(follow_symlinks=False).st_mtime_ns > since_ns
                     if entry.is_dir(follow_symlinks=False):
                         pending.append((Path(entry), is_new))
                     elif is_new:

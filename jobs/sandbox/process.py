@@ -1,6 +1,6 @@
 """Starts a program within limits, and leaves nothing of it behind.
 
-Every build and every subject goes through a `Launcher`. This one is unconfined, for the command line; the
+Every build and every test goes through a `Launcher`. This one is unconfined, for the command line; the
 sandbox is another with the same methods. The whole tree of processes ends when the program does, at a limit,
 on `cancel`, and when oddlane dies in any way.
 """
@@ -25,7 +25,7 @@ from oddlane.jobs.errors import UnableError
 from oddlane.jobs.sandbox.disk import DiskLimit
 from oddlane.jobs.sandbox.private_view import PrivateView
 
-KEEPER = Path(repro.__file__).parent / "harness" / "keeper.py"
+SUPERVISOR = Path(repro.__file__).parent / "harness" / "supervisor.py"
 KEPT_OUTPUT_BYTES = 64 * 1024
 WATCH_SECONDS = 0.1
 
@@ -56,7 +56,7 @@ class Launch:
     folder: Path
     """Where it starts. The sandbox shows it read-only, unless it is under `writes`."""
     variables: Mapping[str, str | None] = field(default_factory=dict)
-    """Laid over the user's variables, or over the sandbox's few. None takes one away."""
+    """Changes to the user's variables, or to the sandbox's few. None takes one away."""
     reads: Sequence[Path] = ()
     """What it needs beside the system's folders. Name a Python's executable to get its whole environment."""
     writes: Sequence[Path] = ()
@@ -93,22 +93,22 @@ class Process:
 
     def __init__(
         self,
-        keeper: "subprocess.Popen[bytes]",
+        supervisor: "subprocess.Popen[bytes]",
         line: socket.socket,
         launch: Launch,
         cancelled: threading.Event,
         conclude: Callable[[Ended], Ended] | None,
     ) -> None:
-        self.stdin, self.stdout, self.stderr = keeper.stdin, keeper.stdout, keeper.stderr
+        self.stdin, self.stdout, self.stderr = supervisor.stdin, supervisor.stdout, supervisor.stderr
         self.limits = limits = launch.limits
         self._disk = None if limits.disk_bytes is None else DiskLimit(launch.writes, limits.disk_bytes)
-        self._keeper = keeper
+        self._supervisor = supervisor
         self._line = line
         self._cancelled = cancelled
         self._conclude = conclude
         self._started = time.monotonic()
         self._exceeded: Limit | None = None
-        self._ended: Ended | UnableError = UnableError("The keeper of a program was killed from outside.")
+        self._ended: Ended | UnableError = UnableError("The supervisor of a program was killed from outside.")
         self._over = threading.Event()
         threading.Thread(target=self._watch, name="oddlane-process", daemon=True).start()
 
@@ -154,7 +154,7 @@ class Process:
             self._ended = error
         finally:
             self._line.close()
-            self._keeper.wait()
+            self._supervisor.wait()
             self._over.set()
 
     def _await_status(self) -> bytes:
@@ -174,7 +174,7 @@ class Process:
             return "time"
         if limits.processes is None and limits.memory_bytes is None and self._disk is None:
             return None
-        tree = psutil.Process(self._keeper.pid).children(recursive=True)
+        tree = psutil.Process(self._supervisor.pid).children(recursive=True)
         if limits.processes is not None and len(tree) > limits.processes:
             return "processes"
         if limits.memory_bytes is not None and _uses_more_than(tree, limits.memory_bytes):
@@ -264,8 +264,8 @@ class Launcher:
         pass_fds: Sequence[int] = (),
     ) -> Process:
         """Starts it, with streams as for Popen: binary, and buffered. The caller bounds what it reads."""
-        # Only a shell mends PWD. `make` would take ours, and work in the user's folder.
-        variables = laid_over(os.environ, {"PWD": str(launch.folder.absolute()), **launch.variables})
+        # Only a shell corrects PWD. `make` would take ours, and work in the user's folder.
+        variables = with_changes(os.environ, {"PWD": str(launch.folder.absolute()), **launch.variables})
         return self._spawn(launch, variables, (stdin, stdout, stderr), pass_fds)
 
     def _spawn(
@@ -282,8 +282,8 @@ class Launcher:
         order = marshal.dumps(([str(word) for word in launch.argv], variables, list(pass_fds), mounts))
         ours, theirs = socket.socketpair()
         with theirs:
-            keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", KEEPER, str(theirs.fileno())],
+            supervisor = subprocess.Popen(
+                [sys.executable, "-I", "-S", SUPERVISOR, str(theirs.fileno())],
                 cwd=launch.folder,
                 stdin=stdin,
                 stdout=stdout,
@@ -293,10 +293,10 @@ class Launcher:
                 start_new_session=True,
             )
         ours.sendall(order)
-        return Process(keeper, ours, launch, self.cancelled, conclude)
+        return Process(supervisor, ours, launch, self.cancelled, conclude)
 
 
-def laid_over(variables: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
+def with_changes(variables: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
     return {name: value for name, value in {**variables, **changes}.items() if value is not None}
 
 

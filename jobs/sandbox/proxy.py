@@ -27,10 +27,10 @@ CHUNK_BYTES = 64 * 1024
 
 INSIDE = """
 import os, signal, socket, sys
-with socket.socket(fileno=int(sys.argv[1])) as outside, socket.create_server(("127.0.0.1", 0)) as door:
-    socket.send_fds(outside, [b"."], [door.fileno()])
+with socket.socket(fileno=int(sys.argv[1])) as outside, socket.create_server(("127.0.0.1", 0)) as listener:
+    socket.send_fds(outside, [b"."], [listener.fileno()])
     for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
-        os.environ[name] = "http://%s:%d" % door.getsockname()
+        os.environ[name] = "http://%s:%d" % listener.getsockname()
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 os.execvp(sys.argv[2], sys.argv[2:])
 """
@@ -38,7 +38,7 @@ os.execvp(sys.argv[2], sys.argv[2:])
 log = logging.getLogger(__name__)
 
 
-class Gate:
+class Proxy:
     PYTHON = Path(sys.executable).resolve()
     """Runs the lines inside. Resolved, so that the sandbox need not show oddlane's virtual environment."""
 
@@ -46,8 +46,8 @@ class Gate:
         """Each is NAME, for the web's two ports, or NAME:PORT."""
         self._hosts = frozenset(hosts)
         self._outer, self._inner = socket.socketpair()
-        self._door: socket.socket | None = None
-        self._door_known = threading.Event()
+        self._listener: socket.socket | None = None
+        self._listener_known = threading.Event()
         self._room = threading.Semaphore(MOST_CONNECTIONS)
         self.refused: list[str] = []
         self.unreachable: list[str] = []
@@ -58,10 +58,10 @@ class Gate:
 
     def __exit__(self, *_: object) -> None:
         self._inner.close()
-        self._door_known.wait(timeout=5)
-        if self._door:
+        self._listener_known.wait(timeout=5)
+        if self._listener:
             with suppress(OSError):
-                self._door.shutdown(socket.SHUT_RDWR)
+                self._listener.shutdown(socket.SHUT_RDWR)
 
     @property
     def inner_end(self) -> int:
@@ -76,13 +76,13 @@ class Gate:
     def _serve(self) -> None:
         with self._outer:
             descriptors = socket.recv_fds(self._outer, 1, 1)[1]
-        self._door = socket.socket(fileno=descriptors[0]) if descriptors else None
-        self._door_known.set()
-        if self._door is None:
+        self._listener = socket.socket(fileno=descriptors[0]) if descriptors else None
+        self._listener_known.set()
+        if self._listener is None:
             return
-        with self._door, suppress(OSError):
+        with self._listener, suppress(OSError):
             while self._room.acquire():
-                _in_background(self._answer, *self._door.accept())
+                _in_background(self._answer, *self._listener.accept())
 
     def _answer(self, client: socket.socket, address: Any) -> None:
         try:
@@ -93,7 +93,7 @@ class Gate:
 
 
 class _Request(BaseHTTPRequestHandler):
-    server: Gate  # type: ignore[assignment]
+    server: Proxy  # type: ignore[assignment]
     timeout = IDLE_SECONDS
 
     def do_CONNECT(self) -> None:
@@ -156,6 +156,6 @@ def _copy(source: BufferedIOBase, sink: socket.socket) -> None:
 
 
 def _in_background(function: Callable[..., None], *arguments: Any) -> threading.Thread:
-    thread = threading.Thread(target=function, args=arguments, name="oddlane-gate", daemon=True)
+    thread = threading.Thread(target=function, args=arguments, name="oddlane-proxy", daemon=True)
     thread.start()
     return thread

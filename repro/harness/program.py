@@ -29,12 +29,12 @@ def run(arguments: list[str], paths: list[str]) -> NoReturn:
         else:
             runpy.run_path(sys.argv[0], run_name="__main__")
     except Exception as error:
-        print(traceback_from_the_subject(error), end="", file=sys.stderr)
+        print(traceback_from_the_test(error), end="", file=sys.stderr)
         sys.exit(1)
     sys.exit(0)
 
 
-def traceback_from_the_subject(error: Exception) -> str:
+def traceback_from_the_test(error: Exception) -> str:
     """Without the harness's frames that led to it."""
     frames = error.__traceback__
     while frames and frames.tb_next and _is_ours(frames.tb_frame.f_code.co_filename):

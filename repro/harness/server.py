@@ -10,23 +10,23 @@ from contextlib import suppress
 from typing import Any
 
 from ..targets.base import UnsupportedError
-from . import keeper
-from .program import traceback_from_the_subject
+from . import supervisor
+from .program import traceback_from_the_test
 from .steps import Steps
 
 
 def serve(line: socket.socket) -> None:
     steps = Steps()
-    keepers: list[int] = []
+    supervisors: list[int] = []
     while received := _receive(line):
         request, descriptors = received
         if request["step"] != "fork":
             _send(line, _attempt(steps, request))
         elif child := _fork(line, *descriptors):
-            keepers = [pid for pid in (*keepers, child) if os.waitpid(pid, os.WNOHANG)[0] == 0]
+            supervisors = [pid for pid in (*supervisors, child) if os.waitpid(pid, os.WNOHANG)[0] == 0]
             _send(line, {})
         else:
-            line, keepers = socket.socket(fileno=descriptors[0]), []
+            line, supervisors = socket.socket(fileno=descriptors[0]), []
             line.set_inheritable(False)
     steps.finish()
 
@@ -37,25 +37,25 @@ def _attempt(steps: Steps, request: dict[str, Any]) -> dict[str, Any]:
     except UnsupportedError as error:
         return {"unsupported": str(error)}
     except Exception as error:
-        return {"traceback": traceback_from_the_subject(error)}
+        return {"traceback": traceback_from_the_test(error)}
 
 
 def _fork(parent_line: socket.socket, line: int, status: int, output: int) -> int:
-    """Starts a keeper, and a server under it. The new server gets 0, and the old one the keeper's pid."""
+    """Starts a supervisor and a server under it. Returns 0 in that server, and the supervisor's pid here."""
     gc.freeze()  # Else the fork's first collection copies every page that torch's objects lie on.
     if child := os.fork():
         for descriptor in (line, status, output):
             os.close(descriptor)
         return child
     parent_line.close()
-    keeper.adopt_orphans()
+    supervisor.adopt_orphans()
     if server := os.fork():
         try:
             with suppress(PermissionError, ProcessLookupError):
                 os.setpgid(server, server)
             for descriptor in (line, output):
                 os.close(descriptor)
-            os.write(status, b"%d" % keeper.outlast(status, server))
+            os.write(status, b"%d" % supervisor.outlast(status, server))
         finally:
             os._exit(0)
     os.setpgid(0, 0)

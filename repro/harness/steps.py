@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 from .. import targets
 from ..targets.base import Target
 from ..targets.ir import normalise
-from . import case, keeper, layers, machine, program
+from . import case, layers, machine, program, supervisor
 from .bytecode import KeepingBytecode
 
 
@@ -43,7 +43,7 @@ class Steps:
         tempfile.tempdir = None  # It remembers TMPDIR.
 
     def enter_view(self, mounts: list[tuple[str, str | None]]) -> None:
-        keeper.enter_view(mounts)
+        supervisor.enter_view(mounts)
 
     def copy_caches(self, source: str, copy: str) -> None:
         """Copies what the control compiled. Precompiled headers are large and named by content, so linked."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oddlane.jobs.environments.builds.sharing import lay_python_tree, native_sources
+from oddlane.jobs.environments.builds.sharing import install_python_tree, native_sources
 from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.projects import Project
 
@@ -41,7 +41,7 @@ def lay(history, tmp_path):
 
     def lay(files):
         commit = history.commit("Change", files)
-        laid = lay_python_tree(Repository(history.path), PROJECT, built, shared, commit, prefix)
+        laid = install_python_tree(Repository(history.path), PROJECT, built, shared, commit, prefix)
         assert files_in(shared) == INSTALLED
         return files_in(prefix) if laid else None
 

@@ -3,8 +3,8 @@
 import pytest
 
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.catalogue.run import plan
 from oddlane.jobs.errors import UsageError
+from oddlane.jobs.suite.run import plan
 from tests.support.cases import write_case
 
 SORT = "nan/sort-keeps-values"

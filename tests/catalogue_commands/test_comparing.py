@@ -5,9 +5,9 @@ import pytest
 from oddlane.bot.reports.catalogue.markdown import differences_markdown, run_markdown
 from oddlane.jobs.catalogue.baseline import read_baseline, write_baseline
 from oddlane.jobs.catalogue.compare import compare
-from oddlane.jobs.catalogue.matrix import Column, changes
 from oddlane.jobs.catalogue.report import CaseResult, Report
 from oddlane.jobs.errors import UsageError
+from oddlane.jobs.suite.matrix import Column, changes
 
 
 def report(outcome, device="H100", **fields):

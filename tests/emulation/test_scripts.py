@@ -1,6 +1,6 @@
 """A script for CUDA as the subject of a bisection, on a machine with no GPU."""
 
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.home import Home
 from oddlane.jobs.model import PytestTest, ScriptTest
 
@@ -27,9 +27,9 @@ def test_only_a_subject_that_needs_cuda_is_emulated(with_triton, tmp_path):
     (tmp_path / "test_fill.py").write_text(FILL)
     endings = ("assert filled('cpu') == 8", "assert filled('cuda') == 7", "assert filled('cuda') == 8")
     subjects = [ScriptTest(path="fill.py", source=FILL + ending) for ending in endings]
-    with Runner(Home.at(tmp_path / "home")) as runner:
+    with Executor(Home.at(tmp_path / "home")) as executor:
         seen = [
-            runner.run(subject, environment, "interpreter", folder=tmp_path)
+            executor.run(subject, environment, "interpreter", folder=tmp_path)
             for subject in (*subjects, PytestTest(node="test_fill.py"))
         ]
     assert [(each.outcome, each.failure, each.emulated) for each in seen] == [

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from oddlane.jobs.environments.overlay import lay_overlay
+from oddlane.jobs.environments.overlay import install_overlay
 from oddlane.jobs.errors import UnusableRevisionError
 from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.model import Variant, Wheel
@@ -56,7 +56,7 @@ def test_a_link_in_a_commit_leads_an_overlay_nowhere(history, tmp_path):
     (history.path / "python/triton/language").symlink_to(outside)
     commit = history.commit("Link", {"python/triton/__init__.py": "", "python/triton/backends/own.py": ""})
 
-    lay_overlay(Repository(history.path), TRITON, commit, wheel, layer)
+    install_overlay(Repository(history.path), TRITON, commit, wheel, layer)
 
     assert list(outside.iterdir()) == []
     assert sorted(path.name for path in (layer / "triton").iterdir()) == ["__init__.py", "language"]
@@ -73,7 +73,9 @@ def test_an_overlay_has_what_the_wheels_build_made_and_not_what_the_commit_delet
     built = history.commit("Build this", {f"python/triton/{name}": "commit" for name in sources})
     commit = history.commit("Delete", {f"python/triton/{name}": None for name in sources[2:]})
 
-    lay_overlay(Repository(history.path), TRITON, commit, wheel, layer, wheel_commit=built if known else None)
+    install_overlay(
+        Repository(history.path), TRITON, commit, wheel, layer, wheel_commit=built if known else None
+    )
 
     found = {
         os.path.relpath(Path(folder, name), layer / "triton"): Path(folder, name).read_text()
@@ -108,7 +110,9 @@ def test_an_overlay_uses_the_wheels_bytecode_only_for_files_that_are_the_same(hi
     (compiled,) = wheel.glob("__pycache__/__init__.*")
     files[f"python/triton/{compiled.relative_to(wheel)}"] = "committed by mistake"
 
-    lay_overlay(Repository(history.path), TRITON, history.commit("Change one", files), wheel.parent, layer)
+    install_overlay(
+        Repository(history.path), TRITON, history.commit("Change one", files), wheel.parent, layer
+    )
 
     program = "from triton import same, changed; print(same.VALUE, changed.VALUE, same.__file__)"
     seen = subprocess.run([sys.executable, "-Bvc", program], cwd=layer, capture_output=True, text=True)

@@ -5,7 +5,7 @@ import pytest
 
 from oddlane.jobs.catalogue.catalogue import Catalogue, TargetSpec
 from oddlane.jobs.environments.environment import Environment
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.home import Home
 from oddlane.jobs.sandbox.process import Limits
 
@@ -19,21 +19,21 @@ def own_cases(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def runner(tmp_path_factory, own_cases):
+def executor(tmp_path_factory, own_cases):
     """One for all the tests, so that torch is imported once."""
     catalogue = Catalogue(
         folders=(own_cases,),
         targets={"sharing": SHARING, "mine": TargetSpec(like="interpreter", variables={"MINE": "yes"})},
     )
-    with Runner(Home.at(tmp_path_factory.mktemp("home")), catalogue=catalogue) as runner:
-        yield runner
+    with Executor(Home.at(tmp_path_factory.mktemp("home")), catalogue=catalogue) as executor:
+        yield executor
 
 
 @pytest.fixture
-def impatient_runner(tmp_path, own_cases):
+def impatient_executor(tmp_path, own_cases):
     catalogue, limits = Catalogue(folders=(own_cases,)), Limits(seconds=2, output_bytes=1 << 20)
-    with Runner(Home.at(tmp_path / "home"), catalogue=catalogue, limits=limits) as runner:
-        yield runner
+    with Executor(Home.at(tmp_path / "home"), catalogue=catalogue, limits=limits) as executor:
+        yield executor
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from oddlane.jobs.errors import UnableError
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.execution.isolation import Isolation
-from oddlane.jobs.execution.runner import Runner
 from oddlane.jobs.home import Home
 from oddlane.jobs.model import CommandTest, ScriptTest
 from oddlane.jobs.sandbox.process import Launcher
@@ -19,7 +19,7 @@ PLACES = {
     "home": "Path.home()",
     "xdg": "Path(os.environ['XDG_CACHE_HOME'])",
     "temporary": "Path(tempfile.gettempdir())",
-    "layer": "Path(os.environ['PYTHONPATH'].split(':')[0])",
+    "layer": "Path(os.environ['PYTHONPATH'].split(':')[1])",
 }
 COUNTING = """\
 import os, tempfile
@@ -46,8 +46,8 @@ def folders(tmp_path, monkeypatch):
 @pytest.fixture
 def run(folders, no_torch):
     environment = replace(no_torch, layers=(folders / "layer",))
-    with Runner(Home.at(folders / "home" / "oddlane")) as runner:
-        yield lambda test: runner.run(test, environment, None, folder=folders / "work")
+    with Executor(Home.at(folders / "home" / "oddlane")) as executor:
+        yield lambda test: executor.run(test, environment, None, folder=folders / "work")
 
 
 @pytest.fixture
@@ -74,11 +74,11 @@ def test_each_run_finds_the_folders_as_they_were(views, folders, run, as_command
     assert not list(folders.glob("*/new"))
 
 
-def test_a_fork_has_a_view_of_its_own(views, runner, triton, tmp_path):
+def test_a_fork_has_a_view_of_its_own(views, executor, triton, tmp_path):
     script = ScriptTest(
         path=Path("s.py"), source="import os, tempfile; os.mkdir('a'); os.mkdir(tempfile.gettempdir() + '/a')"
     )
-    assert [runner.run(script, triton, "interpreter", folder=tmp_path).outcome for _ in range(2)] == [
+    assert [executor.run(script, triton, "interpreter", folder=tmp_path).outcome for _ in range(2)] == [
         "pass"
     ] * 2
     assert not list(tmp_path.iterdir())

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.home import Home
 from oddlane.jobs.model import CommandTest, PytestTest, ScriptTest
 
@@ -34,11 +34,16 @@ def shell(line):
             "fail",
             "crash",
         ),
+        (
+            ScriptTest(path=Path("a.py"), source="raise RuntimeError('Found no NVIDIA driver')"),
+            "unsupported",
+            None,
+        ),
         (ScriptTest(path=Path("missing.py")), "unsupported", None),
     ],
 )
-def test_how_a_program_ends(runner, no_torch, tmp_path, subject, outcome, failure):
-    seen = runner.run(subject, no_torch, None, folder=tmp_path)
+def test_how_a_program_ends(executor, no_torch, tmp_path, subject, outcome, failure):
+    seen = executor.run(subject, no_torch, None, folder=tmp_path)
     assert (seen.outcome, seen.failure) == (outcome, failure), seen
 
 
@@ -53,7 +58,7 @@ def test_how_a_program_ends(runner, no_torch, tmp_path, subject, outcome, failur
     ],
 )
 def test_only_a_test_that_ran_is_right_or_wrong(
-    runner, no_torch, tmp_path, monkeypatch, node, outcome, words
+    executor, no_torch, tmp_path, monkeypatch, node, outcome, words
 ):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_ADDOPTS", "-qq")
@@ -64,26 +69,47 @@ def test_only_a_test_that_ran_is_right_or_wrong(
         "def test_wrong(): assert 3 == 4\n"
         "def test_skipped(): pytest.skip('no GPU')\n"
     )
-    seen = runner.run(PytestTest(node=node), no_torch, None, folder=tmp_path)
+    seen = executor.run(PytestTest(node=node), no_torch, None, folder=tmp_path)
     assert seen.outcome == outcome and words in seen.detail, seen
     assert sorted(each.name for each in tmp_path.iterdir()) == ["test_a.py", "test_broken.py"]
 
 
-def test_a_failure_on_a_full_disk_is_no_verdict(runner, no_torch, tmp_path, monkeypatch):
+def test_pytest_is_judged_by_its_report_and_not_by_what_is_printed(executor, no_torch, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-s")
+    (tmp_path / "test_a.py").write_text(
+        "import pytest\ndef test_it(): print('3 passed'); pytest.skip('no')\n"
+    )
+    assert (
+        executor.run(PytestTest(node="test_a.py"), no_torch, None, folder=tmp_path).outcome == "unsupported"
+    )
+
+
+def test_a_compilers_crash_keeps_its_message(executor, no_torch, tmp_path):
+    said = 'echo "python: /src/Gather.cpp:{}: void lower(): Assertion \\`{}\' failed."; kill -ABRT $$'
+    first, moved, other = (
+        executor.run(shell(said.format(*words)), no_torch, None, folder=tmp_path)
+        for words in [(10, "isWarpLocal()"), (12, "isWarpLocal()"), (10, "idx < size()")]
+    )
+    assert first.detail == "it crashed with SIGABRT: Assertion `isWarpLocal()' failed"
+    assert first.signature == moved.signature != other.signature
+
+
+def test_a_failure_on_a_full_disk_is_no_verdict(executor, no_torch, tmp_path, monkeypatch):
     monkeypatch.setattr("oddlane.jobs.execution.judging.LEAST_FREE_BYTES", 1 << 60)
     outcomes = [
-        runner.run(shell(line), no_torch, None, folder=tmp_path).outcome for line in ("false", "true")
+        executor.run(shell(line), no_torch, None, folder=tmp_path).outcome for line in ("false", "true")
     ]
     assert outcomes == ["error", "pass"]
 
 
-def test_a_hang_ends_with_all_that_it_started(impatient_runner, no_torch, tmp_path):
-    seen = impatient_runner.run(shell("setsid sleep 600 & echo $!; wait"), no_torch, None, folder=tmp_path)
+def test_a_hang_ends_with_all_that_it_started(impatient_executor, no_torch, tmp_path):
+    seen = impatient_executor.run(shell("setsid sleep 600 & echo $!; wait"), no_torch, None, folder=tmp_path)
     assert (seen.outcome, seen.failure) == ("fail", "hang")
     assert not psutil.pid_exists(int(seen.output))
 
 
-def test_the_revision_wins_over_a_copy_beside_the_script(runner, no_torch, tmp_path):
+def test_the_revision_wins_over_a_copy_beside_the_script(executor, no_torch, tmp_path):
     layer = tmp_path / "layer"
     layer.mkdir()
     (layer / "toy.py").write_text("ORIGIN = 'layer'")
@@ -94,13 +120,13 @@ def test_the_revision_wins_over_a_copy_beside_the_script(runner, no_torch, tmp_p
     environment = replace(no_torch, layers=(layer,), modules=("toy",))
     script = ScriptTest(path=Path("s.py"))
 
-    assert runner.run(script, environment, None, folder=tmp_path).outcome == "pass"
+    assert executor.run(script, environment, None, folder=tmp_path).outcome == "pass"
     (layer / "toy.py").unlink()
-    seen = runner.run(script, environment, None, folder=tmp_path)
+    seen = executor.run(script, environment, None, folder=tmp_path)
     assert (seen.outcome, seen.detail) == ("unsupported", "this revision installed no module called toy")
 
 
-def test_the_hash_follows_the_files_that_a_subject_names(runner, tmp_path):
+def test_the_hash_follows_the_files_that_a_subject_names(executor, tmp_path):
     subjects = [
         ScriptTest(path=Path("t.py")),
         PytestTest(node="t.py::a"),
@@ -109,14 +135,14 @@ def test_the_hash_follows_the_files_that_a_subject_names(runner, tmp_path):
     hashes = []
     for text in ("one", "two", "one"):
         (tmp_path / "t.py").write_text(text)
-        hashes.append({runner.content_hash(subject, tmp_path) for subject in subjects})
+        hashes.append({executor.content_hash(subject, tmp_path) for subject in subjects})
     assert hashes[0] == hashes[2] and len(hashes[0] | hashes[1]) == 6
 
 
-def test_what_a_killed_runner_left_is_swept_and_a_live_one_is_not(tmp_path):
+def test_what_a_killed_executor_left_is_swept_and_a_live_one_is_not(tmp_path):
     home = Home.at(tmp_path)
     scratch = home.cache / "scratch"
     (scratch / "abandoned").mkdir(parents=True)
-    with Runner(home), Runner(home):
+    with Executor(home), Executor(home):
         assert len([each for each in scratch.iterdir() if each.is_dir()]) == 2
     assert not [each for each in scratch.iterdir() if each.is_dir()]

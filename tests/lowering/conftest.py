@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.catalogue.run import run_catalogue
 from oddlane.jobs.environments.environment import Environment
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.suite.run import run_catalogue
 
 
 @pytest.fixture(scope="session")
@@ -26,17 +26,17 @@ def bare():
 
 
 @pytest.fixture(scope="package")
-def runner(warm_home, tools):
-    with Runner(warm_home, catalogue=Catalogue(tools=tools)) as runner:
-        yield runner
+def executor(warm_home, tools):
+    with Executor(warm_home, catalogue=Catalogue(tools=tools)) as executor:
+        yield executor
 
 
 @pytest.fixture
-def run(runner, warm_home):
+def run(executor, warm_home):
     """Runs cases, and gives the results by case and target. Other keywords make a catalogue of its own."""
 
     def run(environment, select, on, twins=False, **catalogue):
-        own = Runner(warm_home, catalogue=Catalogue(**catalogue)) if catalogue else nullcontext(runner)
+        own = Executor(warm_home, catalogue=Catalogue(**catalogue)) if catalogue else nullcontext(executor)
         with own as chosen:
             report = run_catalogue(chosen, environment, select, on, twins=twins)
         return {result.key: result for result in report.results}

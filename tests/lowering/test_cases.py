@@ -3,7 +3,7 @@
 import pytest
 
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.catalogue.run import plan
+from oddlane.jobs.suite.run import plan
 
 TARGETS = ["ptx", "amdgcn", "linalg", "mlir"]
 

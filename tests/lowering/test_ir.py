@@ -61,11 +61,11 @@ tl.store(out, tmp{n + 1})"""
     ]
 
 
-def test_a_real_change_between_releases_shows_with_no_noise_around_it(runner, with_triton, tmp_path):
+def test_a_real_change_between_releases_shows_with_no_noise_around_it(executor, with_triton, tmp_path):
     subject = CaseTest(case="oob/lowered-far-index-is-not-wrapped")
 
     before, after = (
-        runner.run(subject, with_triton(release), "amdgcn", folder=tmp_path).ir
+        executor.run(subject, with_triton(release), "amdgcn", folder=tmp_path).ir
         for release in ("3.0.0", "3.6.0")
     )
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from oddlane.jobs.errors import UnableError
-from oddlane.jobs.execution import sandbox_gate
+from oddlane.jobs.sandbox import proxy as proxies
 from oddlane.jobs.sandbox.bubblewrap import Policy, Sandbox
 from oddlane.jobs.sandbox.mounts import View
 from oddlane.jobs.sandbox.process import Launch, Launcher, Limits
@@ -191,28 +191,28 @@ def test_a_build_has_no_network_until_hosts_are_listed(serve, fetch):
 
 
 def test_a_client_that_hangs_up_early_breaks_no_thread_of_the_proxy(monkeypatch):
-    errors, copy = [], sandbox_gate._copy
+    errors, copy = [], proxies._copy
 
     def copy_uploads_late(source, sink):
         """As on a busy machine, where the answer is over before the other thread has started."""
-        if sink.getsockname() != door.getsockname():
+        if sink.getsockname() != listener.getsockname():
             time.sleep(0.2)
         copy(source, sink)
 
-    monkeypatch.setattr(sandbox_gate, "_copy", copy_uploads_late)
+    monkeypatch.setattr(proxies, "_copy", copy_uploads_late)
     monkeypatch.setattr(threading, "excepthook", errors.append)
     before = set(threading.enumerate())
-    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_server(("127.0.0.1", 0)) as door:
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"127.0.0.1:{server.getsockname()[1]}"
-        with sandbox_gate.Gate([address]) as gate:
-            with socket.socket(fileno=os.dup(gate.inner_end)) as line:
-                socket.send_fds(line, [b"."], [door.fileno()])
-            with socket.create_connection(door.getsockname()) as client:
+        with proxies.Proxy([address]) as proxy:
+            with socket.socket(fileno=os.dup(proxy.inner_end)) as line:
+                socket.send_fds(line, [b"."], [listener.fileno()])
+            with socket.create_connection(listener.getsockname()) as client:
                 client.sendall(f"CONNECT {address} HTTP/1.1\r\n\r\n".encode())
                 client.recv(1)  # Closing with the rest unread resets the connection.
             server.accept()[0].close()
         wait_until(
-            lambda: not {each for each in threading.enumerate() if each.name == "oddlane-gate"} - before
+            lambda: not {each for each in threading.enumerate() if each.name == "oddlane-proxy"} - before
         )
     assert errors == []
 

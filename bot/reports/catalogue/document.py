@@ -5,7 +5,7 @@ from typing import Any
 
 from oddlane.bot.reports.catalogue.wording import News, what_changed
 from oddlane.jobs.catalogue.compare import Difference
-from oddlane.jobs.catalogue.matrix import Column, changes
+from oddlane.jobs.suite.matrix import Column, changes
 
 
 def run_document(columns: Sequence[Column], news: News | None) -> dict[str, Any]:

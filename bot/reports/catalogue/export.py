@@ -13,8 +13,8 @@ from oddlane.bot.reports.catalogue.wording import environment
 from oddlane.bot.reports.text import printable
 from oddlane.jobs.catalogue.case import Case, declarations
 from oddlane.jobs.catalogue.catalogue import Catalogue, TargetSpec
-from oddlane.jobs.catalogue.matrix import Column
 from oddlane.jobs.catalogue.report import Call, CaseResult, Report
+from oddlane.jobs.suite.matrix import Column
 from oddlane.repro.targets import BUILT_IN
 
 PACKAGE = Path(repro.__file__).parent

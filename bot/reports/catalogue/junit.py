@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement
 from oddlane.bot.reports.catalogue.wording import News
 from oddlane.bot.reports.text import printable
 from oddlane.jobs.catalogue.compare import Difference
-from oddlane.jobs.catalogue.matrix import Column
 from oddlane.jobs.catalogue.report import CaseResult
+from oddlane.jobs.suite.matrix import Column
 
 COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 NOT_IN_XML = dict.fromkeys([0xFFFE, 0xFFFF])

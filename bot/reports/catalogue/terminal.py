@@ -20,8 +20,8 @@ from oddlane.bot.reports.catalogue.wording import (
 from oddlane.bot.reports.text import count, printable, shorten
 from oddlane.jobs.catalogue.case import Case
 from oddlane.jobs.catalogue.compare import Difference
-from oddlane.jobs.catalogue.matrix import Column, changes
 from oddlane.jobs.catalogue.report import CaseResult, Report
+from oddlane.jobs.suite.matrix import Column, changes
 
 NOTE_WIDTH = 70
 ANSWER_WIDTH = 24

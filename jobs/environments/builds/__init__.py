@@ -4,18 +4,18 @@ A build is one cache entry, which holds `prefix/` and a record of how it went. A
 that it is not tried again; but a build that was killed, ran out of time or disk, or failed to download
 something leaves none.
 
-    builder     what the rest of oddlane asks
-    job         one build: its key, and what is made when it is missing
-    checkout    a commit's files, with its submodules
-    workshop    runs a build's steps: the log, the time limit, progress, and whose fault a failure is
-    downloads   recognises a download that failed, and names its host
-    homes       the home folders that trusted builds keep in the sandbox
-    roots       finds the folder that holds the project
-    compilers   ccache, in front of whichever compilers the build finds
-    wheel       the PEP 517 build; `backend` is the part that runs beside the project's own code
-    sharing     one native build for all commits with the same native sources
+    builder       what the rest of oddlane asks
+    commit_build  one build: its key, and what is made when it is missing
+    checkout      a commit's files, with its submodules
+    steps         runs a build's steps: the log, the time limit, progress, and whose fault a failure is
+    downloads     recognises a download that failed, and names its host
+    homes         the home folders that trusted builds keep in the sandbox
+    roots         finds the folder that holds the project
+    compilers     ccache, in front of whichever compilers the build finds
+    wheel         the PEP 517 build; `backend` is the part that runs beside the project's own code
+    sharing       one native build for all commits with the same native sources
 
-Only `workshop` starts foreign code, and always through the launcher, which may be the sandbox.
+Only `steps` starts foreign code, and always through the launcher, which may be the sandbox.
 """
 
 from oddlane.jobs.environments.builds.builder import Builder, Built, FailedBuildError

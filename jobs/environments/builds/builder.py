@@ -13,10 +13,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from oddlane.jobs.data import digest
 from oddlane.jobs.environments.builds import sharing
 from oddlane.jobs.environments.builds.checkout import Checkouts
-from oddlane.jobs.environments.builds.job import Job, Tools, identity
+from oddlane.jobs.environments.builds.commit_build import CommitBuild, Tools, identity
 from oddlane.jobs.environments.builds.record import Record, records_in
+from oddlane.jobs.environments.builds.steps import UnfinishedBuildError
 from oddlane.jobs.environments.builds.trees import mentions
-from oddlane.jobs.environments.builds.workshop import UnfinishedBuildError
 from oddlane.jobs.errors import UnusableRevisionError
 from oddlane.jobs.model import Build
 from oddlane.jobs.projects import Project
@@ -27,7 +27,7 @@ class Built:
     prefix: Path
     checkout: Path | None
     made: bool
-    """This call ran a build. Laying a Python tree on a shared native build is none."""
+    """This call ran a build. Installing a Python tree on a shared native build is none."""
     log: Path
 
     @property
@@ -51,27 +51,27 @@ class Builder(Tools):
 
     def build(self, source: Build, python: Path, *, checkout: bool = False) -> Built:
         """Raises UnusableRevisionError if the commit can't be built, and UnableError if the machine fails."""
-        job = Job(self, source, python)
+        build = CommitBuild(self, source, python)
         if source.how == "none":
             files = self.checkout(source)
-            return Built(files / "src" if (files / "src").is_dir() else files, None, False, job.log)
-        if checkout and job.nothing_to_build:
+            return Built(files / "src" if (files / "src").is_dir() else files, None, False, build.log)
+        if checkout and build.nothing_to_build:
             files = self.checkout(source)
-            return Built(files, files, False, job.log)
+            return Built(files, files, False, build.log)
         try:
-            folder = job.get()
+            folder = build.get()
         except UnfinishedBuildError as error:
-            raise FailedBuildError(job.label, str(error), made=True, log=job.log) from None
+            raise FailedBuildError(build.label, str(error), made=True, log=build.log) from None
         if failure := Record.of(folder).failure:
-            raise FailedBuildError(job.label, failure, made=job.ran, log=job.log)
+            raise FailedBuildError(build.label, failure, made=build.ran, log=build.log)
         if not checkout:
             tree = None
         elif source.project.build is not None:
-            # The very tree that the command ran in, since the subject may want what it left there.
+            # The very tree that the command ran in, since the test may want what it left there.
             tree = folder / "checkout"
         else:
             tree = self.checkout(source)
-        return Built(folder / "prefix", tree, job.ran, job.log)
+        return Built(folder / "prefix", tree, build.ran, build.log)
 
     def checkout(self, source: Build) -> Path:
         """A commit's files, with nothing built."""
@@ -85,7 +85,7 @@ class Builder(Tools):
 
     def is_ready(self, source: Build, python: Path) -> bool:
         """Whether `build` would answer, if only with a remembered failure, without compiling."""
-        return Job(self, source, python).ready
+        return CommitBuild(self, source, python).ready
 
     def ready_on(self, project: Project, line: Sequence[str], python: Path) -> set[int]:
         """The places on a line of trusted commits that are ready, without asking git about each."""
@@ -112,17 +112,17 @@ class Builder(Tools):
 
     def key(self, source: Build, python: Path) -> str:
         """Equal on two machines if one can use the other's build, so long as `tied_to` allows it."""
-        return digest(Job(self, source, python).entry.folder.name, *platform.libc_ver())
+        return digest(CommitBuild(self, source, python).entry.folder.name, *platform.libc_ver())
 
     def tied_to(self, source: Build, python: Path) -> Path | None:
         """This cache's root, if a command wrote that path into its prefix. A wheel runs anywhere."""
-        prefix = Job(self, source, python).entry.folder / "prefix"
+        prefix = CommitBuild(self, source, python).entry.folder / "prefix"
         tied = source.project.build is not None and mentions(prefix, self.cache.root)
         return self.cache.root if tied else None
 
     def export(self, source: Build, python: Path) -> Path | None:
         """The folder that another machine can `adopt`, if the build is here and it succeeded."""
-        entry = Job(self, source, python).entry
+        entry = CommitBuild(self, source, python).entry
         self.cache.hold(entry)
         return entry.folder if entry.complete and not Record.of(entry.folder).failure else None
 
@@ -133,7 +133,7 @@ class Builder(Tools):
             for part in unpacked.iterdir():
                 shutil.move(part, folder)
 
-        Job(self, source, python).get(move_in)
+        CommitBuild(self, source, python).get(move_in)
 
     def _records(self, project: Project) -> list[Record]:
         repository = identity(project)

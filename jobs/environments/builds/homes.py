@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from oddlane.jobs.cache import Cache, Entry
+from oddlane.jobs.environments.builds.steps import BrokenCommitError
 from oddlane.jobs.environments.builds.trees import remove_tree
-from oddlane.jobs.environments.builds.workshop import BrokenCommitError
 from oddlane.jobs.errors import UnusableRevisionError
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from pydantic import BaseModel, Field, ValidationError
 
 from oddlane.jobs.environments.builds.checkout import empty_tree
-from oddlane.jobs.environments.builds.workshop import BrokenCommitError
+from oddlane.jobs.environments.builds.steps import BrokenCommitError
 from oddlane.jobs.errors import UnusableRevisionError
 from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.projects import Project

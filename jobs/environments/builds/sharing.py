@@ -60,7 +60,7 @@ def _recipe_files(project: Project) -> list[str]:
     return roots.pathspecs(project, RECIPE_FILES)
 
 
-def lay_python_tree(
+def install_python_tree(
     repository: Repository, project: Project, built: str, shared: Path, commit: str, prefix: Path
 ) -> bool:
     """Fills `prefix` for `commit`, from the prefix `shared` of the commit `built`. False if it can't."""

@@ -13,21 +13,21 @@ from pydantic import TypeAdapter, ValidationError
 from uv import find_uv_bin
 
 from oddlane.jobs.environments.builds.roots import Root
-from oddlane.jobs.environments.builds.workshop import BrokenCommitError, Workshop
+from oddlane.jobs.environments.builds.steps import BrokenCommitError, BuildSteps
 from oddlane.jobs.errors import UnusableRevisionError
 
 BACKEND = Path(__file__).with_name("backend.py")
 
 
-def build_wheel(workshop: Workshop, root: Root, layer_with: Callable[[Sequence[str]], Path]) -> None:
+def build_wheel(steps: BuildSteps, root: Root, layer_with: Callable[[Sequence[str]], Path]) -> None:
     """`layer_with` gives a folder in which some requirements are installed."""
-    environment, output = workshop.scratch / "environment", workshop.scratch / "output"
+    environment, output = steps.scratch / "environment", steps.scratch / "output"
     output.mkdir()
     system = root.system
 
     def call(step: str, requirements: list[str]) -> None:
         layers = [layer_with(_from_an_index(requirements))] if requirements else []
-        workshop.run(
+        steps.run(
             [environment / "bin/python", BACKEND, step, output, system.backend, *system.backend_path],
             folder=root.path,
             programs=[environment / "bin", *(layer / "bin" for layer in layers)],
@@ -35,7 +35,7 @@ def build_wheel(workshop: Workshop, root: Root, layer_with: Callable[[Sequence[s
             variables={"PYTHONPATH": os.pathsep.join(map(str, layers)) or None, "PYTHONSAFEPATH": None},
         )
 
-    workshop.run([workshop.python, "-I", "-m", "venv", "--without-pip", environment])
+    steps.run([steps.python, "-I", "-m", "venv", "--without-pip", environment])
     call("requires", system.requires)
     call("build", system.requires + _asked_for(output / "requires.json"))
     wheels = list(output.glob("*.whl"))
@@ -43,8 +43,8 @@ def build_wheel(workshop: Workshop, root: Root, layer_with: Callable[[Sequence[s
         raise BrokenCommitError(f"its back end made {len(wheels)} wheels")
     uv = Path(find_uv_bin())
     alone = ("--no-config", "--no-cache", "--offline", "--no-deps", "--compile-bytecode")
-    where = ("--python", str(workshop.python), "--target", str(workshop.prefix))
-    workshop.run([uv, "pip", "install", *alone, *where, wheels[0]], reads=[uv])
+    where = ("--python", str(steps.python), "--target", str(steps.prefix))
+    steps.run([uv, "pip", "install", *alone, *where, wheels[0]], reads=[uv])
 
 
 def _asked_for(file: Path) -> list[str]:

@@ -19,9 +19,9 @@ from oddlane.jobs.environments.builds.compilers import compiler_cache
 from oddlane.jobs.environments.builds.homes import kept_home
 from oddlane.jobs.environments.builds.record import Record
 from oddlane.jobs.environments.builds.roots import find_root, has_project_files
+from oddlane.jobs.environments.builds.steps import BrokenCommitError, BuildSteps
 from oddlane.jobs.environments.builds.trees import remove_tree
 from oddlane.jobs.environments.builds.wheel import build_wheel
-from oddlane.jobs.environments.builds.workshop import BrokenCommitError, Workshop
 from oddlane.jobs.environments.installer import Installer
 from oddlane.jobs.history.clones import Repositories, is_url
 from oddlane.jobs.history.repository import Repository
@@ -43,7 +43,7 @@ class Tools:
     limit_seconds: float = DEFAULT_LIMIT_SECONDS
 
 
-class Job:
+class CommitBuild:
     """One commit's build, for one Python."""
 
     def __init__(self, tools: Tools, source: Build, python: Path) -> None:
@@ -131,34 +131,32 @@ class Job:
             return False
         shared, repository = entry.folder, self._history
         built, commit = Record.of(shared).commit, source.commit
-        laid = sharing.lay_python_tree(
+        installed = sharing.install_python_tree(
             repository, self._project, built, shared / "prefix", commit, folder / "prefix"
         )
-        if laid and built != commit:
+        if installed and built != commit:
             self.log.write_text(f"Its native sources are those of {built}, whose build it shares.\n")
-        return laid
+        return installed
 
     def _compile(self, folder: Path) -> None:
         started = time.monotonic()
         self._announce()
         if self._project.build is not None:
-            with self._workshop(folder) as workshop:
-                workshop.run(
-                    ["/bin/sh", "-c", self._project.build], programs=_python_first(self._base.python)
-                )
+            with self._steps(folder) as steps:
+                steps.run(["/bin/sh", "-c", self._project.build], programs=_python_first(self._base.python))
         else:
             root = find_root(self._history, self._project, self._source.commit)
-            with self._workshop(folder) as workshop:
-                build_wheel(workshop, root, self._layer_with)
-            remove_tree(workshop.checkout)
-        remove_tree(workshop.scratch)
+            with self._steps(folder) as steps:
+                build_wheel(steps, root, self._layer_with)
+            remove_tree(steps.checkout)
+        remove_tree(steps.scratch)
         self._record(seconds=time.monotonic() - started).save(folder)
 
     def _announce(self) -> None:
         self._tools.doing(f"Building {self.label} (its log is {self.log})")
 
     @contextmanager
-    def _workshop(self, folder: Path) -> Iterator[Workshop]:
+    def _steps(self, folder: Path) -> Iterator[BuildSteps]:
         tools, source = self._tools, self._source
         checkout, prefix, scratch = folder / "checkout", folder / "prefix", folder / "scratch"
         prefix.mkdir()
@@ -166,7 +164,7 @@ class Job:
         borrowed = Checkouts(tools.repositories, source.trusted).make(source, checkout)
         self.ran = True
         with self._home(scratch) as home:
-            yield Workshop(
+            yield BuildSteps(
                 tools.launcher,
                 self.label,
                 self.log,

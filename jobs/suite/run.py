@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from oddlane.jobs.catalogue.case import Case
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.catalogue.report import Call, CaseResult, Report
+from oddlane.jobs.catalogue.report import CaseResult, Report
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.errors import UsageError
-from oddlane.jobs.execution.batch import Finished
-from oddlane.jobs.execution.runner import Runner
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.model import Run
+from oddlane.jobs.suite.batch import Batch
 from oddlane.repro.targets import WITHOUT_TORCH
 
 MOST_JOBS = 16
@@ -38,7 +38,7 @@ def needs_kernels(catalogue: Catalogue, work: Work) -> bool:
 
 
 def run_catalogue(
-    runner: Runner,
+    executor: Executor,
     environment: Environment,
     select: Sequence[str] = (),
     targets: Sequence[str] = (),
@@ -48,49 +48,29 @@ def run_catalogue(
     progress: Progress = lambda *_: None,
 ) -> Report:
     """A target that can't run here is left out or, if it was asked for by name, `unsupported`."""
-    work = plan(runner.catalogue, select, targets)
+    work = plan(executor.catalogue, select, targets)
     wanted = list(dict.fromkeys(target for _, target in work))
     with ThreadPoolExecutor() as pool:
-        describing = pool.submit(runner.describe, environment)
-        found = list(pool.map(lambda target: runner.availability(environment, target), wanted))
+        describing = pool.submit(executor.describe, environment)
+        found = list(pool.map(lambda target: executor.availability(environment, target), wanted))
         facts = describing.result() | {name: version for each in found for name, version in each.tools}
     unavailable = {target: each.missing for target, each in zip(wanted, found, strict=True) if each.missing}
 
     results = [
-        _result(Finished(case, target, Run(outcome="unsupported", detail=unavailable[target])))
+        CaseResult.of(case, target, Run(outcome="unsupported", detail=unavailable[target]))
         for case, target in work
         if target in unavailable and targets
     ]
     runnable = [(case, target) for case, target in work if target not in unavailable]
     jobs = jobs or min(len(os.sched_getaffinity(0)), MOST_JOBS)
-    for count, finished in enumerate(runner.run_cases(runnable, environment, jobs=jobs, twins=twins), 1):
-        results.append(_result(finished))
-        if finished.refused:
-            unavailable[finished.target] = finished.seen.detail
-        progress(results[-1], count, len(runnable))
+    batch = Batch(executor.servers, environment, twins)
+    for count, result in enumerate(batch.run(runnable, jobs), 1):
+        results.append(result)
+        progress(result, count, len(runnable))
+    unavailable |= {target: refusal.detail for target, refusal in batch.refusals.items()}
 
     place = {(case.id, target): index for index, (case, target) in enumerate(work)}
     results.sort(key=lambda result: place[result.key])
     return Report(
         environment=facts, results=tuple(results), companions=environment.companions, unavailable=unavailable
-    )
-
-
-def _result(finished: Finished) -> CaseResult:
-    case, seen, failed = finished.case, finished.seen, finished.failed
-    return CaseResult(
-        case=case.id,
-        target=finished.target,
-        kind=case.kind,
-        outcome=seen.outcome,
-        detail=seen.detail,
-        seconds=round(seen.seconds, 3),
-        failure=seen.failure,
-        failing=seen.failing,
-        untried=seen.untried,
-        failing_call=Call(backend=failed.backend, arguments=failed.arguments) if failed else None,
-        answer=seen.answer,
-        figures=seen.figures,
-        case_hash=case.content_hash,
-        output="" if seen.outcome == "pass" else seen.output,
     )

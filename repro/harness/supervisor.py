@@ -5,7 +5,7 @@ leaves its session and its parent, still ends up as its child. It runs as a scri
 every launch, so it imports only what loads in no time.
 
 Its one argument is a socket. The order comes in on it, the exit status goes out, and closing it means "stop".
-The fork server gives each of its forks a keeper too.
+The fork server gives each of its forks a supervisor too.
 """
 
 import _thread
@@ -22,7 +22,7 @@ IGNORED_BY_PYTHON = (13, 25)  # SIGPIPE and SIGXFSZ
 NOT_FOUND, NOT_EXECUTABLE = 127, 126  # as a shell has them
 
 
-def keep(line: int) -> int:
+def supervise(line: int) -> int:
     os.set_inheritable(line, False)
     with os.fdopen(line, "rb", closefd=False) as order:
         argv, variables, passed, mounts = marshal.load(order)
@@ -131,7 +131,7 @@ def is_our_child(entry: "os.DirEntry[str]") -> bool:
 
 if __name__ == "__main__":
     socket = int(sys.argv[1])
-    status = keep(socket)
+    status = supervise(socket)
     try:
         os.write(socket, b"%d" % status)
     finally:

@@ -7,11 +7,11 @@ from pathlib import Path
 from oddlane.jobs.catalogue.catalogue import Catalogue
 from oddlane.jobs.catalogue.compare import Difference, compare
 from oddlane.jobs.catalogue.report import Report
-from oddlane.jobs.catalogue.run import Work, needs_kernels
 from oddlane.jobs.data import Data
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.model import Variant, Wheel
+from oddlane.jobs.suite.run import Work, needs_kernels
 
 
 class Column(Data):

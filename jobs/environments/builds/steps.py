@@ -49,7 +49,7 @@ class UnfinishedBuildError(Exception):
 
 
 @dataclass(frozen=True)
-class Workshop:
+class BuildSteps:
     launcher: Launcher
     label: str
     log: Path

@@ -1,0 +1,1 @@
+"""Runs a selection of the catalogue's cases, on one environment or several."""
