@@ -8,9 +8,9 @@ from typing import Any
 from oddlane.bot.settings.model import Settings
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.suite.run import needs_kernels, plan
 from oddlane.jobs.model import CaseTest, CheckTest, PytestTest, ScriptTest, Test
 from oddlane.jobs.projects import Project
+from oddlane.jobs.suite.run import needs_kernels, plan
 
 READ_BYTES = 256 * 1024
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -20,6 +21,7 @@ from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UnableError, UsageError, explained
 from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.gpu import why_no_gpu
 from oddlane.jobs.history.cuda import driver_cuda
 from oddlane.jobs.model import Probe, Variant, Wheel
 from oddlane.jobs.sandbox.process import CancelledError
@@ -151,10 +153,10 @@ def resolve(
         raise UsageError(
             f"--with fixes the version of another package. It can't name {project}, which is being bisected."
         )
-    if project.cuda_nightly_index and Path("/dev/nvidiactl").exists():
+    if project.cuda_nightly_index and not why_no_gpu() and (cuda := driver_cuda()):
         # A feed that is down is noted later, if the search needs it.
         with suppress(UnableError):
-            project = lookups.on_a_gpu(project, driver_cuda())
+            project = lookups.on_a_gpu(project, cuda)
     ends = {
         "good": lookups.end(project, typed.good.revision),
         "bad": lookups.end(project, typed.bad.revision),
@@ -171,9 +173,7 @@ def resolve(
     question = request.model_copy(update={"budget": Budget()})
     content = executor.content_hash(request.test, Path.cwd())
     machine = json.dumps([str(base.python), base.version, base.packages, hardware], sort_keys=True)
-    return request, digest(
-        question.digest(), content, machine, str(Path.cwd()), executor.catalogue.digest()
-    )
+    return request, digest(question.digest(), content, machine, str(Path.cwd()), executor.catalogue.digest())
 
 
 def with_kernels_if_any(request: Request, provider: Provider) -> Request:
@@ -209,17 +209,14 @@ def _an_environment(request: Request, executor: Executor) -> Environment:
 def _target(
     request: Request, executor: Executor, environment: Environment, tell: Callable[[str], None]
 ) -> str:
-    runner, test = executor, request.test
     if request.target:
-        if request.project.kernels and (missing := runner.availability(environment, request.target).missing):
+        if request.project.kernels and (
+            missing := executor.availability(environment, request.target).missing
+        ):
             raise UnableError(f"The target {request.target} can't run here: {missing}")
         return request.target
-    target = default_target(
-        test,
-        request.project,
-        runner.catalogue,
-        lambda name: not runner.availability(environment, name).missing,
-    )
+    can_run = partial(executor.can_run, environment)
+    target = default_target(request.test, request.project, executor.catalogue, can_run)
     if target == "interpreter":
         tell("There is no GPU here, so kernels run in Triton's interpreter.")
     return target

@@ -17,8 +17,8 @@ from oddlane.bot.reports import fuzz as words
 from oddlane.bot.reports.text import printable, show
 from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.environments.staging import scratch_folder
 from oddlane.jobs.errors import UnableError, UsageError
-from oddlane.jobs.execution.staging import scratch_folder
 from oddlane.jobs.fuzz.baseline import read_baseline, write_baseline
 from oddlane.jobs.fuzz.campaign import Campaign, Plan
 from oddlane.jobs.fuzz.result import Finding, FuzzResult

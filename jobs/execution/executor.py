@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -41,6 +42,7 @@ from oddlane.jobs.model import (
     Test,
 )
 from oddlane.jobs.sandbox.process import Launcher, Limits
+from oddlane.jobs.targets import default_target
 
 
 @dataclass(frozen=True)
@@ -113,12 +115,19 @@ class Executor:
         """Runs a test once. With no target, a test that needs one gets the default."""
         try:
             check_layers(environment)
+            can_run = partial(self.can_run, environment)
             if isinstance(test, CheckTest):
                 seen = self._check(test, environment, target, folder)
             elif isinstance(test, CaseTest):
-                seen = self._case(test, environment, target or self.default_target(environment, test))
+                seen = self._case(
+                    test, environment, target or default_target(test, None, self.catalogue, can_run)
+                )
             else:
-                target = (target or self.default_target(environment)) if environment.kernels else None
+                target = (
+                    (target or default_target(test, None, self.catalogue, can_run))
+                    if environment.kernels
+                    else None
+                )
                 seen = ProgramRun(self.servers, test, environment, folder).observe(target)
         except StepError as error:
             seen = judge_setup(error.cause)
@@ -155,14 +164,6 @@ class Executor:
         if target == "cuda" and why_no_gpu(environment.packages.get("torch", "")):
             return False
         return self.availability(environment, target).missing is None
-
-    def default_target(self, environment: Environment, test: Test | None = None) -> str:
-        """`cuda` if it can run, else a case's first target that can, or for a program the interpreter."""
-        names = ["cuda", "interpreter"]
-        if isinstance(test, CaseTest):
-            named = self.catalogue.targets_of(self.catalogue.case(test.case))
-            names = sorted(named, key=lambda name: name != "cuda")
-        return next((name for name in names[:-1] if self.can_run(environment, name)), names[-1])
 
     def content_hash(self, test: Test, folder: Path) -> str:
         """Gives a hash that changes when the test does: its words, or a file that they name."""

@@ -10,10 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from oddlane.jobs.environments.environment import Environment
-from oddlane.jobs.errors import UnableError
 from oddlane.jobs.execution.site import STEADY, compile_caches
-from oddlane.jobs.execution.staging import STAGED, stage
+
+from oddlane.jobs.environments.environment import Environment
+from oddlane.jobs.environments.staging import STAGED, stage
+from oddlane.jobs.errors import UnableError
 from oddlane.jobs.sandbox.process import Launch, Launcher, Process
 from oddlane.repro.fuzz.task import Task
 from oddlane.repro.harness.machine import SAFE_CHECK

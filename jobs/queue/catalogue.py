@@ -7,7 +7,6 @@ from pathlib import Path
 
 from oddlane.jobs.catalogue.compare import compare
 from oddlane.jobs.catalogue.report import CaseResult, Report
-from oddlane.jobs.suite.run import plan, run_catalogue
 from oddlane.jobs.data import digest
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.errors import UsageError
@@ -17,6 +16,7 @@ from oddlane.jobs.queue.fleet import Fleet, Requirements
 from oddlane.jobs.queue.specs import CatalogueJob, CatalogueResult, CatalogueRun
 from oddlane.jobs.queue.tasks import CatalogueTask, Task, Unusable
 from oddlane.jobs.store.queue import QueueName
+from oddlane.jobs.suite.run import plan, run_catalogue
 
 QUEUES: tuple[QueueName, ...] = ("gpu", "cpu")
 

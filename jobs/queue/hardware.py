@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from oddlane.jobs.gpu import why_no_gpu
 from oddlane.jobs.history.cuda import driver_cuda
 from oddlane.jobs.queue.fleet import Capabilities
 from oddlane.jobs.sandbox.process import Launcher
@@ -48,7 +49,7 @@ def cpu_kind() -> str:
 def find_gpu() -> Gpu | None:
     """Finds the first GPU in CUDA_VISIBLE_DEVICES. A machine with several runs one worker for each."""
     chosen = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].strip()
-    if chosen in ("", "-1"):
+    if why_no_gpu():
         return None
     query = ["nvidia-smi", f"--id={chosen}", "--query-gpu=name,uuid", "--format=csv,noheader"]
     try:

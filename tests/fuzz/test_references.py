@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from oddlane.jobs.execution.staging import stage
+from oddlane.jobs.environments.staging import stage
 
 
 def test_the_references_refuse_what_is_undefined(with_triton, tmp_path):
