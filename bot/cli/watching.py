@@ -23,7 +23,7 @@ class TerminalWatcher:
         self._builder = builder
         self._ask = ask and sys.stdin.isatty() and display.console.is_terminal
         self._said: set[str] = set()
-        self._announced: set[str] = set()
+        self._announced: dict[str, int] = {}
         self._probed: dict[int, set[int]] = defaultdict(set)
         """The positions that have been probed, by the length of their line."""
 
@@ -49,9 +49,10 @@ class TerminalWatcher:
             self._request.bad.revision,
         ):
             size = self._commits_between_the_ends()
-        if project.name in self._announced:
+        # A lead is built first. If it is wrong, the longer search is announced too.
+        if size <= self._announced.get(project.name, 0):
             return True
-        self._announced.add(project.name)
+        self._announced[project.name] = size
         seconds = self._builder.estimate_seconds(project)
         self._display.say(words.builds_ahead(size, seconds))
         long = seconds is not None and seconds * words.builds_for(size) > ASK_FROM_SECONDS

@@ -34,12 +34,15 @@ def comparisons(scope: Scope, before: str, after: str) -> Iterator[Comparison]:
     overlays, builds = Overlays(scope, placed), Builds.among(scope, placed)
     spaces = [overlays, builds] if scope.can_overlay else [builds]
 
+    line = replace(overlays.line(commits), variants=lambda at: overlays.as_an_end(commits[at]))
     if scope.can_overlay and (not request.find_all or scope.ask(only_python, before, after)):
-        line = replace(overlays.line(commits), variants=lambda at: overlays.as_an_end(commits[at]))
         yield Comparison(overlays, line, partial(_overlays_settle_it, scope), spaces)
     prebuilt = [each.commit for each in wheels.prebuilt_between(scope, before, after, ends=True)]
     if len(prebuilt) > 1 and not request.find_all:
         yield Comparison(builds, builds.line([prebuilt[0], prebuilt[-1]]), _flips, spaces)
+    if scope.can_overlay and request.seen_on_wheels and builds.wheels:
+        # Watching builds only to narrow a change that a wheel has shown.
+        yield Comparison(overlays, line, lambda _: True, spaces)
     if not (scope.can_overlay or request.in_checkout) and scope.ask(is_pure_python, after):
         files, is_all = Builds(scope, "none"), not scope.ask(can_be_built, after)
         yield Comparison(files, files.line(commits), lambda _: is_all, [files])

@@ -234,7 +234,8 @@ def test_a_spent_budget_gives_the_range_so_far(history, bisect):
     ran = bisect("--max-builds", "4")
 
     change = only_change(ran, "range")
-    assert (culprit in change["candidates"], notes(change), ran.json["builds"]) == (True, ["budget"], 4)
+    assert (culprit in change["candidates"], notes(change)) == (True, ["budget"])
+    assert ran.json["builds"] <= 4 and len(change["candidates"]) < 30
 
 
 def test_in_checkout_runs_the_commits_own_files_and_a_url_is_cloned(history, quick_oddlane, good):
@@ -308,10 +309,11 @@ def test_the_same_command_goes_on_after_a_kill(history, quick_oddlane, words, sh
     resumed = quick_oddlane(*words())
     assert blamed(resumed) == (culprit, "build")
     assert "Going on with an unfinished search" in resumed.err
-    assert history.git("rev-parse", "main") not in (shared / "ran.log").read_text().split()[9:]
 
     interrupted()
-    assert "Going on with an unfinished" not in quick_oddlane(*words("--fresh")).err
+    fresh = quick_oddlane(*words("--fresh"))
+    assert "Going on with an unfinished" not in fresh.err
+    assert resumed.json["runs"] <= fresh.json["runs"] - 6, "the first runs of both ends still count"
 
 
 @pytest.mark.parametrize(("runs", "starts_over"), [(9, False), (20, True)], ids=["midway", "confirming"])

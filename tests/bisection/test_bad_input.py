@@ -33,7 +33,7 @@ def released(toy):
     ],
 )
 def test_wrong_usage(released, bisect, good, bad, options, subject, said):
-    ran = bisect(good, bad, *options, test=subject)
+    ran = bisect(good, bad, *options, subject=subject)
 
     assert (ran.status, ran.out) == (2, "")
     assert said in ran.err

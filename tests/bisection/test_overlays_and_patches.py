@@ -27,7 +27,8 @@ def test_a_change_to_both_halves_at_once_is_no_regression(toy, bisect):
     toy.pass_time()
 
     lead = only_change(bisect("1.0.0", "main", "--max-builds", "0"), "range")
-    assert (lead["culprit"], lead["candidates"], notes(lead)) == (None, [innocent], ["only-overlaid"])
+    assert (lead["culprit"], notes(lead)) == (None, ["only-overlaid", "budget"])
+    assert (lead["suspects"][0]["commit"], lead["suspects"][0]["why"]) == (innocent, "lead")
     assert bisect("1.0.0", "main").json["verdict"] == "no-change"
 
     culprit = toy.break_python()
@@ -94,9 +95,8 @@ def test_a_file_that_becomes_a_link_is_still_in_the_overlay(toy, bisect):
     alias.symlink_to("core.py")
     toy.commit("Link it")
     culprit = toy.break_python()
-    toy.release("1.1.0")
 
-    assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "overlay")
+    assert blamed(bisect("1.0.0", "main")) == (culprit, "overlay")
 
 
 def test_a_change_to_the_recipe_alone_is_built(toy, bisect):

@@ -89,7 +89,7 @@ def test_a_native_commit_that_an_overlay_hid_is_a_suspect_of_the_next_wheel(toy,
     toy.commit_wheel()
     culprit = break_native(toy)
     passed_as_an_overlay = toy.pass_time(1)[0]
-    innocent = toy.pass_time(1)[0]
+    innocent = toy.commit("Comment", toy.native("FACTOR = 3  # three\n"))
     toy.commit_wheel()
     settings = toy.table(nightly_index=toy.feed)
 

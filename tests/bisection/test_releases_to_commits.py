@@ -118,12 +118,13 @@ def test_a_native_culprit_is_not_pinned_on_the_commit_where_overlays_change_whee
     unbuilt = only_change(bisect("1.0.0", "1.1.0", "--max-builds", "0"), "range")
     assert unbuilt["culprit"] is None
     assert culprit in unbuilt["candidates"]
-    assert notes(unbuilt) == ["overlays-differ", "no-patch", "budget"]
+    assert notes(unbuilt) == ["only-overlaid", "budget"]
 
     ran = bisect("1.0.0", "1.1.0")
     assert blamed(ran) == (culprit, "build")
-    assert "Going on needs about 6 builds" in ran.err
-    assert ran.json["builds"] == 3, "one for each set of native sources"
+    assert "Going on needs about 3 builds" in ran.err, "for the lead"
+    assert "Going on needs about 7 builds" in ran.err, "once the lead is cleared"
+    assert ran.json["builds"] <= 6, "one for each set of native sources, and the clean ones of the checks"
 
 
 def test_a_release_that_fails_for_another_reason_is_not_the_bad_one(toy, bisect):

@@ -90,6 +90,20 @@ def test_python_that_needs_newer_native_code_waits_for_the_next_wheel(scene, toy
     assert [issue.state for issue in scene.repository.filed] == ["closed"]
 
 
+def test_a_script_that_the_older_wheel_cannot_run_starts_no_build(scene, toy):
+    toy.commit("Add a feature that is born broken", toy.native("FACTOR = 1\nFEATURE = False\n"))
+    toy.commit_wheel()
+    script = (
+        "from oddtoy import _native\nif not hasattr(_native, 'FEATURE'): exit(125)\nassert _native.FEATURE\n"
+    )
+    (scene.folder / "answer.py").write_text(script)
+    look(scene)
+
+    (issue,) = regressions(scene.repository)
+    assert "answer.py changed between" in issue.title
+    assert not (scene.folder / "home/cache/builds").exists()
+
+
 def test_a_feed_that_lags_or_dies_is_told(scene, toy, monkeypatch):
     monkeypatch.setenv("GIT_COMMITTER_DATE", f"{datetime.now(UTC) + timedelta(weeks=3):%FT%T%z}")
     toy.pass_time(1)

@@ -11,9 +11,9 @@ SENTENCES: dict[NoteKind, str] = {
     "untestable": "Some revisions can't be tested. {}",
     "another-failure": "Some revisions fail in another way, which counts as neither right nor wrong. {}",
     "budget": "The budget of {} is spent.",
-    "import": "The subject fails on an import or can't start, at both ends, so neither says anything. If it "
+    "import": "The test fails on an import or can't start, at both ends, so neither says anything. If it "
     "lacks a package, name an environment that has it: --python, or `python` in the project's settings.",
-    "different-failures": "Both ends fail, each in its own way. Pick an end where the subject passes.",
+    "different-failures": "Both ends fail, each in its own way. Pick an end where the test passes.",
     "machine": "{} The same command goes on from here once that is fixed.",
     "good-fails": "--good failed and --bad passed. Exit status 0 counts as right, and any other as wrong.",
     "no-history": "Naming a commit needs the git history. {}",

@@ -124,7 +124,8 @@ class _Report:
     def _sides(self, change: Change) -> list[Sequence[str]]:
         names = ("before", "after")
         if change.culprit and change.culprit.commit == change.after.revision:
-            names = ("without it", "with it") if change.culprit.evidence == "patch" else ("parent", "culprit")
+            names = ("parent", "fix" if change.direction == "fixed" else "culprit")
+            names = ("without it", "with it") if change.culprit.evidence == "patch" else names
         return [
             self._row(name, side) for name, side in zip(names, (change.before, change.after), strict=True)
         ]
@@ -176,9 +177,7 @@ class _Report:
         for said, end in {_said(end): end for end in ends if end.example.outcome != "pass"}.items():
             yield self.page.block(f"At {short(end.revision)}", said)
         if self.result.verdict == "no-change" and all(end.failures for end in ends):
-            yield self.page.paragraph(
-                "It fails at --good too. Fix the subject, or give an end where it passes."
-            )
+            yield self.page.paragraph("It fails at --good too. Fix the test, or give an end where it passes.")
         elif self.result.verdict == "no-change" and not self.request.find_all:
             yield self.page.paragraph(
                 "It may have changed and changed back in between: --all looks for that."

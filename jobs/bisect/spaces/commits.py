@@ -121,4 +121,6 @@ class Commits(ABC):
             swept = scope.evidence.search(self.line(chain, undone), scope.oracle, find_all=True)
             if swept.flips:
                 return self.propose(chain[swept.flips[-1].before], after, undone)
+            if swept.conclusion.reason == "budget":
+                return scope.evidence.spent
         return Note(kind="older-branch", detail=f"See git log {fork[:10]}..{before[:10]}.")
