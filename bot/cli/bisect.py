@@ -68,7 +68,8 @@ def bisect(
     good: Annotated[str, typer.Option(metavar="REV", help="A release, a nightly's date or a git revision.")],
     bad: Annotated[str, typer.Option(metavar="REV", help="The other end.")],
     subject: Annotated[
-        str | None, typer.Argument(help="A case, a Python script or a pytest node id.")
+        str | None,
+        typer.Argument(help="A case, a script, a notebook, an issue's Markdown or a pytest node id."),
     ] = None,
     project: Annotated[
         str | None, typer.Option(metavar="NAME", help="triton, torch or a configured name.")

@@ -21,11 +21,12 @@ from oddlane.bot.cli.options import (
     subcommand,
 )
 from oddlane.bot.cli.progress import Display
-from oddlane.bot.cli.subjects import holds_only_tests
+from oddlane.bot.cli.subjects import is_for_pytest
 from oddlane.bot.reports.check.report import document, terminal
 from oddlane.bot.reports.check.sarif import sarif
 from oddlane.bot.reports.check.summary import progress
 from oddlane.bot.reports.text import count
+from oddlane.bot.scripts.files import script_in
 from oddlane.bot.settings.cache import parse_size
 from oddlane.jobs.check.baseline import read_baseline, write_baseline
 from oddlane.jobs.check.kinds import kinds_named
@@ -84,7 +85,8 @@ def check(
 ) -> None:
     """Run a program as it is, and find the lines of its Triton kernels that depend on an undefined lane or
     on unwritten memory, race, overflow or reach out of bounds."""
-    test = CheckTest(argv=_arguments(program or []), only=kinds_named(only or ()), large=large)
+    argv = _arguments(program or [])
+    test = CheckTest(argv=argv, source=script_in(Path(argv[0])), only=kinds_named(only or ()), large=large)
     target = known_target(target) if target is not None else None
     memory_limit = _bytes(max_size)
     ignored = [_code_and_reason(typed) for typed in ignore or ()]
@@ -156,8 +158,7 @@ def _arguments(typed: list[str]) -> tuple[str, ...]:
         return argv
     if not path.exists():
         raise UsageError(f"There is no script {argv[0]!r}. Use {USAGE}.")
-    are_tests = "::" in argv[0] or path.is_dir() or holds_only_tests(path)
-    return ("-m", "pytest", *argv) if are_tests else argv
+    return ("-m", "pytest", *argv) if is_for_pytest(argv[0]) else argv
 
 
 def _code_and_reason(typed: str) -> tuple[str, str]:

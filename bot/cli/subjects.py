@@ -1,10 +1,10 @@
-"""What a SUBJECT on the command line names: a case, a script, a pytest node or a command."""
+"""What a SUBJECT on the command line names: a case, a script, a report, a pytest node or a command."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from oddlane.bot.scripts.files import REPORT_SUFFIXES, holds_only_tests, script_in
 from oddlane.jobs.catalogue.catalogue import Catalogue
 from oddlane.jobs.check.kinds import ONLY_WHEN_LARGE, aim_named, kinds_named
 from oddlane.jobs.check.subject import python_arguments
@@ -47,27 +47,32 @@ def checked(
             raise UsageError("--check takes a script or a pytest node id, not a case.")
     aim = None if finding is None else aim_named(finding)
     large = large or bool(aim and aim.startswith(f"{ONLY_WHEN_LARGE}:"))
-    return CheckTest(argv=argv, only=kinds_named(only), large=large, finding=aim)
+    source = script_in(Path(argv[0])) if argv else None
+    return CheckTest(argv=argv, source=source, only=kinds_named(only), large=large, finding=aim)
 
 
 def _named(typed: str, catalogue: Catalogue, in_checkout: bool) -> Test:
     if catalogue.has_case(typed):
         return CaseTest(case=catalogue.case(typed).id)
     path = Path(typed.partition("::")[0])
+    if (source := script_in(path)) is not None:
+        return ScriptTest(path=path, source=source)
     exists = os.path.exists(path)  # noqa: PTH110 (Path.exists raises for a name that is too long)
     if not exists and path.suffix != ".py":
         return CaseTest(case=catalogue.case(typed).id)
     if not exists and not in_checkout:
         raise UsageError(f"There is no file {path}.")
-    if "::" in typed or path.is_dir() or (exists and holds_only_tests(path)):
+    if is_for_pytest(typed):
         return PytestTest(node=typed)
     if path.suffix.lower() != ".py":
         raise UsageError(f"{path} is not a Python script. To run it as a command, put it after `--`.")
     return ScriptTest(path=path.absolute() if exists and in_checkout else path)
 
 
-def holds_only_tests(path: Path) -> bool:
-    """Run as a script, such a file would pass everywhere without testing anything."""
-    text = path.read_text(errors="replace")
-    has_tests = re.search(r"^(def test|class Test)", text, re.MULTILINE)
-    return bool(has_tests) and not re.search(r"__main__|^test\w*\(", text, re.MULTILINE)
+def is_for_pytest(typed: str) -> bool:
+    """Whether a path names a test, a folder of tests, or a file with nothing but tests."""
+    path = Path(typed)
+    if "::" in typed or path.is_dir():
+        return True
+    is_python = path.is_file() and path.suffix.lower() not in REPORT_SUFFIXES
+    return is_python and holds_only_tests(path.read_text(errors="replace"))

@@ -41,11 +41,11 @@ class Message:
 
 
 def read(comment: str) -> Message:
-    text = re.sub(r"\r\n?", "\n", comment).removeprefix("\ufeff")
+    text = _plain(comment)
     source = text.split("\n")
     lines, scripts = [], []
     for token in _outside_quotations(MARKDOWN.parse(_without_earlier_message(text))):
-        if token.type == "fence" and token.info.lower().split()[:1] in [[name] for name in PYTHON]:
+        if token.type == "fence" and language_of(token) in PYTHON:
             scripts.append(token.content)
         elif token.type == "inline" and token.map:
             shown = _shown(token).translate(KEYBOARD).replace("\\\n", " ").split("\n")
@@ -54,6 +54,19 @@ def read(comment: str) -> Message:
                 del shown[0]
             lines += _commands(map(str.strip, shown))
     return Message(tuple(lines), tuple(scripts))
+
+
+def fences(markdown: str) -> list[Token]:
+    """The fenced blocks that are not quoted."""
+    return [token for token in _outside_quotations(MARKDOWN.parse(_plain(markdown))) if token.type == "fence"]
+
+
+def language_of(fence: Token) -> str:
+    return next(iter(fence.info.lower().split()), "")
+
+
+def _plain(markdown: str) -> str:
+    return re.sub(r"\r\n?", "\n", markdown).removeprefix("\ufeff")
 
 
 def _without_earlier_message(text: str) -> str:

@@ -163,3 +163,9 @@ def test_a_line_is_silenced_from_the_command_line_only_with_a_reason(oddlane, tm
     for typed in ("tl.load(row", "tl.load(row # ", "# all of them"):
         ran = oddlane("check", "--ignore", typed, "sums.py")
         assert (ran.status, "then # and a reason" in ran.err) == (2, True)
+
+
+def test_a_finding_in_an_issues_markdown_names_its_line_there(oddlane, tmp_path):
+    (tmp_path / "issue.md").write_text(f"It is wrong.\n\n```python\n{kernels()}```\n\n```python\n{LAUNCH}```")
+    ran = oddlane("check", "--target", "interpreter", "issue.md")
+    assert (ran.status, ran.out.splitlines()[0]) == (1, "issue.md:13: undefined-lane in total"), ran.err
