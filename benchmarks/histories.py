@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.support import bisecting, generated
@@ -45,22 +46,29 @@ def git_bisect(story: generated.Story, folder: Path) -> tuple[str, int]:
     return grade, said.count("running ")
 
 
+def both(seed: int, real: bool) -> tuple[tuple[str, int], tuple[str, int]]:
+    story = generated.generate(seed)
+    with tempfile.TemporaryDirectory() as name:
+        results = oddlane(story, Path(name), real), git_bisect(story, Path(name))
+    if results[0][0] != "right":
+        print(f"Seed {seed}: {results[0][0]}", file=sys.stderr, flush=True)
+    return results
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--histories", type=int, default=1000)
     parser.add_argument("--real", type=int, default=0)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     os.environ["LC_ALL"] = "C"
     counts = {"oddlane": Counter(), "git bisect run": Counter()}
-    for number in range(options.histories):
-        story = generated.generate(options.first_seed + number)
-        with tempfile.TemporaryDirectory() as name:
-            results = oddlane(story, Path(name), number < options.real), git_bisect(story, Path(name))
-        for counted, (grade, builds) in zip(counts.values(), results, strict=True):
-            counted.update({grade: 1, "builds": builds})
-        if results[0][0] != "right":
-            print(f"Seed {story.seed}: {results[0][0]}", file=sys.stderr, flush=True)
+    seeds = range(options.first_seed, options.first_seed + options.histories)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for results in pool.map(both, seeds, (number < options.real for number in range(len(seeds)))):
+            for counted, (grade, builds) in zip(counts.values(), results, strict=True):
+                counted.update({grade: 1, "builds": builds})
     print("| tool | the commit | a range that holds it, or can't tell | wrong | mean builds |")
     print("|---|---:|---:|---:|---:|")
     for tool, counted in counts.items():

@@ -11,6 +11,7 @@ from oddlane.jobs.bisect.spaces.builds import Builds
 from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, undo_all
 from oddlane.jobs.bisect.spaces.overlays import Overlays
 from oddlane.jobs.bisect.verify import Confirmed, Refuted, Unverified, side_of_the_bad_end, verify
+from oddlane.jobs.environments.native import native_commits
 
 MOST_SUSPECTS = 12
 MOST_FAULTS_AT_ONCE = 6
@@ -141,13 +142,16 @@ class CommitSearch:
             earlier = repository.between(lead.before, lead.after) if lead else ()
             later = repository.between(self.before, self.end.commit)
             why |= {commit: "later" for commit in (*earlier, *later) if commit not in why}
+            why |= dict.fromkeys(scope.ask(native_commits, self.after, self.before), "older-branch")
         leads = {lead.after: "lead"} if lead and not lead.obstacles and lead.after in why else {}
         shown = islice(({**leads, **why} | leads).items(), NAMED_CANDIDATES)
-        shallow = [Note(kind="shallow")] * (not repository.cut_off().isdisjoint(why))
+        notes = [Note(kind="shallow")] * (not repository.cut_off().isdisjoint(why))
+        if "older-branch" in why.values():
+            notes.append(Note(kind="backport", detail=f"git log {self.after[:10]}..{self.before[:10]}"))
         found = {
             "candidates": tuple(why),
             "until": self.end.commit if "later" in why.values() else None,
             "suspects": tuple(Candidate(**dict(scope.named(commit)), why=reason) for commit, reason in shown),
         }
         change = self._change(Suspect(self.before, self.after), self._sides).model_copy(update=found)
-        return change.noting(*self._notes, *shallow)
+        return change.noting(*self._notes, *notes)

@@ -42,6 +42,7 @@ NoteKind = Literal[
     "no-builds",
     "merged-branch",
     "older-branch",
+    "backport",
     "refuted",
     "no-undo",
     "later-edits",
@@ -90,9 +91,10 @@ class Culprit(NamedCommit):
 
 
 class Candidate(NamedCommit):
-    why: Literal["lead", "first-failure", "later"]
+    why: Literal["lead", "first-failure", "later", "older-branch"]
     """`lead`: it flips, but could not be verified. `first-failure`: it lies where the failure first shows.
-    `later`: it comes after that, and has not been ruled out."""
+    `later`: it comes after that, and has not been ruled out. `older-branch`: only the older end has it, and
+    it may be the fix of a fault that both ends had."""
 
 
 class Sample(Data):

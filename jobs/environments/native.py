@@ -39,6 +39,11 @@ def touches_native(repository: Repository, project: Project, one: str, other: st
     return not only_python(repository, project, one, other)
 
 
+def native_commits(repository: Repository, project: Project, before: str, after: str) -> list[str]:
+    """The commits in `before..after` that change native sources, oldest first."""
+    return repository.text("rev-list", "--reverse", f"{before}..{after}", "--", *project.native).split()
+
+
 def is_pure_python(repository: Repository, project: Project, commit: str) -> bool:
     """Whether a commit's files can be imported as they are."""
     paths = repository.changed_paths(empty_tree(repository), commit)

@@ -202,7 +202,7 @@ def test_a_budget_spent_on_the_older_branch_leaves_the_newer_in_the_range(histor
 
     change = only_change(bisect("--good", "release", "--max-builds", "3"), "range")
 
-    assert (culprit in change["candidates"], notes(change)) == (True, ["budget"])
+    assert (culprit in change["candidates"], notes(change)) == (True, ["budget", "backport"])
 
 
 def test_a_range_that_a_shallow_clone_cuts_says_so(history, bisect, tmp_path):

@@ -63,6 +63,18 @@ def test_a_fix_that_only_the_older_branch_got_leads_back_to_the_fault(toy, bisec
     assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "overlay")
 
 
+def test_a_native_fix_that_only_the_older_branch_got_is_in_the_range(toy, bisect):
+    toy.release("0.9.0")
+    fault = toy.commit("Double it natively", toy.native("FACTOR = 2\n"))
+    fix = toy.release("1.0.0", on_branch=lambda: toy.commit("Fix it", toy.native("FACTOR = 2 // 2\n")))
+    toy.pass_time()
+    toy.release("1.1.0")
+
+    unbuilt = only_change(bisect("1.0.0", "1.1.0", "--max-builds", "0"), "range")
+    assert (unbuilt["candidates"][-1], notes(unbuilt)[-1]) == (fix, "backport")
+    assert blamed(bisect("1.0.0", "1.1.0")) == (fault, "build")
+
+
 def test_a_revert_on_the_older_branch_leads_to_what_it_reverted(toy, bisect):
     culprit = toy.break_python()
     toy.pass_time()

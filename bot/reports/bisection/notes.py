@@ -32,6 +32,8 @@ SENTENCES: dict[NoteKind, str] = {
     "merged-branch": "The change came in with a merge, but the merged branch can't be tested by itself.",
     "older-branch": "The ends differ only because of a commit on the older end's own branch. No commit "
     "before the branches part was found to behave like that end. {}",
+    "backport": "The older end has native commits of its own, which are candidates too: {}. If one of them "
+    "is a fix that the newer end lacks, the fault itself is older than both ends.",
     "refuted": "The change first shows at {}, but that alone is not why the bad end differs.",
     "no-undo": "The suspect could not be undone on the bad end, so it may have been fixed since and a later "
     "commit may be the cause.",
