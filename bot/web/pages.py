@@ -12,7 +12,8 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse,
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.redaction import Redactor
 from oddlane.bot.web import front, job, matrix
-from oddlane.bot.web.access import COOKIE, LOGIN_SECONDS, Lock, Viewer
+from oddlane.bot.web.access import Viewer
+from oddlane.bot.web.login import COOKIE, LOGIN_SECONDS, Logins
 from oddlane.bot.web.renderer import Renderer
 
 HEADERS = {
@@ -39,7 +40,7 @@ async def _form(request: Request) -> dict[str, str]:
 class Site:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
-        self._lock = Lock(bot.settings.variables.pages_token)
+        self._logins = Logins(bot.settings.variables.pages_token, bot.database)
         self._renderer = Renderer(Redactor(bot.settings).hide)
 
     def front_page(self, request: Request) -> Response:
@@ -69,14 +70,15 @@ class Site:
 
     def login(self, request: Request, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
         back = form["back"] if re.fullmatch(f"jobs/{JOB_ID}(/log)?", form.get("back", "")) else ""
-        if not self._lock.fits(form.get("token", "")):
+        if not self._logins.is_the_token(form.get("token", "")):
             return self._page(request, "login.html", 403, back=back, refused=True)
         response = RedirectResponse(f"./{back}", 303, HEADERS)
         secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-        response.set_cookie(COOKIE, self._lock.cookie(), LOGIN_SECONDS, secure=secure, httponly=True)
+        response.set_cookie(COOKIE, self._logins.begin(), LOGIN_SECONDS, secure=secure, httponly=True)
         return response
 
-    def logout(self) -> Response:
+    def logout(self, request: Request) -> Response:
+        self._logins.end(request)
         response = RedirectResponse("./", 303, HEADERS)
         response.delete_cookie(COOKIE)
         return response
@@ -88,14 +90,14 @@ class Site:
     @contextmanager
     def _viewer(self, request: Request) -> Iterator[Viewer]:
         with self._bot.database.reading() as session:
-            yield Viewer(self._bot, session, signed_in=self._lock.admits(request))
+            yield Viewer(self._bot, session, signed_in=self._logins.is_signed_in(request))
 
     def _page(self, request: Request, template: str, status: int = 200, **values: Any) -> Response:
         text = self._renderer.render(
             template,
             root="../" * (request.url.path.count("/") - 1) or "./",
-            signed_in=self._lock.admits(request),
-            has_token=self._lock.token is not None,
+            signed_in=self._logins.is_signed_in(request),
+            has_token=self._logins.has_token,
             **values,
         )
         return HTMLResponse(text, status, HEADERS)

@@ -10,8 +10,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from oddlane.bot.handlers import visibility
 from oddlane.bot.settings.model import Settings
-from oddlane.bot.web.access import LOGIN_SECONDS
 from oddlane.bot.web.app import create_app
+from oddlane.bot.web.login import LOGIN_SECONDS
 from tests.support.github import Fault
 from tests.support.story import TOKEN, story
 
