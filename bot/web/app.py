@@ -16,6 +16,7 @@ from oddlane.bot.handlers import outages
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.hooks import take
 from oddlane.bot.web import metrics
+from oddlane.bot.web.login import GUESS_SECONDS, ThrottledError
 from oddlane.bot.web.pages import page_routes
 from oddlane.bot.web.renderer import STATIC
 from oddlane.bot.web.webhook import webhook_routes
@@ -34,6 +35,7 @@ def create_app(bot: Bot, wake: Callable[[], None]) -> FastAPI:
     app = FastAPI(title="oddlane", openapi_url=None, redirect_slashes=False)
     app.add_middleware(GZipMiddleware, compresslevel=1)
     app.add_exception_handler(UnableError, _database_away)
+    app.add_exception_handler(ThrottledError, _throttled)
 
     @app.api_route("/healthz", methods=["GET", "HEAD"])
     def healthz() -> Response:
@@ -65,6 +67,11 @@ def listen(host: str, port: int) -> socket.socket:
     # asyncio sets this only on sockets of its own making. Without it, an answer can wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _throttled(request: Request, error: Exception) -> Response:
+    text = "Too many wrong tokens came from your address. Try again in a minute.\n"
+    return PlainTextResponse(text, 429, {"retry-after": str(GUESS_SECONDS)})
 
 
 def _database_away(request: Request, error: Exception) -> Response:

@@ -2,6 +2,7 @@
 
 import hmac
 import secrets
+import threading
 import time
 
 from fastapi import Request
@@ -14,6 +15,12 @@ from oddlane.jobs.store.database import Database
 COOKIE = "oddlane"
 LOGIN_SECONDS = 30 * 24 * 3600
 PREFIX = "login "
+GUESSES = 10
+GUESS_SECONDS = 60
+
+
+class ThrottledError(Exception):
+    """An address has sent too many wrong tokens."""
 
 
 class Logins:
@@ -22,6 +29,8 @@ class Logins:
     def __init__(self, token: SecretStr | None, database: Database) -> None:
         self._token = token.get_secret_value().strip().encode() if token else b""
         self._database = database
+        self._lock = threading.Lock()
+        self._wrong: list[tuple[float, str]] = []
 
     @property
     def has_token(self) -> bool:
@@ -29,15 +38,25 @@ class Logins:
 
     def is_signed_in(self, request: Request) -> bool:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self.is_the_token(offered):
+        if scheme.lower() == "bearer" and self.is_the_token(request, offered):
             return True
         if not (self._token and COOKIE in request.cookies):
             return False
         with self._database.reading() as session:
             return bool(mark(session, self._name(request.cookies[COOKIE]), 0) > time.time())
 
-    def is_the_token(self, offered: str) -> bool:
-        return self.has_token and hmac.compare_digest(offered.strip().encode(), self._token)
+    def is_the_token(self, request: Request, offered: str) -> bool:
+        """After too many wrong ones it refuses to compare, or the answer would still confirm a guess."""
+        if not self._token:
+            return False
+        address, now = request.client.host if request.client else "", time.monotonic()
+        with self._lock:
+            self._wrong = [(when, who) for when, who in self._wrong if when > now - GUESS_SECONDS]
+            if sum(who == address for _, who in self._wrong) >= GUESSES:
+                raise ThrottledError
+            if not (is_right := hmac.compare_digest(offered.strip().encode(), self._token)):
+                self._wrong.append((now, address))
+        return is_right
 
     def begin(self) -> str:
         """Stores a login, and returns its cookie."""

@@ -70,7 +70,7 @@ class Site:
 
     def login(self, request: Request, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
         back = form["back"] if re.fullmatch(f"jobs/{JOB_ID}(/log)?", form.get("back", "")) else ""
-        if not self._logins.is_the_token(form.get("token", "")):
+        if not self._logins.is_the_token(request, form.get("token", "")):
             return self._page(request, "login.html", 403, back=back, refused=True)
         response = RedirectResponse(f"./{back}", 303, HEADERS)
         secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
@@ -87,16 +87,21 @@ class Site:
         with self._viewer(request) as viewer:
             return job.read(viewer, int(job_id)) if re.fullmatch(JOB_ID, job_id) else None
 
+    def _is_signed_in(self, request: Request) -> bool:
+        if not hasattr(request.state, "signed_in"):
+            request.state.signed_in = self._logins.is_signed_in(request)
+        return bool(request.state.signed_in)
+
     @contextmanager
     def _viewer(self, request: Request) -> Iterator[Viewer]:
         with self._bot.database.reading() as session:
-            yield Viewer(self._bot, session, signed_in=self._logins.is_signed_in(request))
+            yield Viewer(self._bot, session, signed_in=self._is_signed_in(request))
 
     def _page(self, request: Request, template: str, status: int = 200, **values: Any) -> Response:
         text = self._renderer.render(
             template,
             root="../" * (request.url.path.count("/") - 1) or "./",
-            signed_in=self._logins.is_signed_in(request),
+            signed_in=self._is_signed_in(request),
             has_token=self._logins.has_token,
             **values,
         )
