@@ -32,7 +32,7 @@ def bisection(
         kernels = needs_kernels(catalogue, plan(catalogue, [test.case], [target] if target else []))
     else:
         kernels = isinstance(test, CheckTest) or target is not None
-    return Request(
+    request = Request(
         project=project.model_copy(update={"kernels": project.kernels or kernels}),
         test=test,
         target=target,
@@ -42,6 +42,8 @@ def bisection(
         words=tuple(sorted(set(re.findall(r"\.([A-Za-z_]\w{2,40})", _text(test, catalogue, folder))))),
         **fields,
     )
+    request.check_by()
+    return request
 
 
 def _pinned(project: Project, projects: Mapping[str, Project]) -> dict[str, Project]:

@@ -13,6 +13,8 @@ from typing import Protocol
 from oddlane.jobs.bisect.driver import Wanted, step
 from oddlane.jobs.bisect.evidence import Probed
 from oddlane.jobs.bisect.lookups import Lookups
+from oddlane.jobs.bisect.oracle import NEW_OUTPUT
+from oddlane.jobs.bisect.output import OutputChange
 from oddlane.jobs.bisect.request import Budget, Request
 from oddlane.jobs.bisect.result import Note, Result
 from oddlane.jobs.data import digest
@@ -119,6 +121,7 @@ class LocalSearch:
         A variable or an imported file may have changed since, and the key can't cover them all.
         """
         sides = [side for change in result.changes for side in (change.before, change.after)]
+        by_output = any(side.example.signature == NEW_OUTPUT for side in sides)
         for variant in (sample.variant for sample in sides or result.ends):
             earlier = [(probe, done) for probe, done in resumed if probe.variant == variant and done.ran]
             said = {(run.outcome, run.signature) for _, done in earlier for run in done.runs}
@@ -128,6 +131,9 @@ class LocalSearch:
                 ).result()
                 self.effort.runs += again.ran
                 if said != {(run.outcome, run.signature) for run in again.runs}:
+                    return True
+                printed = [run.printed or "" for _, done in earlier for run in done.runs]
+                if by_output and OutputChange.between(printed, [run.printed or "" for run in again.runs]):
                     return True
         return False
 

@@ -168,6 +168,8 @@ class RunSummary(Data):
     """Measurements whose rise is a change, such as registers and spills."""
     output: str = ""
     """The end of what it printed."""
+    printed: str | None = None
+    """If it passed: a script's standard output, or all of a command's output. None if that is too long."""
 
 
 class Run(RunSummary):

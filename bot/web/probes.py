@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from oddlane.jobs.bisect.oracle import Oracle
+from oddlane.jobs.bisect.oracle import NEW_OUTPUT, Oracle
 from oddlane.jobs.bisect.result import Change, Sample
 from oddlane.jobs.model import Probe, ProbeResult, Run, Variant, Wheel
 from oddlane.jobs.queue.tasks import Task
@@ -65,7 +65,9 @@ def stages_of(tasks: Sequence[Task], changes: Sequence[Change]) -> list[Stage]:
         return []
     # As in the search, the first two ends say what counts: a figure that rose may be the failure.
     top = next(iter(lines.values()))
-    oracle = Oracle.of_ends(*(_runs(task for _, task in top.get(end, ())) for end in (0, max(top))))
+    older, newer = (_runs(task for _, task in top.get(end, ())) for end in (0, max(top)))
+    by_output = any(change.failing.example.signature == NEW_OUTPUT for change in changes)
+    oracle = Oracle.of_ends(older, newer, by="output" if by_output else "status")
     culprits = {change.culprit.commit for change in changes if change.culprit}
     return [
         Stage([_point(position, line[position], oracle, culprits) for position in sorted(line)])

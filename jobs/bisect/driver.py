@@ -25,6 +25,15 @@ class Wanted:
 
 def step(request: Request, table: Sequence[Probed], lookups: Lookups, width: int = 1) -> Wanted | Result:
     """Asks for about `width` probes at once. Raises UnableError if the ends can't be listed."""
+    first = _step(request, table, lookups, width)
+    if isinstance(first, Wanted) or first.changes or not request.falls_back_on_output:
+        return first
+    # Only now: on a wheel, a commit may print differently while its own build fails outright.
+    second = _step(request.model_copy(update={"by": "output"}), table, lookups, width)
+    return second if isinstance(second, Wanted) or second.changes or first.verdict == "no-change" else first
+
+
+def _step(request: Request, table: Sequence[Probed], lookups: Lookups, width: int) -> Wanted | Result:
     evidence = Evidence(request, table, lookups.provider.is_ready, width)
     bisection = _Bisection(Scope(request, lookups, evidence, request.project, request.held))
     try:
@@ -106,7 +115,11 @@ class _Bisection:
 
     def _result(self, searched: Searched, *, swapped: bool) -> Result:
         conclusion, changes, notes = searched.conclusion, tuple(self.changes.values()), []
-        if changes:
+        if self.request.by == "output" and any(
+            end.passes and end.example.printed is None for end in searched.ends
+        ):
+            notes.append(Note(kind="long-output"))
+        if changes and not searched.oracle.output:
             good, bad = searched.ends[::-1] if swapped else searched.ends
             if good.failures / good.runs > bad.failures / bad.runs:
                 notes.append(Note(kind="good-fails"))

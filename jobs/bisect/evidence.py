@@ -12,6 +12,7 @@ from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Note, Sample
 from oddlane.jobs.model import Build, Probe, ProbeResult, Run, Variant
 from oddlane.jobs.search import Ask, BudgetLeft, Checking, Conclusion, CountedRun, Flip, decide
+from oddlane.jobs.search.ends import END_RUNS
 from oddlane.jobs.search.placement import MOST_SKIPS
 
 Probed = tuple[Probe, ProbeResult]
@@ -73,7 +74,7 @@ class Evidence:
             self._rows[row[0].variant].append(row)
         self._rows = dict(self._rows)
         self._order = {variant: number for number, variant in enumerate(self._rows)}
-        self._checkings: dict[tuple[str, bool], Checking] = {}
+        self._checkings: dict[tuple[str, object, bool], Checking] = {}
         budget, results = request.budget, [result for _, result in table]
         self._late = budget.seconds is not None and sum(each.seconds for each in results) >= budget.seconds
         runs = 0 if self._late else budget.runs - sum(len(each.runs) for each in results)
@@ -96,7 +97,7 @@ class Evidence:
         last = len(line.revisions) - 1
         chosen = self._chosen(line, oracle or Oracle())
         if oracle is None:
-            oracle = Oracle.of_ends(*(self._runs(chosen[end]) if end in chosen else () for end in (0, last)))
+            oracle = self._oracle_of_ends(line, chosen)
         kept = line.builds_kept if {0, last} <= chosen.keys() else 0
         builds = last + 1 if line.builds_kept is None else max(0, self._left.builds - (kept or 0))
         step = decide(
@@ -179,9 +180,21 @@ class Evidence:
             pinned=result.versions,
         )
 
+    def _oracle_of_ends(self, line: Line, chosen: Mapping[int, Variant]) -> Oracle:
+        ends = 0, len(line.revisions) - 1
+        older, newer = (self._runs(chosen[end]) if end in chosen else [] for end in ends)
+        oracle = Oracle.of_ends(
+            older, newer, by=self._request.by, names=[line.revisions[end] for end in ends]
+        )
+        if oracle.is_learning and self._left.runs:
+            # In turns, so that what changes with the hour shows at both ends.
+            end = ends[len(newer) < len(older)]
+            self._stop(line, [(end, chosen[end], min(END_RUNS, self._left.runs))])
+        return oracle
+
     def _checking(self, oracle: Oracle, fresh_apart: bool) -> Checking:
         assert oracle.signature is not None
-        key = oracle.signature, fresh_apart
+        key = oracle.signature, oracle.output, fresh_apart
         if key not in self._checkings:
             trials: dict[int, list[CountedRun]] = defaultdict(list)
             for probe, result in (row for rows in self._rows.values() for row in rows):

@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from oddlane.jobs.bisect.output import RUNS_TO_LEARN_NOISE, OutputChange
+from oddlane.jobs.bisect.request import By
 from oddlane.jobs.model import Run
 from oddlane.jobs.search import CountedRun
 
 Side = Literal["old", "new", "skip"]
 RISE = "a figure rose"
+NEW_OUTPUT = "its output changed"
 MORE_SUBTESTS = "more subtests fail"
 # Paths, versions and addresses differ between two environments that fail alike.
 INCIDENTAL = re.compile(r"/\S+/\S+|\d+\.\d+\.\d+\S*|0x[0-9a-f]+")
@@ -27,11 +30,20 @@ class Oracle:
     """The subtests that fail at one end only. A run that skips them all has not passed them."""
     known: frozenset[str] = frozenset()
     """The subtests that fail at both ends, where one end fails more of them."""
+    output: OutputChange | None = None
+    """Where both ends pass: what the newer one prints differently."""
+    is_learning: bool = False
+    """The ends seem to differ, but need more runs to tell that from noise."""
 
     @classmethod
-    def of_ends(cls, older: Sequence[Run], newer: Sequence[Run]) -> "Oracle":
+    def of_ends(
+        cls, older: Sequence[Run], newer: Sequence[Run], *, by: By | None = None, names: Sequence[str] = ()
+    ) -> "Oracle":
+        """`names` are the two revisions."""
         both = (*older, *newer)
         if older and newer and all(run.outcome == "pass" for run in both):
+            if by == "output":
+                return cls._by_output(older, newer, names)
             before, after = older[0].figures, newer[0].figures
             return cls(ceilings={name: low for name, low in before.items() if after.get(name, low) > low})
         ends = [{frozenset(run.failing) for run in end} for end in (older, newer)]
@@ -40,6 +52,16 @@ class Oracle:
             if fewer < more:
                 return cls(changed=more - fewer, known=fewer)
         return cls(changed=frozenset(subtest for run in both for subtest in run.failing))
+
+    @classmethod
+    def _by_output(cls, older: Sequence[Run], newer: Sequence[Run], names: Sequence[str]) -> "Oracle":
+        old, new = ([run.printed for run in end if run.printed is not None] for end in (older, newer))
+        if len(old) < len(older) or len(new) < len(newer):
+            return cls()
+        output = OutputChange.between(old, new, names)
+        if output and min(len(old), len(new)) < RUNS_TO_LEARN_NOISE:
+            return cls(is_learning=True)
+        return cls(output=output)
 
     def side(self, *, failing: bool) -> Side:
         return "new" if failing == (self.direction == "regressed") else "old"
@@ -62,11 +84,13 @@ class Oracle:
         )
 
     def judge(self, run: Run) -> Run:
-        """The run, with its outcome changed to reflect only the subtests and figures that matter."""
+        """The run, with its outcome changed to reflect only the subtests, figures and output that matter."""
         if run.outcome == "fail" and run.failing and self.changed:
             run = self._by_subtests(run)
         if run.outcome != "pass":
             return run
+        if self.output:
+            return _by_output(run, self.output)
         skipped = bool(self.changed) and self.changed <= set(run.untried)
         if skipped or not self.ceilings.keys() <= run.figures.keys():
             return Run(outcome="unsupported", detail="It can't run the part of the case that changed.")
@@ -75,8 +99,7 @@ class Oracle:
             for name, low in self.ceilings.items()
             if run.figures[name] > low
         ]
-        failure = {"outcome": "fail", "failure": "assertion", "signature": RISE, "detail": "\n".join(risen)}
-        return run.model_copy(update=failure) if risen else run
+        return _failing(run, RISE, "\n".join(risen)) if risen else run
 
     def _by_subtests(self, run: Run) -> Run:
         changed = [subtest for subtest in run.failing if subtest in self.changed]
@@ -87,6 +110,19 @@ class Oracle:
             return run.model_copy(update={"outcome": "pass", "failure": None, "signature": "", "detail": ""})
         other = " | ".join([run.signature, *run.failing])
         return run if changed else run.model_copy(update={"signature": other})
+
+
+def _by_output(run: Run, output: OutputChange) -> Run:
+    changes = None if run.printed is None else output.changes_in(run.printed)
+    if changes is None:
+        detail = f"It prints what neither end prints: {run.output[-300:].strip() or 'nothing'}"
+        return run.model_copy(update={"outcome": "unsupported", "detail": detail})
+    return _failing(run, NEW_OUTPUT, changes) if changes else run
+
+
+def _failing(run: Run, signature: str, detail: str) -> Run:
+    failure = {"outcome": "fail", "failure": "assertion", "signature": signature, "detail": detail}
+    return run.model_copy(update=failure)
 
 
 def values_of(run: Run) -> str:

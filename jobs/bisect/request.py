@@ -1,7 +1,7 @@
 """What to bisect, with every name in it already resolved."""
 
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from pydantic import Field
 
@@ -12,6 +12,7 @@ from oddlane.jobs.projects import Project
 from oddlane.jobs.search import DEFAULT_BUDGET
 
 Level = Literal["release", "nightly", "commit"]
+By = Literal["status", "output"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 
 
@@ -35,6 +36,8 @@ class Request(Data):
     target: str | None = None
     pinned: dict[str, Project] = Field(default_factory=dict)
     """The projects that a pin may lead into, by name."""
+    by: By | None = None
+    """What to compare. None is the status, and then a script's output if the status shows no change."""
     stop_at: Level = "commit"
     find_all: bool = False
     python: Path | None = None
@@ -60,9 +63,24 @@ class Request(Data):
     def needs_a_target(self) -> bool:
         return self.project.kernels or self.test.kind == "case"
 
+    @property
+    def falls_back_on_output(self) -> bool:
+        return self.by is None and self.test.kind == "script" and not self.seen_on_wheels
+
+    def check_by(self) -> None:
+        if self.by not in (None, "status") and self.test.kind not in ("script", "command"):
+            raise UsageError(f"--by {self.by} takes a script or a command, and no --check.")
+
     def check_ends(self) -> None:
         if self.good == self.bad:
             raise UsageError(f"--good and --bad are the same revision, {self.good.revision}.")
         reachable = LEVELS[LEVELS.index(self.good.level) :] if self.starts_from_wheels else ("commit",)
         if self.stop_at not in reachable:
             raise UsageError(f"--stop-at {self.stop_at} can't start from these ends: it needs two wheels.")
+
+
+def by_named(typed: str) -> By:
+    for by in get_args(By):
+        if typed.strip().lower() == by:
+            return cast(By, by)
+    raise UsageError(f"--by takes {' or '.join(get_args(By))}, not {typed!r}.")

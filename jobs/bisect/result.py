@@ -51,6 +51,7 @@ NoteKind = Literal[
     "crossed-pin",
     "crossed-neither",
     "unseen",
+    "long-output",
 ]
 
 

@@ -12,13 +12,14 @@ from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.environments.variables import Variables
 from oddlane.jobs.execution.forkserver import BaseServer, ForkServers
-from oddlane.jobs.execution.judging import NO_DEVICE, judge_program
+from oddlane.jobs.execution.judging import NO_DEVICE, OUTPUT_KEPT, judge_program
 from oddlane.jobs.execution.pytest_report import SKIPPED, judge_pytest
 from oddlane.jobs.execution.workspace import Access
 from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest
 from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import Ended
 from oddlane.repro import emulation
+from oddlane.repro.harness import printing
 
 Program = ScriptTest | PytestTest | CommandTest
 
@@ -74,7 +75,13 @@ class ProgramRun:
                 ended = self._launch(arguments, variables, view, writable)
         if isinstance(self._test, PytestTest):
             return judge_pytest(ended, report, Path(self._test.node.partition("::")[0]))
-        return judge_program(ended, self._script)
+        if self._script:
+            output, printed = printing.split(ended.output)
+            ended = replace(ended, output=output)
+        else:
+            printed = ended.output if len(ended.output) <= OUTPUT_KEPT else None
+        seen = judge_program(ended, self._script)
+        return seen.model_copy(update={"printed": printed}) if seen.outcome == "pass" else seen
 
     def _place_script(self, script: ScriptTest) -> Path:
         if script.source is None:

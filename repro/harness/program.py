@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import emulation
-from . import layers
+from . import layers, printing
 
 
 def run(arguments: list[str], paths: list[str]) -> NoReturn:
@@ -27,7 +27,8 @@ def run(arguments: list[str], paths: list[str]) -> NoReturn:
         if is_module:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
         else:
-            runpy.run_path(sys.argv[0], run_name="__main__")
+            with printing.copied_if_it_passes():
+                runpy.run_path(sys.argv[0], run_name="__main__")
     except Exception as error:
         print(traceback_from_the_test(error), end="", file=sys.stderr)
         sys.exit(1)

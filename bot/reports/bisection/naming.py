@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from oddlane.bot.reports.text import count
+from oddlane.jobs.bisect.oracle import NEW_OUTPUT
 from oddlane.jobs.bisect.request import Budget, Request
 from oddlane.jobs.bisect.result import Sample
 from oddlane.jobs.model import (
@@ -55,6 +56,8 @@ def _without(undone: Sequence[Diff]) -> str:
 
 
 def tally(sample: Sample) -> str:
+    if sample.example.signature == NEW_OUTPUT:
+        return f"prints differently in {sample.failures} of {count(sample.runs, 'run')}"
     if sample.failures:
         return f"fails {sample.failures} of {count(sample.runs, 'run')}"
     if sample.passes:
@@ -69,6 +72,7 @@ def replay(request: Request, options: Sequence[str]) -> str:
     if request.project.name != "triton" and "--repo" not in options:
         words += ["--project", request.project.name]
     words += ["--target", request.target] if request.target else []
+    words += ["--by", request.by] if request.by else []
     words += ["--stop-at", request.stop_at] if request.stop_at != "commit" else []
     words += [word for each in request.held for word in ("--with", f"{each.project}=={each.version}")]
     budget, usual = request.budget, Budget()

@@ -43,6 +43,7 @@ SENTENCES: dict[NoteKind, str] = {
     "crossed-project": "The upgrade also takes {}. Trying each alone shows that this is not the cause.",
     "crossed-pin": "The upgrade also takes {}. Trying each alone shows that this is the cause.",
     "crossed-neither": "The upgrade also takes {}. Tried alone, neither upgrade is shown to be the cause.",
+    "long-output": "It prints too much to compare, so only its exit status was. Make it print less.",
     "unseen": "A change that was undone within {} revisions could have been missed.",
 }
 CHECKS: dict[CheckKind, str] = {

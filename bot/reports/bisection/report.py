@@ -9,6 +9,7 @@ from oddlane.bot.reports.bisection.naming import how_it_ran, name_of, replay, sh
 from oddlane.bot.reports.bisection.notes import check_sentence, sentence
 from oddlane.bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
 from oddlane.bot.reports.text import count
+from oddlane.jobs.bisect.oracle import NEW_OUTPUT
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Change, NamedCommit, Note, Result, Sample
 
@@ -101,12 +102,7 @@ class _Report:
             yield page.paragraph(
                 f"A lead, which could not be confirmed: {page.code(short(lead.commit))}, {title}"
             )
-        if change.direction == "drifted":
-            yield page.paragraph(
-                "This is drift: nothing that is documented broke, but code may depend on it."
-            )
-        failing = change.failing
-        yield page.block("What went wrong" if failing is change.before else "What goes wrong", _said(failing))
+        yield from self._what_changed(change)
         yield page.table(("", "revision", "run as", "result"), self._sides(change))
         yield page.paragraph(self._path(change))
         if change.culprit and change.culprit.checks:
@@ -115,6 +111,20 @@ class _Report:
         yield from self._candidates(change)
         if difference := ir_difference(change):
             yield page.block("The difference in the IR", difference, "diff", folded=True)
+
+    def _what_changed(self, change: Change) -> Iterator[str]:
+        page, failing = self.page, change.failing
+        if failing.example.signature == NEW_OUTPUT:
+            yield page.paragraph(
+                "It passes at both ends, but prints differently. Either output may be the right one."
+            )
+            yield page.block("The change in its output", _said(failing), "diff")
+            return
+        if change.direction == "drifted":
+            yield page.paragraph(
+                "This is drift: nothing that is documented broke, but code may depend on it."
+            )
+        yield page.block("What went wrong" if failing is change.before else "What goes wrong", _said(failing))
 
     def _title(self, project: str, commit: NamedCommit) -> str:
         page, web, number = self.page, _web(self.request, project), commit.pull_request
