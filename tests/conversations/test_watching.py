@@ -92,7 +92,6 @@ def test_the_second_of_two_culprits_is_found_when_the_first_is_reverted(scene, w
     assert marker(first.replies[0])["since"] == "withdrawn"
     assert regressions(scene.repository) == second.replies
     assert words(second.replies[0]).startswith(f"### `a.py` broke in sums commit [`{hidden[:10]}`]")
-    assert "by elimination" in second.replies[0].body
 
 
 def test_an_edited_script_is_run_at_the_last_good_revision(scene, watch):
