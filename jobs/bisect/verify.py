@@ -220,22 +220,32 @@ class _Verification:
         if not repository.is_ancestor(suspect.after, end.commit):
             raise self._refuted(suspect.before)
         self._no_tested_commit_is_good()
-        edits = self.space.later_edits(suspect, end.commit)
-        edits = [edit for edit in edits if all(edit.end != other.start for other in self.others)]
+        edits = self._later_edits()
         if not edits and self._every_later_wheel_fails_alike():
             return
         undone = self._undo(self._at_the_bad_end(), end.commit, "undo")
-        if not undone and edits:
-            # Later commits have rewritten its lines, so undo it in the last commit that has them intact.
-            intact = edits[0].start
-            pairs = ((way(intact, self.without), way(intact, self.others)) for way in self.space.ways(intact))
-            undone = self._undo(pairs, intact, "undo-earlier")
+        if not undone:
+            # Later commits rewrite its lines or depend on them, so undo it just before the first of those.
+            edits = edits or self._later_edits(whole_files=True)
+            undone = bool(edits) and self._undo_earlier(edits[0].start)
         self._later_edits_change_nothing(edits)
         if not undone:
             tried = [variant for pair in self._at_the_bad_end() for variant in pair]
             raise self._unverified(Note(kind="no-undo"), self.evidence.obstacle(tried, self.scope.oracle))
         if self.others:
             self.checks.append(Check(kind="other-faults", on=tuple(each.start for each in self.others)))
+
+    def _later_edits(self, *, whole_files: bool = False) -> list[Diff]:
+        edits = self.space.later_edits(self.suspect, self.end.commit, whole_files=whole_files)
+        return [edit for edit in edits if all(edit.end != other.start for other in self.others)]
+
+    def _undo_earlier(self, commit: str) -> bool:
+        """It speaks for the bad end only if that fails with the same values."""
+        pairs = [(way(commit, self.without), way(commit, self.others)) for way in self.space.ways(commit)]
+        if not self._undo(pairs, commit, "undo-earlier"):
+            return False
+        with_it = [pair[1] for pair in (*pairs, *self._at_the_bad_end()) if pair[1] in self.evidence.tested]
+        return self._same_values(*with_it)
 
     def _every_later_wheel_fails_alike(self) -> bool:
         """Where each commit has its own wheel, running them all saves the build that an undo would take."""

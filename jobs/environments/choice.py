@@ -103,7 +103,8 @@ def uses_new_names(
 
 def _added_names(repository: Repository, before: str, after: str, pathspecs: Sequence[str]) -> set[str]:
     diff = repository.text("diff-tree", "-p", "--unified=0", before, after, "--", *pathspecs)
-    added = (row for row in diff.split("\n") if row.startswith("+") and not row.startswith("+++"))
+    rows = (row[1:] for row in diff.split("\n") if row.startswith("+") and not row.startswith("+++"))
+    added = (re.sub(r"(^|\s)# .*", "", row) for row in rows)  # A word in a comment is no name.
     return {name for row in added for name in re.findall(r"\b[A-Za-z_]\w{2,}", row, re.ASCII)}
 
 

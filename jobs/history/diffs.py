@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ Lines = tuple[int, int]
 """Half open, and counted from 0. An empty one is the gap that a deletion leaves."""
 Hunk = tuple[Lines, Lines]
 """The old lines, and the new ones that replace them."""
+EVERY_LINE = (-1, sys.maxsize)
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,9 @@ def _write(path: Path, mode: str, content: bytes) -> None:
         path.chmod(0o755 if mode == EXECUTABLE else 0o644)
 
 
-def later_edits(repository: Repository, diff: Diff, end: str, pathspecs: Sequence[str] = ()) -> list[Diff]:
+def later_edits(
+    repository: Repository, diff: Diff, end: str, pathspecs: Sequence[str] = (), whole_files: bool = False
+) -> list[Diff]:
     """The commits after a diff, on any branch that leads to `end`, that edit its lines. Oldest first."""
     paths = [f":(literal){path}" for path in repository.changed_paths(diff.start, diff.end, pathspecs)]
     listing = ("rev-list", "--ancestry-path", "--topo-order", "--reverse", "--parents", f"{diff.end}..{end}")
@@ -97,6 +101,8 @@ def later_edits(repository: Repository, diff: Diff, end: str, pathspecs: Sequenc
     steps = [(diff.end, diff.start), *((commit, each) for commit in parents for each in parents[commit])]
     hunks = _hunks(repository, steps, paths) if rows else {steps[0]: {}}
     owned = {diff.end: {path: [new for _, new in each] for path, each in hunks[steps[0]].items()}}
+    if whole_files:
+        owned[diff.end] = {path: [EVERY_LINE] for path in owned[diff.end]}
     edits = []
     for commit, its in parents.items():
         followed = [_follow_files(owned[parent], hunks[commit, parent]) for parent in its]

@@ -35,6 +35,16 @@ def test_a_change_to_both_halves_at_once_is_no_regression(toy, bisect):
     assert blamed(bisect("1.0.0", "main")) == (culprit, "build")
 
 
+def test_a_word_in_a_comment_is_not_a_new_native_name(toy, bisect):
+    toy.release("1.0.0")
+    toy.commit("Add a note", toy.native("FACTOR = 1\nNOTE = 'unexpectedly'\n"))
+    culprit = toy.commit("Double it", toy.python(core="FACTOR = 2  # unexpectedly\n"))
+    toy.commit("Drop the note", toy.native("FACTOR = 1  # one\n"))
+    toy.release("1.1.0")
+
+    assert blamed(bisect("1.0.0", "1.1.0", "--max-builds", "0")) == (culprit, "overlay")
+
+
 def test_a_release_that_fails_alike_vouches_for_an_overlay(toy, bisect):
     toy.release("1.0.0")
     good = toy.commit("Comment", toy.native("FACTOR = 1  # one\n"))

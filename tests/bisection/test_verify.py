@@ -34,6 +34,25 @@ def checks(ran):
     return [check["kind"] for check in only_change(ran)["culprit"]["checks"]]
 
 
+@pytest.mark.parametrize("same_values", [True, False])
+def test_a_suspect_that_later_code_depends_on_is_undone_before_that_code(history, bisect, same_values):
+    gap = "\n" * 5
+    set_(history, a=f"0{gap}")
+    culprit = set_(history, a=f"1{gap}")
+    wait(history, 3)
+    set_(history, a=f"1{gap}needs")
+    if not same_values:
+        set_(history, b=1)
+    with_values = SUM.replace("wrong", "got $((a + b))")
+
+    ran = bisect(command=f"if grep -q needs a && grep -q 0 a; then exit 125; fi; {with_values}")
+
+    if same_values:
+        assert (blamed(ran)[0], checks(ran)) == (culprit, ["flip", "undo-earlier", "later-edits"])
+    else:
+        assert "no-undo" in notes(only_change(ran, "range"))
+
+
 @pytest.mark.parametrize("fix", [{"a": 0}, {"c": -1}], ids=["on its lines", "elsewhere"])
 @pytest.mark.parametrize("overlapping", [True, False])
 def test_a_fault_that_was_fixed_without_a_word_is_passed_over(history, bisect, fix, overlapping):

@@ -37,7 +37,7 @@ SENTENCES: dict[NoteKind, str] = {
     "refuted": "The change first shows at {}, but that alone is not why the bad end differs.",
     "no-undo": "The suspect could not be undone on the bad end, so it may have been fixed since and a later "
     "commit may be the cause.",
-    "later-edits": "Later commits rewrite the suspect's lines, and either change the failure or could not be "
+    "later-edits": "Later commits edit the suspect's code, and either change the failure or could not be "
     "tested: {}.",
     "pin": "The commit moves the pin of {}.",
     "crossed-project": "The upgrade also takes {}. Trying each alone shows that this is not the cause.",
@@ -53,11 +53,11 @@ CHECKS: dict[CheckKind, str] = {
     "one-wheel": "It changes only Python, and uses no name that native code has gained since {}. The native "
     "changes since that wheel were not tested.",
     "undo": "Undone on the bad end, {}, the change goes away.",
-    "undo-earlier": "It can't be undone on the bad end. Undone on {}, the last commit with its lines intact, "
-    "the change goes away.",
+    "undo-earlier": "It can't be undone on the bad end. Undone on {}, just before the later edits, the "
+    "change goes away.",
     "later-wheels": "It was not undone, since that takes a build. Its lines are unchanged up to {}, and the "
     "wheel of every commit on the way behaves as its own does.",
-    "later-edits": "The later edits of its lines change nothing: {}.",
+    "later-edits": "The later edits of its code change nothing: {}.",
     "other-faults": "The bad end has more than one such change. These were undone in that check too: {}.",
 }
 

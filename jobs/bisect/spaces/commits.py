@@ -81,10 +81,10 @@ class Commits(ABC):
     def diffs_in(self, commit: str, undone: Undone) -> Undone:
         return tuple(diff for diff in undone if self.scope.repository.is_ancestor(diff.start, commit))
 
-    def later_edits(self, suspect: Suspect, end: str) -> list[Diff]:
-        """The commits up to `end` that edit the suspect's lines."""
-        diff = Diff(start=suspect.before, end=suspect.after)
-        return self.scope.lookups.once(later_edits, self.scope.repository, diff, end, self.pathspecs)
+    def later_edits(self, suspect: Suspect, end: str, *, whole_files: bool = False) -> list[Diff]:
+        """The commits up to `end` that edit the suspect's lines, or any line of its files."""
+        scope, diff = self.scope, Diff(start=suspect.before, end=suspect.after)
+        return scope.lookups.once(later_edits, scope.repository, diff, end, self.pathspecs, whole_files)
 
     @property
     def pathspecs(self) -> tuple[str, ...]:
