@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 from _oddlane.fuzz.graphs import reference
+from _oddlane.fuzz.graphs.generate import generate
 from _oddlane.fuzz.graphs.program import Graph, Input, Step, Values
 from _oddlane.fuzz.kernels import Kernels
 from _oddlane.fuzz.kernels import reference as kernel_reference
@@ -29,6 +30,8 @@ def has_one_answer(code, *values, dtype=torch.float32):
         ("x.relu(); 1 / x", (2.0, math.nan), (2.0, -1.0)),
         ("x - x; x.signbit() & x.isnan()", (1.0, 2.0), (1.0, math.inf)),
         ("x.exp(); x.argmax()", (1.0, 2.0), (2.0,) * 8),
+        ("torch.max_pool1d_with_indices(x[None], 2)", (1.0, math.nan), (math.nan, math.nan)),
+        ("x.frexp()", (1.0, 3.0), (1.0, math.nan)),
         ("torch.searchsorted(x, 2.0)", (1.0, 3.0), (3.0, 1.0)),
     ],
 )
@@ -39,6 +42,20 @@ def test_what_torch_leaves_open_is_not_held_against_the_compiler(code, settled, 
 
 def test_a_random_program_has_no_answer():
     assert not has_one_answer("torch.rand_like(x) > 2", 1.0)
+
+
+@pytest.mark.parametrize(("code", "differs"), [("x = x.exp()", True), ("x = x.cumsum(0)", False)])
+def test_nan_for_an_infinity_counts_only_where_lanes_are_not_combined(code, differs):
+    graph, trial = Graph((Input("x", (2,), torch.float32),), (Step("", code),)), (Values((math.inf,)),)
+    want = reference.call(graph, trial, "cpu")
+    got = want | {"": torch.full((2,), math.nan)}
+    assert bool(reference.difference(got, want, reference.tolerance(graph, trial, want))) == differs
+
+
+def test_operations_with_rules_for_their_arguments_are_generated():
+    for name in ("where", "einsum", "embedding", "bucketize"):
+        graph = generate(1, 0, (name,))
+        assert any(reference.is_defined(graph, trial) or graph.stray for trial in graph.trials), name
 
 
 def kernel(template, type_, values, **types):
@@ -56,7 +73,8 @@ def kernel(template, type_, values, **types):
     [
         ("({0} // 2)", "I", (-3, 3), {}, [-1, 1]),
         ("({0} % 2)", "I", (-3, 3), {}, [-1, 1]),
-        ("({0} + 1)", "I", (127, 0), {"integer_type": "int8"}, [-128, 1]),
+        ("({0} + 1)", "I", (127, 0), {"integer_type": "int8"}, None),
+        ("({0} + 1)", "I", (255, 0), {"integer_type": "uint8"}, [0, 1]),
         ("({0} + 1)", "I", (2**31 - 1, 0), {}, None),
         ("(({0} + 1) // {0})", "I", (1, 0), {}, None),
         ("tl.load(y + {0})", "I", (0, -1), {}, None),

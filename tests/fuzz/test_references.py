@@ -5,10 +5,12 @@ import subprocess
 from pathlib import Path
 
 from oddlane.jobs.environments.staging import stage
+from oddlane.bot.cli.fuzz import OPINFO_NEEDS
+from oddlane.jobs.model import Variant
 
 
-def test_the_references_refuse_what_is_undefined(with_triton, tmp_path):
-    environment = with_triton("3.7.1")
+def test_the_references_refuse_what_is_undefined(provider, tmp_path):
+    environment = provider.provide(Variant(companions=OPINFO_NEEDS))
     (tmp_path / "test_inside.py").write_bytes(Path(__file__).with_name("inside.py").read_bytes())
     path = os.pathsep.join(map(str, [stage(tmp_path / "staged"), *environment.python_path]))
     ended = subprocess.run(

@@ -17,7 +17,7 @@ from ...harness.machine import accelerator
 from ...targets.inductor.forking import import_compiler_if_harmless, in_a_fork
 from ..fuzzer import Failure, Fuzzer, Outcome
 from . import generate, run, script, shrink
-from .operations import operations
+from .operations import family, operations
 from .program import Graph, Input, Step, Values
 
 TYPE_FEATURES = {
@@ -87,7 +87,7 @@ class Graphs(Fuzzer[Graph]):
         return replace(program, trials=(program.trials[failure.trial],))
 
     def features(self, program: Graph) -> list[str]:
-        names = sorted({step.operation for step in program.steps} - {""})
+        names = sorted({family(step.operation) for step in program.steps} - {""})
         if program.stray:
             return [*names, "stray-index"]
         modes = ["gradient"] * program.backward + ["dynamic"] * program.dynamic

@@ -108,7 +108,9 @@ class Call:
         if self._bold and self._rng.random() < 0.25:
             if isinstance(value, bool):
                 return not value
-            return self._rng.choice(INTEGERS if isinstance(value, int) else FLOATS)
+            if isinstance(value, int):
+                return self._rng.choice(INTEGERS)
+            return math.copysign(self._rng.choice(FLOATS), value)  # A negative epsilon means nothing.
         if isinstance(value, float):  # Eighths are exact in every type. A small one is an epsilon.
             return round(value * 8) / 8 if 0.125 <= abs(value) < math.inf else float(value)
         return value if isinstance(value, bool) else self._sizes.get(value, value)
@@ -128,6 +130,8 @@ class Call:
             raise UnwritableError
         dtype = self._dtype if tensor.dtype == self._carrier else tensor.dtype
         fixed = self._fixed_values(tensor, dtype)
+        if fixed and tensor.dtype == self._carrier:  # Repeated, they would no longer be sorted.
+            shape = tuple(tensor.shape)
         self.inputs.append(Input(name, shape, dtype, self._layout(shape), fixed))
         if self._bold and not is_first and not fixed and self._rng.random() < 0.2:
             constants = (*FLOATS, math.nan, math.inf, -math.inf) if dtype.is_floating_point else INTEGERS

@@ -119,10 +119,14 @@ def _with_call(
     inputs, steps = (graph.inputs, graph.steps) if graph else ((), ())
     call = Call(rng, dtype, len(inputs), _result(graph) if graph else None, bold)
     with suppress(UnwritableError):
-        step = call.step(operation, rng.choice(calls), carrier, resize)
+        arguments, keywords = rng.choice(calls)
+        step = call.step(operation, (operation.in_order(arguments), keywords), carrier, resize)
         longer = Graph((*inputs, *call.inputs), (*steps, step), dynamic=bool(graph and graph.dynamic))
         longer = replace(longer, trials=values.trials(rng, longer))
-        return longer if _result(longer) is not None else None
+        if _result(longer) is not None and any(
+            reference.is_defined(longer, each) for each in longer.trials[:2]
+        ):
+            return longer
     return None
 
 

@@ -18,6 +18,15 @@ UNSPECIFIED = re.compile(r"^_[^_]|\._|empty|as_strided|resize|jiterator|sparse|^
 BREAKS_TIES_FREELY = re.compile(r"(^|\.)(m?sort|argsort|topk|kthvalue|mode|(nan)?median)$")
 # Two writes to one place race, so these keep OpInfo's own indices.
 NEEDS_DISTINCT_INDICES = re.compile(r"^(scatter|index_put|index_copy|put)$|unpool")
+# OpInfo puts the tensor with a gradient first, and calls these through a wrapper that swaps it back.
+SECOND_ARGUMENT_FIRST = ("where", "einsum", "nn.functional.embedding", "nn.functional.embedding_bag")
+# Names for one formula, so that its fault is one finding.
+FAMILIES = {
+    "bessel": r".*bessel.*|i[01]e?",
+    "div": r"r?(floor|true)_?div(ide)?|rdiv",
+    "remainder": "rmod",
+    "grid_sample": "grid_sampler",
+}
 
 
 @dataclass(frozen=True)
@@ -34,8 +43,15 @@ class Operation:
         """Whether it is pointwise or a reduction, and so takes nearly any tensor."""
         return type(self.info).__name__ in ("UnaryUfuncInfo", "BinaryUfuncInfo", "ReductionOpInfo")
 
+    def in_order(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return (*arguments[1::-1], *arguments[2:]) if self.path in SECOND_ARGUMENT_FIRST else arguments
+
     def supports(self, dtype: torch.dtype) -> bool:
         return dtype in self.info.supported_dtypes("cpu")
+
+
+def family(name: str) -> str:
+    return next((each for each, names in FAMILIES.items() if re.fullmatch(names, name)), name)
 
 
 @functools.cache

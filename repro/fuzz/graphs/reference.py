@@ -14,6 +14,8 @@ from .program import NAMESPACE, Graph, Trial, weights
 ABOUT_AN_INDEX = re.compile(
     r"out of (bounds|range|DATA bounds)|Class values|invalid (max )?index", re.IGNORECASE
 )
+PICKS_A_LANE = re.compile(r"max_pool|\.(arg|cum)(max|min)\.|\.(max|min)\.dim")
+MOVES = ("_to_copy", "copy_", "full_like", "flip", "roll", "cat", "constant_pad_nd")
 HALVES = (torch.float16, torch.bfloat16)
 Results = dict[str, torch.Tensor]
 
@@ -26,6 +28,7 @@ class _Preconditions(TorchDispatchMode):
     """Refuses the calls that eager accepts without promising a result."""
 
     halves = False
+    combines_lanes = False
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -34,6 +37,10 @@ class _Preconditions(TorchDispatchMode):
             edges = args[name == "bucketize"]
             if kwargs.get("sorter") is not None or not (edges[..., 1:] >= edges[..., :-1]).all():
                 raise UndefinedError
+        if PICKS_A_LANE.search(str(function)) and args[0].isnan().sum() > 1:
+            raise UndefinedError  # A tie among NaNs.
+        if name == "frexp" and not args[0].isfinite().all():
+            raise UndefinedError
         source, dtype = (
             (args[1], args[0].dtype) if name == "copy_" else (next(iter(args), None), kwargs.get("dtype"))
         )
@@ -41,6 +48,7 @@ class _Preconditions(TorchDispatchMode):
             raise UndefinedError
         result = function(*args, **kwargs)
         self.halves |= getattr(result, "dtype", None) in HALVES
+        self.combines_lanes |= not (torch.Tag.pointwise in function.tags or function.is_view or name in MOVES)
         return result
 
 
@@ -96,19 +104,24 @@ def rejects_index(graph: Graph, trial: Trial) -> bool:
 class Tolerance:
     relative: float
     absolute: float
+    infinity_is_nan: bool = False
+    """Two equal formulas, such as a * (b - c) and a * b - a * c, can differ so once an input is infinite."""
 
 
 def tolerance(graph: Graph, trial: Trial, want: Results) -> Tolerance:
     """Far wider than rounding: a small lane may be the difference of two large ones."""
+    inputs = graph.tensors(trial, "cpu")
+    infinite = any(each.isinf().any() for each in inputs)
     with _Preconditions() as seen:
-        call(graph, trial, "cpu")
+        graph.function()(*inputs)
     relative = 0.05 if seen.halves else 0.001
     floats = [
         each for name, each in want.items() if each.is_floating_point() and not name.startswith("input")
     ]
     largest = max([1.0, *(_largest(each) for each in floats)])
     largest_input = max(_largest(each) for each in graph.tensors(trial, "cpu"))
-    return Tolerance(relative, float(f"{relative * max(largest, largest_input / 10):.1g}"))
+    absolute = float(f"{relative * max(largest, largest_input / 10):.1g}")
+    return Tolerance(relative, absolute, infinity_is_nan=infinite and seen.combines_lanes)
 
 
 def _largest(tensor: torch.Tensor) -> float:
@@ -130,6 +143,7 @@ def difference(got: Results, want: Results, allowed: Tolerance, types: bool = Tr
             agree = torch.isclose(given, wanted, allowed.relative, allowed.absolute) | ~wanted.isfinite()
         elif wanted.is_floating_point():
             agree = torch.isclose(given.double(), wanted.double(), allowed.relative, allowed.absolute, True)
+            agree |= ~given.isfinite() & ~wanted.isfinite() & allowed.infinity_is_nan
         else:
             agree = given == wanted
         if not agree.all():
@@ -156,7 +170,7 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
     # Eager's vector loops need plain tensors, and its scalar loops can answer otherwise.
     others += [(changed(layout=layout), None) for layout in ("plain", "stepped")]
     others += [(graph, _rounding_otherwise(graph, way)) for way in range(4)]
-    strict = Tolerance(allowed.relative / 4, allowed.absolute / 4)
+    strict = replace(allowed, relative=allowed.relative / 4, absolute=allowed.absolute / 4)
     for variant, function in others:
         try:
             other = call(variant, trial, "cpu", function)

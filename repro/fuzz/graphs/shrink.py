@@ -42,6 +42,10 @@ def _simpler(tensor: Input, values: Values) -> Iterator[Values]:
         yield Values(cycle)
     if tensor.fixed:
         return
+    if any(map(math.isinf, values.used(tensor.size))):  # A fault that either shows is named for the NaN.
+        as_nan = {math.inf: math.nan, -math.inf: math.nan}
+        odd = tuple((place, as_nan.get(each, each)) for place, each in values.odd)
+        yield Values(tuple(as_nan.get(each, each) for each in cycle), odd)
     if len(cycle) > 1:
         singles = sorted(cycle, key=lambda each: (math.isinf(each), math.isnan(each)))
         yield from (replace(values, cycle=(each,)) for each in (1, *singles))

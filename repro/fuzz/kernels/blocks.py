@@ -3,6 +3,7 @@
 Floats are held as float64 and integers as int64, whatever their type.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,12 +25,13 @@ def require(condition: Any) -> None:
         raise UndefinedError
 
 
+@functools.cache
 def limits(dtype: str) -> tuple[int, int]:
     return (0, 1) if dtype == "int1" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 
 
 def exact(data: Any, dtype: str) -> "Block":
-    """The result of arithmetic. Narrow and unsigned integers wrap."""
+    """The result of arithmetic. Unsigned integers wrap, and signed ones must not overflow."""
     if dtype in SIGNIFICANT_BITS:
         data = np.asarray(data, np.float64)
         finite = np.abs(data[np.isfinite(data) & (data != 0)])
@@ -38,7 +40,7 @@ def exact(data: Any, dtype: str) -> "Block":
         require(dtype != "float8e5" or np.isfinite(data))
         return Block(data, dtype)
     data = np.asarray(data, np.int64)
-    if dtype in ("int32", "int64"):
+    if limits(dtype)[0]:
         require((data >= max(limits(dtype)[0], -(2**61))) & (data <= min(limits(dtype)[1], 2**61)))
     return Block(data & 1 if dtype == "int1" else data.astype(dtype).astype(np.int64), dtype)
 
