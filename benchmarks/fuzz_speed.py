@@ -15,7 +15,7 @@ from pathlib import Path
 from oddlane.bot.cli.fuzz import OPINFO_NEEDS
 from oddlane.bot.settings.load import load
 from oddlane.jobs.environments.provider import Provider
-from oddlane.jobs.execution.staging import STAGED, stage
+from oddlane.jobs.environments.staging import STAGED, stage
 from oddlane.jobs.fuzz.workers import worker_variables
 from oddlane.jobs.model import Variant
 

@@ -15,18 +15,19 @@ from oddlane.bot.cli.options import Config, Json, Python, With, print_json, sett
 from oddlane.bot.cli.progress import Display
 from oddlane.bot.reports import fuzz as words
 from oddlane.bot.reports.text import printable, show
-from oddlane.jobs.check.target import choose_target
+from oddlane.jobs.catalogue.catalogue import Catalogue
 from oddlane.jobs.environments.provider import Provider
-from oddlane.jobs.environments.staging import scratch_folder
 from oddlane.jobs.errors import UnableError, UsageError
+from oddlane.jobs.execution.workspace import open_workspace
 from oddlane.jobs.fuzz.baseline import read_baseline, write_baseline
 from oddlane.jobs.fuzz.campaign import Campaign, Plan
 from oddlane.jobs.fuzz.result import Finding, FuzzResult
 from oddlane.jobs.fuzz.workers import Workers
+from oddlane.jobs.gpu import why_no_gpu
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.model import Variant
-from oddlane.jobs.sandbox.process import Launcher
+from oddlane.jobs.sandbox.process import Launcher, Limits
 from oddlane.jobs.spelling import did_you_mean
 from oddlane.repro.fuzz.task import TARGETS
 
@@ -97,9 +98,9 @@ def fuzz(
         seed = random.randrange(1_000_000) if seed is None else seed
         jobs = jobs or min(len(os.sched_getaffinity(0)), MOST_JOBS)
         display.say(words.starting(targets, seed, environment.packages))
-        with scratch_folder(settings.home.cache / "scratch") as scratch:
+        with open_workspace(settings.home.cache, launcher, Catalogue(), Limits()) as workspace:
             plan = Plan(targets, seed, programs, seconds, jobs, out, known, only)
-            result = Campaign(plan, Workers(environment, launcher, scratch), _reporter(display)).run(launcher)
+            result = Campaign(plan, Workers(environment, workspace), _reporter(display)).run(launcher)
 
     if as_json:
         print_json(words.document(result, environment.packages))
@@ -138,12 +139,10 @@ def _known_target(typed: str) -> str:
 
 
 def _targets(asked: list[str], packages: Mapping[str, str]) -> list[str]:
-    if "cuda" in asked:
-        choose_target("cuda", packages)  # Says why, if there is no GPU.
-    if asked:
-        return asked
-    has_gpu = choose_target(None, packages) == "cuda"
-    return ["inductor", "cuda"] if has_gpu else ["inductor", "interpreter", "ptx", "amdgcn"]
+    no_gpu = why_no_gpu(packages.get("torch", ""))
+    if "cuda" in asked and no_gpu:
+        raise UnableError(f"The cuda target can't run here: {no_gpu}. Try --target ptx or interpreter.")
+    return asked or (["inductor", "interpreter", "ptx", "amdgcn"] if no_gpu else ["inductor", "cuda"])
 
 
 def _check_destinations(out: Path, baseline: Path | None) -> None:

@@ -10,14 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from oddlane.jobs.execution.site import STEADY, compile_caches
-
 from oddlane.jobs.environments.environment import Environment
-from oddlane.jobs.environments.staging import STAGED, stage
+from oddlane.jobs.environments.staging import STAGED
+from oddlane.jobs.environments.variables import Variables, compile_caches, variables_for
 from oddlane.jobs.errors import UnableError
-from oddlane.jobs.sandbox.process import Launch, Launcher, Process
+from oddlane.jobs.execution.workspace import DETERMINISTIC, Workspace
+from oddlane.jobs.sandbox.process import Launch, Process
 from oddlane.repro.fuzz.task import Task
-from oddlane.repro.harness.machine import SAFE_CHECK
 
 Event = dict[str, Any]
 
@@ -25,11 +24,9 @@ Event = dict[str, Any]
 class Workers:
     """Any thread may ask. A worker is started when no idle one has the target."""
 
-    def __init__(self, environment: Environment, launcher: Launcher, scratch: Path) -> None:
+    def __init__(self, environment: Environment, workspace: Workspace) -> None:
         self._environment = environment
-        self._launcher = launcher
-        self._scratch = scratch
-        self._staged = stage(scratch / "staged")
+        self._workspace = workspace
         self._idle: dict[str, list[tuple[Process, Path]]] = defaultdict(list)
         self._started: list[Process] = []
 
@@ -62,33 +59,26 @@ class Workers:
             process.close()
 
     def _start(self, target: str) -> tuple[Process, Path]:
-        environment, folder = self._environment, Path(tempfile.mkdtemp(dir=self._scratch))
-        variables = worker_variables(environment, target, self._staged, folder)
+        environment, folder = self._environment, Path(tempfile.mkdtemp(dir=self._workspace.scratch))
+        variables = worker_variables(environment, target, self._workspace.staged, folder)
         launch = Launch(
             [environment.python, "-m", f"{STAGED}.fuzz.worker", target, folder], folder, variables
         )
         with (folder / "log").open("wb") as log:
-            process = self._launcher.start(launch, stderr=log)
+            process = self._workspace.launcher.start(launch, stderr=log)
         self._started.append(process)
         return process, folder / "log"
 
 
-def worker_variables(
-    environment: Environment, target: str, staged: Path, folder: Path
-) -> dict[str, str | None]:
-    users = os.environ.get("PYTHONPATH", "").split(os.pathsep) if environment.inherits_path else []
-    path = [staged, *environment.python_path, *(Path(each).absolute() for each in users if each)]
-    programs = [*environment.programs, environment.python.parent, os.environ.get("PATH", os.defpath)]
+def worker_variables(environment: Environment, target: str, staged: Path, folder: Path) -> Variables:
     return {
-        **STEADY,
-        **environment.variables,
-        **environment.layers_variable,
+        **DETERMINISTIC,
+        **variables_for(environment, staged, confined=False),
         **compile_caches(folder),
+        # So that all workers share Inductor's precompiled header, which takes long to make.
+        "TMPDIR": os.environ.get("TMPDIR"),
         # Spares each new process a trial compilation for each instruction set.
         "TORCHINDUCTOR_VEC_ISA_OK": "1",
-        SAFE_CHECK: "1",  # So that an import which asks for a GPU does not spoil the forks.
         "PYTHONDONTWRITEBYTECODE": "1",
-        "PYTHONPATH": os.pathsep.join(map(str, path)),
-        "PATH": os.pathsep.join(map(str, programs)),
         "TRITON_INTERPRET": "1" if target == "interpreter" else None,
     }

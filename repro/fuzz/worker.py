@@ -21,6 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..harness.machine import SAFE_CHECK
 from .child import Child, DiedError, RaisedError
 from .fuzzer import Failure, Fuzzer
 from .judge import COMPILE_SECONDS, Judge
@@ -44,6 +45,7 @@ def fuzzer_for(target: str) -> Fuzzer[Any]:
 
 class Worker:
     def __init__(self, target: str, folder: Path) -> None:
+        os.environ[SAFE_CHECK] = "1"  # So that an import which asks for a GPU does not spoil the forks.
         self.fuzzer = fuzzer_for(target)
         self.fuzzer.warm()
         # Importing OpInfo starts the GPU and changes torch's settings, so programs are made apart.

@@ -166,7 +166,7 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
     wide = tuple(
         replace(each, dtype=torch.float64) if each.dtype.is_floating_point else each for each in graph.inputs
     )
-    others = [(graph, None), (replace(graph, inputs=wide), None)]
+    others: list[tuple[Graph, Any]] = [(graph, None), (replace(graph, inputs=wide), None)]
     # Eager's vector loops need plain tensors, and its scalar loops can answer otherwise.
     others += [(changed(layout=layout), None) for layout in ("plain", "stepped")]
     others += [(graph, _rounding_otherwise(graph, way)) for way in range(4)]

@@ -134,7 +134,7 @@ class Block:
     __lshift__, __rshift__ = _arithmetic(operator.lshift), _arithmetic(operator.rshift)
     __and__, __or__, __xor__ = map(_arithmetic, (operator.and_, operator.or_, operator.xor))
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
-    __eq__, __ne__ = map(_comparison, (operator.eq, operator.ne))  # type: ignore[assignment]
+    __eq__, __ne__ = map(_comparison, (operator.eq, operator.ne))
 
 
 def rounded(function: Callable[..., Any], *operands: Block) -> Block:

@@ -64,16 +64,15 @@ def generate(
     for _ in range(ATTEMPTS):
         focus = rng.choice([rule for rule in rules if rule.name == name])
         least = 16 if "dot" in name or rng.random() < 0.3 else 1
-        sizes = tuple(
-            rng.choice([each for each in SIZES if least <= each <= most_lanes // least]) for _ in "MNK"
-        )
+        fitting = [each for each in SIZES if least <= each <= most_lanes // least]
+        sizes = rng.choice(fitting), rng.choice(fitting), rng.choice(fitting)
         with suppress(InvalidError):
-            root = _Grower(rng, rules, focus, sizes, most_lanes).root()  # type: ignore[arg-type]
+            root = _Grower(rng, rules, focus, sizes, most_lanes).root()
             integer_type = rng.choice(INTEGER_TYPES)
             n = rng.choice([2, 3, 5, 13, 16, 32, 37, 48, 100, max(sizes[1] - 1, 2), sizes[1] + 1])
             kernel = Kernel(
                 root, sizes, rng.choice(float_types), integer_type, n, options, _trials(rng, integer_type)
-            )  # type: ignore[arg-type]
+            )
             if name in {node.operation for node in root.walk()} and (vetted := reference.vet(kernel)):
                 return vetted
     return None
