@@ -28,6 +28,8 @@ class Index:
     """What makes it grow with a tensor: program ids, loop counters and loaded numbers."""
     step: float = 0
     """How far its largest term moves when a source goes up by one. Infinite if an argument decides that."""
+    rank: float = 0
+    """The step that a term needs in order to be the one that grows with the tensor."""
     products: frozenset[tuple[Site, float]] = frozenset()
     """Its terms that are 32-bit products and can pass 2**31, each with its step."""
 
@@ -51,7 +53,9 @@ def program_id(axis: int) -> Index:
 def combine(operation: str, left: Index, right: Index, bits: int, site: Callable[[], Site]) -> Index:
     """`operation` is add, multiply, divide, remainder, minimum, or either: one of the two."""
     fixed, sources = left.fixed and right.fixed, left.sources | right.sources
-    both = Index(max(left.most, right.most), fixed, sources, max(left.step, right.step))
+    both = Index(
+        max(left.most, right.most), fixed, sources, max(left.step, right.step), max(left.rank, right.rank)
+    )
     if operation in ("add", "either"):
         most = left.most + right.most if operation == "add" else both.most
         return replace(both, most=most, products=left.products | right.products)
@@ -59,7 +63,7 @@ def combine(operation: str, left: Index, right: Index, bits: int, site: Callable
         return _product(both, left, right, bits, site)
     if operation == "divide":
         return replace(
-            both, most=left.most / max(right.most if right.fixed else 1, 1), step=min(left.step, 1)
+            both, most=left.most / max(right.most if right.fixed else 1, 1), step=min(left.step, 1), rank=0
         )
     most = min(left.most, right.most)
     bounded = right.fixed or (operation == "minimum" and left.fixed)
@@ -72,11 +76,16 @@ def _product(both: Index, left: Index, right: Index, bits: int, site: Callable[[
     if left.fixed and left.most == 1:
         return right
     factor = left.most if left.fixed else right.most if right.fixed else math.inf
-    step = both.step * factor if both.sources and factor else 0
+    step = both.step * factor if both.step and factor else 0
     # A product inside another counts rows, not elements: the outer one would wrap long before it.
     most = min(left.most * right.most, 2.0**64)
     wraps = bits == 32 and most > INT32_MAX
-    return replace(both, most=most, step=step, products=frozenset([(site(), step)] if wraps else []))
+    # A block is often a row rounded up to a power of two. So a term that stays small outranks only the
+    # terms of half its step or less.
+    rank = step if most > INT32_MAX else step * 0.501
+    return replace(
+        both, most=most, step=step, rank=rank, products=frozenset([(site(), step)] if wraps else [])
+    )
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,9 @@ def would_wrap(offsets: Collection[Offset]) -> Iterator[tuple[Site, Offset]]:
         largest = max((buffer.end - buffer.start for buffer in growing), default=math.inf)
         if largest * INT32_MAX <= GPU_BYTES * offset.buffer.cells:
             # A term with a smaller step, such as a tile's place in its row, stays small.
-            yield from ((site, offset) for site, step in offset.index.products if step == offset.index.step)
+            yield from (
+                (site, offset) for site, step in offset.index.products if step and step >= offset.index.rank
+            )
 
 
 def did_wrap(offsets: Collection[Offset], access: Site, buffer: Buffer, address: int) -> list[Site]:

@@ -14,7 +14,6 @@ import torch
 import torch.utils._device
 
 from ..patching import after_import, wrap
-from .memory import has_storage
 from .provenance import GENERATED
 from .sites import OURS, module_of
 from .values import INTEGER_OF_SIZE
@@ -136,25 +135,22 @@ class Allocators:
         return tensor
 
     def _fill(self, tensor: torch.Tensor) -> None:
+        """A loop of small launches pays for this in each round, so it asks torch as little as it can."""
         caller: Any = sys._getframe(2)
         while caller.f_back and module_of(caller).startswith(OURS):
             caller = caller.f_back
         module = module_of(caller)
         if module.startswith(("torch.", "triton.")) and not module.startswith(GENERATED):
             return  # What they allocate for themselves, they write.
-        if not has_storage(tensor) or tensor.device.type != self.device_type or torch._C._is_tracing():
+        here = tensor.is_cpu if self.device_type == "cpu" else tensor.is_cuda
+        if not (here and torch._C._has_storage(tensor)) or torch._is_functional_tensor(tensor):
             return
-        storage = tensor.untyped_storage()
+        storage, dtype = tensor.untyped_storage(), tensor.dtype
         if (size := storage.nbytes()) > self.limit:
             self.too_large(self.limit)
-        elif size and not tensor.is_quantized and self.may_fill():
-            narrow = size <= MOST_NARROW_BYTES and tensor.element_size() < 8
-            word, canary = CANARIES.get(tensor.dtype) or (NARROW if narrow else WIDE)
-            # A view is the cheaper way, and a loop of small launches pays for this in each round.
-            simple = (
-                tensor.element_size() == word.itemsize and tensor.nbytes == size and tensor.is_contiguous()
-            )
-            (tensor.data.view(word) if simple else _words(tensor, word)).fill_(canary)
-            storage.oddlane_allocation = Allocation(
-                caller.f_code.co_filename, caller.f_lineno, (word, canary)
-            )
+        elif size and not (tensor.is_quantized or torch._C._is_tracing()) and self.may_fill():
+            narrow = size <= MOST_NARROW_BYTES and dtype.itemsize < 8
+            word, bits = canary = CANARIES.get(dtype) or (NARROW if narrow else WIDE)
+            simple = dtype.itemsize == word.itemsize and tensor.nbytes == size and tensor.is_contiguous()
+            (tensor.data.view(word) if simple else _words(tensor, word)).fill_(bits)
+            storage.oddlane_allocation = Allocation(caller.f_code.co_filename, caller.f_lineno, canary)

@@ -110,6 +110,17 @@ def test_a_factor_that_is_bounded_or_is_not(fault):
 
 
 @triton.jit
+def fill_short_rows(out_ptr, WIDTH: tl.constexpr, FAULT: tl.constexpr):
+    start = (tl.program_id(0) if FAULT else tl.program_id(0).to(tl.int64)) * WIDTH  # finds: index-overflow
+    columns = tl.program_id(1) * 8 + tl.arange(0, 8)
+    tl.store(out_ptr + start + columns, 1, mask=columns < WIDTH)  # related
+
+
+def test_a_row_that_is_shorter_than_its_block(fault):
+    fill_short_rows[(3, 1)](torch.empty(3, 5), 5, fault)
+
+
+@triton.jit
 def fill_sequences(out_ptr, length, WIDTH: tl.constexpr, FAULT: tl.constexpr):
     first = tl.program_id(0) * length
     base = out_ptr + (first if FAULT else first.to(tl.int64)) * WIDTH  # finds: index-overflow
