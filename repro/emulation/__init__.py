@@ -2,6 +2,7 @@
 
     tensors     `device="cuda"` and `.cuda()` make CPU tensors, which tell the program that they are on CUDA
     queries     `torch.cuda.*` describes one A100
+    operators   kernels that the program registers with torch's dispatcher for CUDA
     driver      Triton's driver, timer and autotuner
     language    what the interpreter does otherwise than the compiler, with `syntax`
     kernels     what a library may ask of a kernel, or of the result of a launch
@@ -47,7 +48,7 @@ def install_if_asked() -> None:
 def install(observer: Observer) -> None:
     """Where there is a GPU, its tensors and queries stay real."""
     steps = {
-        "torch": ("queries", "tensors"),
+        "torch": ("queries", "tensors", "operators"),
         "triton.runtime.interpreter": ("floats", "language", "kernels"),
         "triton": ("driver", "libdevice"),
         "torch._dynamo": ("dynamo",),

@@ -24,20 +24,15 @@ HOST_MARK = "_oddlane_on_host"
 
 
 class CudaOnCpu(TorchFunctionMode):
-    def __init__(self, observer: Observer) -> None:
-        super().__init__()
-        self._observer = observer
-        self.used = False
+    observer = Observer()
+    used = False
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         call, args, kwargs, destination = _on_cpu(func, args, kwargs or {})
         if torch.compiler.is_compiling():  # Dynamo traces this method, and can't follow storages.
             return call(*args, **kwargs)
         if func in ON_CUDA:
-            pretend = (
-                self.used and is_the_program() and _storage(args[0]) is not None and not _on_host(args[0])
-            )
-            return ON_CUDA[func] if pretend else call(*args)
+            return ON_CUDA[func] if any_on_cuda(args) and is_the_program() else call(*args)
         result = call(*args, **kwargs)
         if not isinstance(result, Tensor | tuple | list):
             return result
@@ -56,7 +51,7 @@ class CudaOnCpu(TorchFunctionMode):
     def use(self) -> None:
         if not self.used:
             self.used = True
-            self._observer.emulated("cuda")
+            self.observer.emulated("cuda")
 
 
 def _on_cpu(func: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, Any, dict[str, Any], str | None]:
@@ -116,35 +111,31 @@ def _marked(result: Any) -> Any:
     return result
 
 
+MODE = CudaOnCpu()
+
+
+def any_on_cuda(values: Any) -> bool:
+    return MODE.used and any(_storage(each) is not None and not _on_host(each) for each in _tensors(values))
+
+
+def emulating(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Calls the program back. A mode belongs to one thread, and is off inside the calls that it passes on."""
+    if MODE in torch.overrides._get_current_function_mode_stack():
+        return function(*args, **kwargs)
+    with MODE:
+        return function(*args, **kwargs)
+
+
 def install(observer: Observer) -> None:
     if has_gpu():
         return
-    mode = CudaOnCpu(observer)
-    mode.__enter__()
+    MODE.observer = observer
+    MODE.__enter__()
     from_numpy = vars(torch)["from_numpy"]  # No mode sees it.
     show_the_program(torch, {"from_numpy": lambda array: _marked(from_numpy(array))})
-
-    def in_mode(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        if mode in torch.overrides._get_current_function_mode_stack():
-            return function(*args, **kwargs)
-        with mode:
-            return function(*args, **kwargs)
-
     wrap(torch.autocast, "__init__", _autocast)
-    # A mode belongs to one thread, and is off inside the calls that it passes on.
-    wrap(threading.Thread, "_bootstrap_inner", in_mode)
-    wrap(torch.autograd, "_engine_run_backward", in_mode, optional=True)
-
-    def register_kernel(register: Any, operator: Any, devices: Any, function: Any = None) -> Any:
-        if function is None:
-            return lambda function: register_kernel(register, operator, devices, function)
-        named = [devices] if isinstance(devices, str) else list(devices or ())
-        if "cuda" in named and "cpu" not in named:
-            devices = [*named, "cpu"]
-        register(operator, devices, lambda *args, **kwargs: in_mode(function, *args, **kwargs))
-        return function
-
-    wrap(getattr(torch.library, "CustomOpDef", None), "register_kernel", register_kernel, optional=True)
+    wrap(threading.Thread, "_bootstrap_inner", emulating)
+    wrap(torch.autograd, "_engine_run_backward", emulating, optional=True)
 
 
 def _autocast(

@@ -106,6 +106,18 @@ def test_backward_passes_threads_and_custom_operators():
     assert [each.tolist() for each in results] == [[2, 2]] * 3
 
 
+@pytest.mark.filterwarnings("ignore:Warning only once")
+def test_kernels_registered_for_cuda_are_reached_by_its_tensors_alone():
+    own, aten = torch.library.Library("emulated", "FRAGMENT"), torch.library.Library("aten", "IMPL")
+    own.define("again(Tensor x) -> Tensor")
+    own.impl("again", lambda x: doubled(x.clone()), "CUDA")
+    aten.impl("neg", lambda x: doubled(x.clone()), "CUDA")
+    x = torch.ones(1, device="cuda")
+    assert (torch.ops.emulated.again(x).item(), (-x).item(), (-x.cpu()).item()) == (2, 2, -1)
+    aten._destroy()
+    assert (-x).item() == -1
+
+
 def test_a_compiled_function_can_name_the_device():
     @torch.compile(fullgraph=True)
     def shifted(x):
