@@ -54,7 +54,7 @@ class InterpretedFunction(interpreter.InterpretedFunction):
 
     def __getattr__(self, name: str) -> Any:
         """Such as `params` or `signature`."""
-        if name.startswith("_") or not is_the_program():
+        if name == "_compiled" or not is_the_program():
             raise AttributeError(name)
         return getattr(self._compiled(), name)
 
