@@ -16,10 +16,11 @@ from oddlane.bot.state.tables import TriggerRow
 from oddlane.bot.state.triggers import CommandTrigger, Part, PushTrigger
 from oddlane.bot.wording import outcomes, reviews
 from oddlane.bot.wording.outcomes import Outcome
+from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.errors import UnableError, UsageError
 from oddlane.jobs.queue import jobs
 from oddlane.jobs.queue.jobs import Job, Priority
-from oddlane.jobs.queue.specs import BisectionJob, CheckJob, JobSpec
+from oddlane.jobs.queue.specs import BisectionJob, JobSpec
 from oddlane.jobs.queue.tasks import RESULT, Unusable
 from oddlane.jobs.store.queue import JobRow, TaskRow
 
@@ -96,7 +97,7 @@ def try_builds(
 def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:
     """Words the outcome of a job on a head. For a check, only the task shows that the build failed."""
     page = bot.page_of(job.id)
-    if job.state == "done" and isinstance(job.spec, CheckJob):
+    if job.state == "done" and isinstance(job.result, CheckResult) and job.result.problem:
         stored = session.scalars(select(TaskRow.result).filter_by(job_id=job.id, state="done"))
         for trigger in map(RESULT.validate_python, stored):
             if isinstance(trigger, Unusable):

@@ -35,8 +35,10 @@ class Sides:
         return spec.model_copy(update={"uncovered": self.base.uncovered})
 
     def check(self, wheels: Sequence[Wheel] = (), script: ScriptTest | None = None) -> CheckJob:
-        spec = self.suite.check([self.head.source, *wheels], script)
-        return spec.model_copy(update={"uncovered": self.base.uncovered})
+        """The configured program fails only for new findings. Whoever posts a script wants all of its."""
+        base, head = (self.suite.check([side.source, *wheels], script) for side in (self.base, self.head))
+        compared = {} if script else {"base": base.variant}
+        return head.model_copy(update={"uncovered": self.base.uncovered, **compared})
 
 
 def for_the_fleet(suite: Suite, lookups: Lookups) -> Suite:
@@ -51,7 +53,10 @@ def for_the_fleet(suite: Suite, lookups: Lookups) -> Suite:
 def with_builds(spec: CatalogueJob | CheckJob) -> CatalogueJob | CheckJob:
     """The same job, with a build in place of each overlay."""
     if isinstance(spec, CheckJob):
-        changed: dict[str, object] = {"variant": _built(spec.variant, trusted=False)}
+        changed: dict[str, object] = {
+            "variant": _built(spec.variant, trusted=False),
+            "base": spec.base and _built(spec.base, trusted=True),
+        }
     else:
         first, *heads = spec.variants
         changed = {

@@ -24,7 +24,8 @@ def described(spec: JobSpec) -> str:
             test = code(name_of(request.test))
             return f"bisecting {test} between {prose(request.project.name)} {ends}"
         case CheckJob():
-            return f"checking {code(shlex.join(spec.test.argv))}{_installed(spec.variant)}"
+            known = f", against its merge base {revision(spec.base.sources[0].revision)}" if spec.base else ""
+            return f"checking {code(shlex.join(spec.test.argv))}{_installed(spec.variant)}{known}"
         case CatalogueJob():
             names = [*(spec.select or ()), *(script.path.name for script in spec.scripts)]
             what = "the catalogue" if spec.select in ((), ("*",)) else code(" ".join(names))

@@ -150,6 +150,8 @@ class CheckResult(Data):
     """What the target can't see of those kinds."""
     emulated: tuple[str, ...] = ()
     """What stood in for a GPU: see `repro.emulation.Observer`."""
+    base_incomplete: bool = False
+    """The run that gave the known findings could have missed some of the new ones."""
     interrupted: bool = False
     program_status: int = 0
     """Its exit status, or minus the signal that killed it."""
@@ -183,6 +185,13 @@ class CheckResult(Data):
                 known.append(finding)
         new = tuple(finding for finding in self.findings if finding not in known)
         return self.model_copy(update={"findings": new, "known": (*self.known, *known)})
+
+    def since_run(self, base: "CheckResult") -> Self:
+        """The same, against the check of an earlier revision."""
+        compared = self.since([finding.as_known() for finding in base.findings])
+        unseen = {entry.kernel for entry in base.unchecked}
+        doubtful = any(not base.completed or finding.kernel in unseen for finding in compared.findings)
+        return compared.model_copy(update={"base_incomplete": doubtful})
 
     def ignoring(self, code: str, reason: str) -> Self:
         """Silences the findings whose line holds this code, however either is spaced."""

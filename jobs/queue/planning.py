@@ -136,9 +136,16 @@ def plan_bisection(spec: BisectionJob, tasks: Sequence[Task], fleet: Fleet, look
 
 
 def plan_check(spec: CheckJob, tasks: Sequence[Task], fleet: Fleet) -> Plan:
+    """The base is checked only if there are findings to compare, and on the same hardware."""
     match [task.result for task in tasks]:
+        case [CheckResult() as result] if spec.base and result.findings and not result.problem:
+            return [
+                Task(tasks[0].payload.model_copy(update={"variant": spec.base}), tasks[0].requirements)
+            ], None
         case [CheckResult() as result]:
             return [], result
+        case [CheckResult() as result, base]:
+            return [], result.since_run(base if isinstance(base, CheckResult) else CheckResult())
         case [Unusable(reason=reason)]:
             return [], CheckResult(problem=reason)
     target = spec.target or fleet.default_target(spec.test, None, None)

@@ -42,6 +42,8 @@ class CatalogueJob(Data):
 class CheckJob(Data):
     kind: Literal["check"] = "check"
     variant: Variant
+    base: Variant | None = None
+    """A pull request's merge base. The findings that it has too are known."""
     test: CheckTest
     target: str | None = None
     in_checkout: bool = False

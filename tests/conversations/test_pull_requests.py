@@ -253,6 +253,20 @@ def test_a_finding_of_the_configured_check_is_an_annotation_on_its_line(scene, w
     lines = [(note["path"], note["start_line"], note["title"]) for note in run["annotations"]]
     assert lines == [("src/fill.py", 7, "out-of-bounds-write")]
     assert words(comment).startswith("**1 finding in 1 launch.**")
+    assert "The merge base could not be checked in full" in words(comment)
+
+
+def test_a_finding_that_the_merge_base_has_too_fails_nothing(scene, warm_root):
+    scene.sums.commit("Add a kernel", {"src/fill.py": OVERRUN, "tests/launch.py": LAUNCH})
+    scene.start(
+        app=True, home=warm_root, check="python tests/launch.py", build="cp src/fill.py $ODDLANE_PREFIX"
+    )
+    pull = scene.pull_request(lambda: scene.sums.commit("Comment", {"src/fill.py": f"# Fills.\n{OVERRUN}"}))
+    scene.settle()
+
+    (run,) = scene.repository.check_runs
+    assert (run["conclusion"], run.get("annotations", []), pull.replies) == ("success", [], [])
+    assert run["output"]["title"] == "No new finding in 1 launch; 1 known."
 
 
 @pytest.fixture

@@ -67,6 +67,8 @@ def troubles(result: CheckResult) -> list[str]:
     said = []
     if result.problem:
         said.append(f"The check can't be trusted here: {result.problem}.")
+    if result.base_incomplete:
+        said.append("The merge base could not be checked in full, so some of these findings may be old.")
     if result.interrupted:
         said.append("The check was interrupted, so these are only the findings so far.")
     elif result.exceeded:
