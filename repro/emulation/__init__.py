@@ -3,7 +3,8 @@
     tensors     `device="cuda"` and `.cuda()` make CPU tensors, which tell the program that they are on CUDA
     queries     `torch.cuda.*` describes one A100
     operators   kernels that the program registers with torch's dispatcher for CUDA
-    driver      Triton's driver, timer and autotuner
+    driver      Triton's driver and timer
+    tuning      its autotuner
     language    what the interpreter does otherwise than the compiler, with `syntax`
     kernels     what a library may ask of a kernel, or of the result of a launch
     floats      bfloat16 and float8, which numpy lacks
@@ -50,7 +51,7 @@ def install(observer: Observer) -> None:
     steps = {
         "torch": ("queries", "tensors", "operators"),
         "triton.runtime.interpreter": ("floats", "language", "kernels"),
-        "triton": ("driver", "libdevice"),
+        "triton": ("driver", "tuning", "libdevice"),
         "torch._dynamo": ("dynamo",),
         "torch._inductor.compile_fx": ("inductor",),
     }

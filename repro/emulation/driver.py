@@ -1,8 +1,6 @@
-"""Triton's driver, timer and autotuner, with no GPU to ask or to time on."""
+"""Triton's driver and timer, with no GPU to ask or to time on."""
 
-import math
 import time
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -10,9 +8,7 @@ import torch
 import triton
 import triton.testing
 from triton.backends.compiler import GPUTarget
-from triton.runtime.autotuner import Autotuner
 
-from ..patching import wrap
 from . import Observer
 from .caller import has_gpu, is_the_program
 from .queries import DEVICE, PROPERTIES
@@ -66,36 +62,6 @@ def time_once(function: Callable[[], object], *rest: Any, quantiles: Any = None,
 
 
 def install(observer: Observer) -> None:
-    def bench(original: Any, tuner: Any, *args: Any, config: Any, **meta: Any) -> list[float]:
-        """Each configuration runs once, and the first that the kernel accepts wins."""
-        observer.doing(f"tuning {tuner.base_fn.__name__} with {config.kwargs}")
-        try:
-            original(tuner, *args, config=config, **meta)
-        except Exception as error:
-            if not _is_static_assertion(error):
-                raise
-            return [math.inf] * 3
-        finally:
-            observer.doing("")
-        return [1.0] * 3
-
     if not has_gpu():
         triton.runtime.driver.set_active(Driver())
     triton.testing.do_bench = triton.testing.do_bench_cudagraph = time_once
-    wrap(Autotuner, "prune_configs", _distinct)
-    wrap(Autotuner, "_bench", bench)
-
-
-def _distinct(prune: Any, tuner: Any, *args: Any, **kwargs: Any) -> list[Any]:
-    """The interpreter ignores warps and stages, unless the kernel takes them as arguments."""
-    distinct: dict[str, Any] = {}
-    for config in prune(tuner, *args, **kwargs):
-        options = {name: value for name, value in config.all_kwargs().items() if name in tuner.arg_names}
-        distinct.setdefault(repr(sorted((config.kwargs | options).items())), config)
-    return list(distinct.values())
-
-
-def _is_static_assertion(error: BaseException) -> bool:
-    while error.__cause__:
-        error = error.__cause__
-    return traceback.extract_tb(error.__traceback__)[-1].name == "_new_static_assert"

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 from triton.runtime import interpreter
 from triton.runtime.jit import JITFunction
 
@@ -71,8 +72,19 @@ class InterpretedFunction(interpreter.InterpretedFunction):
 
     def run(self, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Specialized:
         if not warmup:
-            self._launch(*args, grid=grid, warmup=False, **kwargs)
+            named = {name: _as_tensor(value) for name, value in kwargs.items()}
+            self._launch(*map(_as_tensor, args), grid=grid, warmup=False, **named)
         return Specialized(self, args, kwargs)
+
+
+def _as_tensor(value: Any) -> Any:
+    """The compiler takes a library's own view of a storage. The interpreter takes only torch's."""
+    if isinstance(value, torch.Tensor) or not hasattr(value, "untyped_storage"):
+        return value
+    storage = value.untyped_storage()
+    offset = (value.data_ptr() - storage.data_ptr()) // value.dtype.itemsize
+    with torch._C.DisableTorchFunction():
+        return torch.tensor([], dtype=value.dtype).set_(storage, offset, value.size(), value.stride())
 
 
 def install(observer: Observer) -> None:

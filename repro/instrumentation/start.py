@@ -50,12 +50,17 @@ def _attempt(step: Callable[[Records], None], records: Records) -> None:
 
 
 def _hook_compiled(records: Records) -> None:
+    from ..emulation import tuning
+    from . import overrides
     from .gpu import launches
     from .launch import handlers
     from .session import Session
 
     launches.install()
     handlers.append(Session(records).check)
+    if not records.interpreted:
+        overrides.install()
+        tuning.install(_Recorder(records), timed=True)
 
 
 def _hook_interpreter(records: Records) -> None:

@@ -1,4 +1,4 @@
-"""What programs do with a CUDA device. Each test passes on a GPU too."""
+"""What programs do with a CUDA device."""
 
 import copy
 import threading
