@@ -130,7 +130,7 @@ def report(tools, runs):
         f"false alarms, in {sum(map(len, faults.values()))} sound twins",
         lambda tool: len(tests(tool, "correct")),
     )
-    row("sound twins that it could not run", lambda tool: len(tests(tool, "correct", "failed")))
+    row("sound twins that fail otherwise", lambda tool: len(tests(tool, "correct", "failed")))
     for label, field in (("wall", "seconds"), ("CPU", "cpu_seconds")):
         sound = {tool: getattr(runs[tool, "correct", TWINS], field) for tool in tools}
         row(f"{label} time for the sound twins, s", lambda tool, sound=sound: f"{sound[tool]:.0f}")

@@ -5,8 +5,6 @@ comment `# finds: KIND` marks each line that the faulty one owes a finding for, 
 `# related` marks the other lines that the finding must name, in the kernel or in the test itself.
 """
 
-import signal
-
 import pytest
 
 
@@ -22,12 +20,3 @@ def on_the_device():
     torch.manual_seed(0)
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
         yield
-
-
-@pytest.fixture(autouse=True)
-def not_for_ever():
-    """Some faulty kernels spin, under a tool that does not guard them. The limit is on CPU time."""
-    signal.signal(signal.SIGVTALRM, lambda *_: pytest.fail("it did not end"))
-    signal.setitimer(signal.ITIMER_VIRTUAL, 40)
-    yield
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -195,7 +195,7 @@ def test_empty_tensor(fault):
     copy_first[(1,)](torch.ones(0 if fault else 1), torch.empty(1))
 
 
-@triton.autotune([triton.Config({"BLOCK": 4}), triton.Config({"BLOCK": 16})], key=["n"])
+@triton.autotune(configs=[triton.Config({"BLOCK": 4}), triton.Config({"BLOCK": 16})], key=["n"])
 @triton.jit
 def tuned_fill(out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), 1.0)  # finds: out-of-bounds-write

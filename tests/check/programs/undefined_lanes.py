@@ -293,7 +293,7 @@ def test_idle_lanes_are_stored(fault):
     assert out.sum().item() == 5
 
 
-@triton.autotune([triton.Config({"BLOCK": 4}), triton.Config({"BLOCK": 16})], key=["n", "FAULT"])
+@triton.autotune(configs=[triton.Config({"BLOCK": 4}), triton.Config({"BLOCK": 16})], key=["n", "FAULT"])
 @triton.jit
 def tuned_total(x_ptr, out_ptr, n, FAULT: tl.constexpr, BLOCK: tl.constexpr):
     sums = tl.zeros([BLOCK], tl.float32)

@@ -97,14 +97,17 @@ def test_atomics_into_the_output(fault, dtype):
 
 @triton.jit
 def locked(lock_ptr, out_ptr):
-    while tl.atomic_cas(lock_ptr, 0, 1) != 0:  # finds: uninitialized-read
-        pass
-    tl.store(out_ptr, 1)
+    tries = 0
+    while (tl.atomic_cas(lock_ptr, 0, 1) != 0) & (tries < 100):  # finds: uninitialized-read
+        tries += 1
+    tl.store(out_ptr, tries)
     tl.atomic_xchg(lock_ptr, 0)
 
 
-def test_a_lock_that_nothing_opened(fault):
-    locked[(1,)]((torch.empty if fault else torch.zeros)(1, dtype=torch.int32), torch.zeros(1))  # related
+def test_a_lock_that_nothing_opened_does_not_hang_the_check(fault):
+    lock, tries = (torch.empty if fault else torch.zeros)(1, dtype=torch.int32), torch.ones(1)  # related
+    locked[(1,)](lock, tries)
+    assert tries.item() == 0
 
 
 @triton.jit
