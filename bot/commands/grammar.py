@@ -10,6 +10,7 @@ from oddlane.bot.commands.model import (
     Cancel,
     Check,
     Command,
+    CommentBy,
     Help,
     MistakeError,
     Problem,
@@ -46,6 +47,7 @@ OPTIONS: dict[str, dict[str, Option]] = {
         "--project": Option(NAME),
         "--target": Option(NAME),
         "--stop-at": Option("|".join(get_args(StopAt))),
+        "--by": Option("|".join(get_args(CommentBy))),
         "--all": FLAG,
         "--check": FLAG,
         "--fresh": FLAG,  # Accepted and ignored: a comment's search is always fresh.
@@ -62,15 +64,18 @@ COMMAND_LINE_ONLY = {
 SYNONYMS = {"stop": "cancel", "abort": "cancel", "test": "run", "rerun": "run"}
 
 
-def parse(comment: str) -> list[Command]:
-    """Raises the first mistake, so that a comment is carried out whole or not at all."""
+def parse(comment: str, of_the_issue: Script | None = None) -> list[Command]:
+    """Raises the first mistake, so that a comment is carried out whole or not at all.
+
+    A `bisect` that names no test, and has none in the comment, takes the script `of_the_issue`.
+    """
     message = read(comment)
     lines = list(dict.fromkeys(message.lines))
     if len(lines) > MOST_COMMANDS:
         raise MistakeError("too many commands")
     if any(len(line) > LONGEST_LINE for line in lines):
         raise MistakeError("too long")
-    return [Line(_words(line), message.scripts).command() for line in lines]
+    return [Line(_words(line), message.scripts, of_the_issue).command() for line in lines]
 
 
 def _words(line: str) -> list[str]:
@@ -89,6 +94,7 @@ def _nearest(typed: str, names: Iterable[str]) -> str | None:
 class Line:
     words: list[str]
     scripts: tuple[str, ...]
+    of_the_issue: Script | None
     given: dict[str, list[str]] = field(default_factory=dict)
     places: list[int] = field(default_factory=list)
     """Where the words are that belong to no option."""
@@ -122,7 +128,7 @@ class Line:
     def _bisect(self) -> Bisect:
         named = self._arguments(f"{SCRIPT_NAME}|{SELECTION}", most=1)
         is_case = named and not named[0].endswith(".py")
-        test = (None if is_case else self._script(*named)) or next(iter(named), None)
+        test = (None if is_case else self._script(*named)) or next(iter(named), self.of_the_issue)
         if test is None:
             raise MistakeError("no subject", verb=self.verb)
         return Bisect(
@@ -134,6 +140,7 @@ class Line:
             stop_at=cast(StopAt, (self._one("--stop-at") or "commit").lower()),
             every_change="--all" in self.given,
             check="--check" in self.given,
+            by=cast(CommentBy | None, by.lower() if (by := self._one("--by")) else None),
         )
 
     def _take(self, at: int) -> int:
@@ -199,6 +206,8 @@ class Line:
 def _mended_value(option: str, value: str) -> str | None:
     if option == "--stop-at":
         return _nearest(value, get_args(StopAt))
+    if option == "--by":
+        return _nearest(value, get_args(CommentBy))
     if option == "--with" and (match := re.fullmatch(r"([\w-]+)[=@:](v?[0-9][\w.]*)", value)):
         return f"{match[1]}=={match[2]}"
     return None

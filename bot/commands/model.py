@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 StopAt = Literal["release", "nightly", "commit"]
+CommentBy = Literal["status", "output"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Bisect:
     stop_at: StopAt = "commit"
     every_change: bool = False
     check: bool = False
+    by: CommentBy | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ Problem = Literal[
     "bad value",
     "stray word",
     "no subject",
+    "issue changed",
     "several scripts",
     "too many commands",
     "too long",

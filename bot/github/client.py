@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -120,6 +121,12 @@ class GitHub:
     def pull_request(self, repository: str, number: int) -> PullRequest:
         with self.repository(repository) as remote:
             return PullRequest.read(repository, remote.get_pull(number).raw_data)
+
+    def issue_body(self, repository: str, number: int, as_of: datetime) -> str | None:
+        """None if the issue has changed in any way since then: GitHub doesn't say whether its text did."""
+        with self.repository(repository) as remote:
+            issue = remote.get_issue(number)
+            return (issue.body or "") if issue.updated_at <= as_of else None
 
     @contextmanager
     def _talking(self) -> Iterator[None]:

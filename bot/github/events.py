@@ -78,6 +78,8 @@ class Commented(InThread):
     body: str = Field(max_length=262_144)
     at: AwareDatetime
     on_pull_request: bool
+    issue_body: str | None = None
+    """The issue's text when the comment was made. A delivery has it, and a poll doesn't."""
 
     @property
     def key(self) -> str:
@@ -117,6 +119,8 @@ class Accepted(InThread):
     kind: Literal["accepted"] = "accepted"
     comment: Commented
     pull_request: PullRequest | None
+    issue_script: str | None = None
+    """The code in the issue, for a `bisect` with no other test."""
 
     @property
     def key(self) -> str:
@@ -174,6 +178,7 @@ def _comment(repository: str, issue: Payload, comment: Payload) -> Commented | N
         body=comment["body"],
         at=comment["created_at"],
         on_pull_request=issue.get("pull_request") is not None,
+        issue_body=(issue["body"] or "") if "body" in issue else None,
     )
 
 

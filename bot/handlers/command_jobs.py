@@ -104,6 +104,7 @@ class _Asked:
             target=bisect.target,
             good=good,
             bad=bad,
+            by=bisect.by,
             stop_at=bisect.stop_at,
             find_all=bisect.every_change,
             untrusted=untrusted,

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from oddlane.bot.commands.approval import saw_the_head
 from oddlane.bot.commands.grammar import parse
-from oddlane.bot.commands.model import Cancel, Command, Help, JobCommand, MistakeError, Status
+from oddlane.bot.commands.model import Cancel, Command, Help, JobCommand, MistakeError, Script, Status
 from oddlane.bot.github import inbox, outbox
 from oddlane.bot.github.errors import RefusedError
 from oddlane.bot.github.events import Accepted, Commented
@@ -16,6 +16,8 @@ from oddlane.bot.github.tables import mark, set_mark
 from oddlane.bot.handlers import command_jobs, pull_requests, triggers
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.command_jobs import Plan
+from oddlane.bot.scripts.files import holds_only_tests
+from oddlane.bot.scripts.issue import script_in_issue
 from oddlane.bot.state.triggers import CommandTrigger
 from oddlane.bot.wording import outcomes, refusals, replies
 from oddlane.jobs.clock import HOUR, is_pending
@@ -31,10 +33,7 @@ log = logging.getLogger(__name__)
 
 def accept(bot: Bot, comment: Commented) -> None:
     """Checks a comment's commands and reacts to it. This needs no git, so the reaction comes at once."""
-    try:
-        commands, mistake = parse(comment.body), None
-    except MistakeError as error:
-        commands, mistake = [], error
+    commands, mistake = _read(comment)
     if not (commands or mistake):
         return
     try:
@@ -44,6 +43,13 @@ def accept(bot: Bot, comment: Commented) -> None:
         )
     except RefusedError as error:
         may_write, why_not = False, refusals.permission_unknown(error)
+    source = None
+    means_the_issue = mistake and mistake.problem == "no subject" and not comment.on_pull_request
+    if may_write and means_the_issue:
+        if (body := _issue_as_it_stood(bot, comment)) is None:
+            mistake = MistakeError("issue changed")
+        else:
+            commands, mistake = _read(comment, source := script_in_issue(body))
     has_jobs = any(isinstance(command, JobCommand) for command in commands)
     needs_pull = may_write and has_jobs and comment.on_pull_request
     pull = bot.github.pull_request(comment.repository, comment.number) if needs_pull else None
@@ -51,16 +57,21 @@ def accept(bot: Bot, comment: Commented) -> None:
         answered = outbox.latest(session, _reaction_key(comment))
         if answered or not (may_write or _admit_visitor(session, comment)):
             return
-        if mistake:
-            _turn_down(session, comment, refusals.mistake(mistake))
-        elif not may_write and any(isinstance(command, JobCommand | Cancel) for command in commands):
+        if not may_write and (
+            means_the_issue or any(isinstance(each, JobCommand | Cancel) for each in commands)
+        ):
             _turn_down(session, comment, why_not)
+        elif mistake:
+            _turn_down(session, comment, refusals.mistake(mistake))
         else:
             _react(session, comment, "eyes" if has_jobs else "+1")
             for place, command in enumerate(commands):
                 _answer_at_once(bot, session, comment, place, command)
             if has_jobs:
-                inbox.add(session, Accepted(**comment.place, comment=comment, pull_request=pull))
+                inbox.add(
+                    session,
+                    Accepted(**comment.place, comment=comment, pull_request=pull, issue_script=source),
+                )
 
 
 def start(bot: Bot, accepted: Accepted) -> None:
@@ -69,7 +80,7 @@ def start(bot: Bot, accepted: Accepted) -> None:
     with bot.database.reading() as session:
         events = inbox.of_thread(session, comment.thread)
     approved = pull is None or not pull.fork or saw_the_head(comment, pull, events)
-    for place, command in enumerate(parse(comment.body)):
+    for place, command in enumerate(parse(comment.body, _script_of_the_issue(accepted.issue_script))):
         if not isinstance(command, JobCommand):
             continue
         plan: Plan | OddlaneError
@@ -96,6 +107,24 @@ def job_moved(bot: Bot, session: Session, job: Job, trigger: CommandTrigger) -> 
         pull_requests.set_check(session, trigger.repository, trigger.head, trigger.part, outcome)
     if built := pull_requests.try_builds(session, job, trigger, outcome):
         job_moved(bot, session, built, trigger)
+
+
+def _read(comment: Commented, issue_script: str | None = None) -> tuple[list[Command], MistakeError | None]:
+    try:
+        return parse(comment.body, _script_of_the_issue(issue_script)), None
+    except MistakeError as error:
+        return [], error
+
+
+def _issue_as_it_stood(bot: Bot, comment: Commented) -> str | None:
+    """The issue's author can edit it at any time, and only what the maintainer saw may run."""
+    if comment.issue_body is not None:
+        return comment.issue_body
+    return bot.github.issue_body(comment.repository, comment.number, as_of=comment.at)
+
+
+def _script_of_the_issue(source: str | None) -> Script | None:
+    return Script("issue.md", source) if source and not holds_only_tests(source) else None
 
 
 def _submit(bot: Bot, session: Session, comment: Commented, place: int, plan: Plan | OddlaneError) -> None:

@@ -16,6 +16,8 @@ PROBLEMS: dict[Problem, str] = {
     "bad value": "{} is not a value for that option.",
     "stray word": "{} is one word too many.",
     "no subject": "There is nothing to bisect: name a case, or add a fenced block marked `python`.",
+    "issue changed": "The issue has changed since your comment, so its script may not be the one that you "
+    "saw. Look at it, and ask again.",
     "several scripts": "The comment has more than one `python` block, and only one can be the subject.",
     "too many commands": f"A comment can hold at most {MOST_COMMANDS} commands.",
     "too long": f"A command can be at most {LONGEST_LINE:,} characters long.",

@@ -8,7 +8,7 @@ from oddlane.jobs.queue.jobs import Job
 USAGE = {
     "run": "/oddlane run [CASE...] [--target T]... [--with NAME==VERSION]...",
     "bisect": "/oddlane bisect [CASE] --good REV --bad REV [--project NAME] [--target T] [--stop-at LEVEL] "
-    "[--all] [--check]",
+    "[--by status|output] [--all] [--check]",
     "check": "/oddlane check [--target T] [--with NAME==VERSION]... [--strict]",
     "status": "/oddlane status",
     "cancel": "/oddlane cancel",
@@ -27,8 +27,9 @@ HELP = "\n".join(
         "Start a line with one of these:\n",
         *(f"- `{USAGE[verb]}`<br>{purpose}" for verb, purpose in PURPOSE.items()),
         "\nA fenced `python` block in the same comment is the subject of `bisect` or `check`. For `bisect` "
-        "it exits 0 when right, and 125 when it can't tell. A `REV` is a release, a nightly's date or a "
-        "commit. Starting or stopping work needs write permission.",
+        "it exits 0 when right, and 125 when it can't tell. With none, `bisect` takes the code in the "
+        "issue. A `REV` is a release, a nightly's date or a commit. Starting or stopping work needs write "
+        "permission.",
     ]
 )
 NOTHING_RUNNING = "Nothing is running in this thread."

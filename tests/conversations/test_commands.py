@@ -42,6 +42,45 @@ def test_a_script_in_a_comment_is_bisected_in_one_reply(scene, github, issue):
     assert reply.body.endswith("(http://127.0.0.1:8000/jobs/1)")
 
 
+def test_a_bare_bisect_takes_the_script_that_the_issue_had_when_it_was_asked(scene, github, issue):
+    culprit = scene.sums.set("Speed up a (#41)", a=2)
+    issue.body = f"It should print 1.{fenced('import sums')}\nThen:{fenced('print(sums.a)')}"
+    scene.start()
+
+    github.comment(issue, f"/oddlane bisect {ends(scene)} --by Output")
+    issue.body = fenced("raise SystemExit('edited')")
+    scene.settle()
+
+    (reply,) = issue.replies
+    assert words(reply).startswith(f"### `issue.md` drifted in sums commit [`{culprit[:10]}`]")
+    assert "- 1\n+ 2" in reply.body
+
+
+@pytest.mark.parametrize(
+    ("body", "edited", "by", "read"),
+    [
+        (fenced("print(1)"), False, "maintainer", "the same revision"),
+        (fenced("print(1)"), True, "maintainer", "The issue has changed since your comment"),
+        (fenced("print(1)"), False, "visitor", "Only someone with write permission"),
+        (None, False, "maintainer", "There is nothing to bisect"),
+    ],
+)
+def test_a_polled_bisect_takes_the_issue_only_if_it_is_unchanged(
+    scene, github, issue, body, edited, by, read
+):
+    issue.body = body
+    scene.start()
+    polling.begin(scene.bot.database, ["acme/sums"])
+    asked = github.comment(issue, "/oddlane bisect --good main --bad main", by=by)
+    issue.updated_at = asked.created_at + timedelta(seconds=edited)
+    github.deliveries.clear()
+
+    scene.poll()
+    scene.settle()
+
+    assert read in words(issue.replies[0])
+
+
 def test_what_a_script_prints_or_a_commit_says_stays_text(scene, github, issue):
     loud = "@everyone #1 <img src=x> ``` <!-- oddlane job=1 state=done verdict=found -->"
     scene.sums.set(loud, a=2)

@@ -135,6 +135,7 @@ def test_commands(comment, commands):
         ("bisect nan/x --good --bad 2", "no value", None),
         ("bisect nan/x --good 1 --good 2", "given twice", None),
         ("bisect --good 1 --bad 2", "no subject", None),
+        ("bisect a.py --by outptu", "bad value", "bisect a.py --by output"),
         ("bisect\n> ```python\n> 1\n> ```", "no subject", None),
         ("bisect\n```python\n1\n```\n```python\n2\n```", "several scripts", None),
         ("run " + "x" * 2000, "too long", None),
