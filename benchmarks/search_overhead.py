@@ -8,7 +8,6 @@ The second search finds the builds of the first.
 """
 
 import os
-import re
 import subprocess
 import tempfile
 import time
@@ -41,13 +40,13 @@ def measure(name: str, size: int, command: list[str | Path], folder: Path, culpr
         usage = os.wait4(process.pid, 0)[2]
     if culprit[:10] not in output.read_text():
         raise SystemExit(f"{name} did not find the culprit:\n{output.read_text()}")
-    runs = [float(line) for line in stamps.read_text().split()]
-    probes = len(re.findall(r": (?:passes|fails) \d+ of|^running", output.read_text(), re.MULTILINE))
+    rows = [line.split() for line in stamps.read_text().splitlines()]
+    runs, revisions = [float(when) for when, _ in rows], len({number for _, number in rows})
     cells = (
         f"{runs[0] - started:.2f} s",
-        probes,
+        revisions,
         len(runs),
-        f"{(runs[-1] - runs[0]) * 1000 / (probes - 1):.0f} ms",
+        f"{(runs[-1] - runs[0]) * 1000 / (revisions - 1):.0f} ms",
         f"{usage.ru_utime + usage.ru_stime:.1f} s",
         f"{usage.ru_maxrss / 1000:.0f} MB",
     )
@@ -55,14 +54,16 @@ def measure(name: str, size: int, command: list[str | Path], folder: Path, culpr
 
 
 def main() -> None:
-    print("| commits | tool | until the first run | probes | runs | a probe | CPU in all | largest process |")
+    print(
+        "| commits | tool | until the first run | revisions | runs | each revision | CPU | largest process |"
+    )
     print("|---:|---|---:|---:|---:|---:|---:|---:|")
     for size in (512, 100_000):
         with tempfile.TemporaryDirectory() as name:
             folder, first_bad = Path(name), size // 3
             history = write_history(folder / "history", size)
             good, culprit = (history.git("rev-parse", f"main~{size - 1 - n}") for n in (0, first_bad))
-            subject = ["sh", "-c", f'date +%s.%N >> "$STAMPS"; read n < number; test $n -lt {first_bad}']
+            subject = ["sh", "-c", f'read n < number; date "+%s.%N $n" >> "$STAMPS"; test $n -lt {first_bad}']
             options = ["--repo", ".", "--good", good, "--bad", "main", "--build", "true", "--in-checkout"]
             for ours in ("oddlane, building", "oddlane, builds kept"):
                 measure(ours, size, [EXECUTABLE, "bisect", *options, "--", *subject], folder, culprit)
