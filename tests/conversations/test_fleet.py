@@ -60,9 +60,9 @@ def test_a_command_is_answered_and_a_bad_commit_is_blamed_with_nobody_asking(git
     with closing(Database(fleet.database_url)) as database:
         fleet.wait_until(lambda: has_seen_the_branch(database))
     sums = stage.sums
-    pull = stage.repository.pull_request(sums.first, sums.first, number=41, state="closed")
     sums.tidy()
     culprit = sums.set("Speed up a (#41)", a=2)
+    pull = stage.repository.merged(41, culprit)
     sums.tidy()
     blame = fleet.wait_until(lambda: ended(pull))
     assert words(blame).startswith(f"### `a.py` broke in sums commit [`{culprit[:10]}`]")
