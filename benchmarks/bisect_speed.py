@@ -84,7 +84,16 @@ def bisection(search: Search, home: Path, clone: Path) -> tuple[float, float, st
         command: list[str | Path] = [
             *(Path(sys.executable).with_name("oddlane"), "bisect", SCRIPTS / search.script),
             *("--project", search.project, "--good", search.good, "--bad", search.bad),
-            *("--target", search.target, "--config", "oddlane.toml", "--max-builds", "0", "--fresh", "--json"),
+            *(
+                "--target",
+                search.target,
+                "--config",
+                "oddlane.toml",
+                "--max-builds",
+                "0",
+                "--fresh",
+                "--json",
+            ),
         ]
         wall, cpu, said = timed(command, folder, {"ODDLANE_HOME": str(home)})
     result = json.loads(said)

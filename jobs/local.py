@@ -22,7 +22,7 @@ from oddlane.jobs.environments import companions
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UnableError, UsageError, explained
-from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.execution.executor import RUNS_AT_ONCE, Executor
 from oddlane.jobs.gpu import why_no_gpu
 from oddlane.jobs.history.cuda import driver_cuda
 from oddlane.jobs.model import Probe, Variant, Wheel
@@ -74,11 +74,12 @@ class LocalSearch:
             self._watcher.resuming(len(self._table))
         resumed, so_far = tuple(self._table), None
         # Not waited for on the way out: after Ctrl-C, its threads end only when the launcher is cancelled.
-        pool = ThreadPoolExecutor(jobs)
+        pool, wide_pool = ThreadPoolExecutor(jobs), ThreadPoolExecutor(max(jobs, RUNS_AT_ONCE))
         try:
             while isinstance(wanted := step(self._request, self._table, self._lookups, jobs), Wanted):
                 so_far = wanted.so_far
-                self._carry_out(wanted, pool, search_id)
+                overlap = all(map(self._executor.can_overlap, wanted.probes))
+                self._carry_out(wanted, wide_pool if overlap else pool, search_id)
             if self._is_outdated(wanted, resumed, pool):
                 self._watcher.starting_over()
                 return self.run(key, fresh=True, jobs=jobs)
@@ -89,7 +90,8 @@ class LocalSearch:
         except (UnableError, OSError) as error:
             return unable(error, so_far)
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for each in (pool, wide_pool):
+                each.shutdown(wait=False, cancel_futures=True)
         with self._database.transaction() as session:
             terminal.finish_search(session, search_id)
         return wanted

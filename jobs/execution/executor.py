@@ -1,8 +1,10 @@
 """Runs tests on this machine."""
 
 import hashlib
+import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,7 +27,7 @@ from oddlane.jobs.execution.forks import StepError
 from oddlane.jobs.execution.forkserver import ForkServers, check_layers
 from oddlane.jobs.execution.in_checkout import borrowed, brought_into, with_the_users_path
 from oddlane.jobs.execution.judging import judge_setup, judge_step, unless_disk_is_full
-from oddlane.jobs.execution.programs import ProgramRun
+from oddlane.jobs.execution.programs import ProgramRun, needs_the_machine_alone
 from oddlane.jobs.execution.subtests import combined, try_case_alone
 from oddlane.jobs.execution.workspace import open_workspace
 from oddlane.jobs.gpu import why_no_gpu
@@ -43,6 +45,8 @@ from oddlane.jobs.model import (
 )
 from oddlane.jobs.sandbox.process import Launcher, Limits
 from oddlane.jobs.targets import default_target
+
+RUNS_AT_ONCE = min(len(os.sched_getaffinity(0)), 4)
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ class Executor:
         self.servers = ForkServers(self.workspace)
         self._stack.callback(self.servers.close)
         self._folder = folder
-        self._descriptions: dict[str, dict[str, str]] = {}
+        self._side_by_side = ThreadPoolExecutor(RUNS_AT_ONCE)
+        self._stack.callback(self._side_by_side.shutdown, cancel_futures=True)
         self._availability: dict[tuple[str, str], Availability] = {}
 
     def __enter__(self) -> Self:
@@ -98,7 +103,7 @@ class Executor:
                 built=isinstance(error, FailedBuildError) and error.made,
                 seconds=time.monotonic() - started,
             )
-        runs = tuple(self._run_with_retry(probe, environment) for _ in range(probe.runs))
+        runs = self._repeat(probe, environment)
         answered = any(seen.outcome != "unsupported" for seen in runs)
         packages = {name: environment.packages.get(canonicalize_name(name)) for name in probe.versions_of}
         return ProbeResult(
@@ -110,6 +115,14 @@ class Executor:
             versions={name: version for name, version in packages.items() if version},
             seconds=time.monotonic() - started,
         )
+
+    def can_overlap(self, probe: Probe) -> bool:
+        """Whether its runs may be made beside others: isolated runs of a kernel's script, on the CPU."""
+        builds = probe.in_checkout or any(source.kind == "build" for source in probe.variant.sources)
+        on_the_cpu = probe.target == "interpreter" or bool(why_no_gpu())
+        if builds or not (probe.variant.kernels and on_the_cpu and self._folder):
+            return False
+        return not needs_the_machine_alone(probe.test, self._folder) and self.workspace.isolation.has_views
 
     def run(self, test: Test, environment: Environment, target: str | None, *, folder: Path) -> Run:
         """Runs a test once. With no target, a test that needs one gets the default."""
@@ -135,14 +148,14 @@ class Executor:
 
     def describe(self, environment: Environment) -> dict[str, str]:
         """Gives the versions and the hardware. Raises UnableError if Python or torch doesn't start."""
-        if (key := environment.identity) not in self._descriptions:
+        if (key := environment.identity) not in self.servers.descriptions:
             try:
                 with self.servers.entered(environment, None, self.workspace.catalogue_access()) as (_, fork):
-                    self._descriptions[key] = fork.ask("describe_machine", kernels=environment.kernels)
+                    self.servers.descriptions[key] = fork.ask("describe_machine", kernels=environment.kernels)
             except StepError as error:
                 detail = judge_step(error.cause).detail
                 raise UnableError(f"{environment.python} can't run: {detail}") from None
-        return dict(self._descriptions[key])
+        return dict(self.servers.descriptions[key])
 
     def availability(self, environment: Environment, target: str) -> Availability:
         if (key := (environment.identity, target)) not in self._availability:
@@ -178,13 +191,21 @@ class Executor:
                 words = list(test.argv)
         return digest(test.digest(), *(_content(folder / word.partition("::")[0]) for word in words))
 
-    def _run_with_retry(self, probe: Probe, environment: Environment) -> Run:
-        """One run that is killed from outside is bad luck; two in a row are the machine's fault."""
-        for _ in range(2):
-            seen = self._run_in_its_folder(probe, environment)
-            if seen.outcome != "error":
-                return seen
-        raise UnableError(f"The subject could not be run: {seen.detail}")
+    def _repeat(self, probe: Probe, environment: Environment) -> tuple[Run, ...]:
+        """A run that is killed from outside is made again, alone. Twice in a row is the machine's fault."""
+        once = partial(self._run_in_its_folder, probe)
+        environments = [environment] * probe.runs
+        first = (
+            [*self._side_by_side.map(once, environments)]
+            if self.can_overlap(probe)
+            else map(once, environments)
+        )
+        runs = []
+        for seen in first:
+            runs.append(once(environment) if seen.outcome == "error" else seen)
+            if runs[-1].outcome == "error":
+                raise UnableError(f"The subject could not be run: {runs[-1].detail}")
+        return tuple(runs)
 
     def _run_in_its_folder(self, probe: Probe, environment: Environment) -> Run:
         test, checkout = probe.test, environment.checkout

@@ -5,6 +5,7 @@ Everything here raises StepError when a process fails.
 
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,13 +18,15 @@ from oddlane.jobs.execution.judging import cannot_tell, judge_program, judge_ste
 from oddlane.jobs.execution.pool import Pool
 from oddlane.jobs.execution.workspace import Access, Workspace
 from oddlane.jobs.model import Run
-from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.repro.targets import BUILT_IN, WITHOUT_TORCH
 
 IDLE_BASE_SERVERS = 1
 IDLE_TARGET_SERVERS = len(BUILT_IN)
 SERVER_SECONDS = 7 * 24 * 3600
 """A server is ended by its executor. Only its forks have real time limits."""
+
+Descriptions = dict[str, dict[str, str]]
+"""The versions and the hardware, by an environment's identity."""
 
 
 class BaseServer:
@@ -34,20 +37,20 @@ class BaseServer:
         self.folder = folder
         """The one place where it and its forks may write, in the sandbox."""
         self._stack = stack
-        self._for_programs: Fork | None = None
+        self._with_testing: Fork | None = None
         self._lock = threading.Lock()
 
     @property
     def alive(self) -> bool:
         return self.process.alive
 
-    def for_programs(self) -> Fork:
-        """Gives the parent of users' programs: if possible, one that has used `torch.testing` already."""
+    def with_torch_testing(self) -> Fork:
+        """Gives a process that has used `torch.testing` already, if that leaves it fit to fork."""
         with self._lock:
-            if self._for_programs is None or not self._for_programs.alive:
+            if self._with_testing is None or not self._with_testing.alive:
                 warmer = self._stack.enter_context(self.process.fork())
-                self._for_programs = warmer if warmer.ask("use_torch_testing") else self.process
-            return self._for_programs
+                self._with_testing = warmer if warmer.ask("use_torch_testing") else self.process
+            return self._with_testing
 
 
 @dataclass
@@ -67,15 +70,22 @@ class TargetServer:
     shares_process: bool = False
     idle: list[Fork] = field(default_factory=list)
     """Forks in which every case so far has passed."""
+    forks_programs: bool = False
+    """It has done a compiler's start-up, which a program's fork can then skip."""
+    control: Future[None] | None = None
+    """The control, where it runs beside the first program."""
 
     @property
     def alive(self) -> bool:
-        machine_failed = any(seen.outcome == "error" for seen in self.refusals.values())
-        return self.process.alive and not machine_failed
+        machine_failed = any(seen.outcome == "error" for seen in [*self.refusals.values()])
+        control_broke = self.control and self.control.done() and self.control.exception()
+        return self.process.alive and not machine_failed and not control_broke
 
     @property
     def refusal(self) -> Run | None:
-        """Why nothing can be judged here, if that is so."""
+        """Why nothing can be judged here, if that is so. Waits for the control."""
+        if self.control:
+            self.control.result()
         return None if self.backends else list(self.refusals.values())[-1]
 
     def take_idle(self) -> Fork | None:
@@ -87,15 +97,21 @@ class TargetServer:
     def own_caches(self) -> Iterator[Variables]:
         """Gives one run its own compile caches, which start with what the control built."""
         with self.workspace.folder(self.base.folder) as folder:
-            self.process.ask("copy_caches", source=self.folder, copy=folder)
+            self.process.ask("copy_caches", source=self.folder, shared=self.base.folder, copy=folder)
             yield {**compile_caches(folder)}
 
-    def run_control(self, backend: str, view: PrivateView | None) -> None:
+    def run_control(
+        self, backend: str, environment: Environment, descriptions: Descriptions | None = None
+    ) -> None:
+        """Runs the control kernel, and adds the environment to `descriptions` if they are given."""
         with ExitStack() as stack:
+            view = stack.enter_context(self.workspace.isolation.of_one_run(environment))
             fork = stack.enter_context(self.process.fork(None if self.shares_process else view))
             try:
                 fork.ask("check_available")
                 fork.ask("control", backend=backend)
+                if descriptions is not None:
+                    descriptions[environment.identity] = fork.ask("describe_machine", kernels=True)
             except StepError as error:
                 seen = judge_step(error.cause)
             else:
@@ -112,6 +128,7 @@ class TargetServer:
 class ForkServers:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self.descriptions: Descriptions = {}
         self._bases: Pool[BaseServer] = Pool(IDLE_BASE_SERVERS)
         self._targets: Pool[TargetServer] = Pool(IDLE_TARGET_SERVERS)
 
@@ -186,10 +203,25 @@ class ForkServers:
                 server = stack.enter_context(self._prepared(environment, target, access))
             traits = server.process.ask("traits")
             server.shares_process = traits["shares_process"]
-            for backend in traits["backends"] if for_cases else traits["backends"][-1:]:
-                with self.workspace.isolation.of_one_run(environment) as view:
-                    server.run_control(backend, view)
+            if for_cases:
+                for backend in traits["backends"]:
+                    server.run_control(backend, environment)
+            else:
+                self._start_for_programs(server, traits["backends"][-1], environment, target, stack)
             yield server
+
+    def _start_for_programs(
+        self, server: TargetServer, backend: str, environment: Environment, target: str, stack: ExitStack
+    ) -> None:
+        spec = self.workspace.catalogue.all_targets[target]
+        server.forks_programs = server.process.ask("preload_for_programs")
+        # A fork of its own for the description would import Triton once more.
+        describe = spec.like not in WITHOUT_TORCH and not spec.variables
+        server.control = stack.enter_context(ThreadPoolExecutor(1)).submit(
+            server.run_control, backend, environment, self.descriptions if describe else None
+        )
+        if spec.like != "interpreter":  # The control has the GPU, or builds what the programs will reuse.
+            server.control.result()
 
     @contextmanager
     def _prepared(self, environment: Environment, target: str, access: Access) -> Iterator[TargetServer]:
@@ -197,7 +229,8 @@ class ForkServers:
             self.entered(environment, target, access) as (base, process),
             self.workspace.folder(base.folder) as folder,
         ):
-            process.ask("set_variables", variables=compile_caches(folder))
+            # Servers with the same torch share the temporary folder, and so the precompiled headers.
+            process.ask("set_variables", variables=compile_caches(folder) | {"TMPDIR": str(base.folder)})
             server = TargetServer(self.workspace, base, process, folder, self.prepare(process, target))
             try:
                 yield server

@@ -11,11 +11,12 @@ from pathlib import Path
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.environments.variables import Variables
-from oddlane.jobs.execution.forkserver import BaseServer, ForkServers
-from oddlane.jobs.execution.judging import NO_DEVICE, OUTPUT_KEPT, judge_program
+from oddlane.jobs.execution.forks import StepError
+from oddlane.jobs.execution.forkserver import ForkServers, TargetServer
+from oddlane.jobs.execution.judging import NO_DEVICE, OUTPUT_KEPT, judge_program, judge_setup
 from oddlane.jobs.execution.pytest_report import SKIPPED, judge_pytest
 from oddlane.jobs.execution.workspace import Access
-from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest
+from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest, Test
 from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import Ended
 from oddlane.repro import emulation
@@ -26,6 +27,12 @@ Program = ScriptTest | PytestTest | CommandTest
 PYTEST = ("-m", "pytest", "--exitfirst", "--tb=native", "--color=no", "-p", "no:cacheprovider")
 # A script that names one of these may set it before importing torch, which a fork has imported already.
 READ_WHEN_TORCH_LOADS = re.compile(rb"""["'](?:PYTORCH|TORCH|ATEN|OMP|MKL|OPENBLAS)_\w+["']""")
+# A script that names one of these may change what Inductor decides as it starts.
+READ_WHEN_INDUCTOR_LOADS = re.compile(rb"environ|putenv|vec_isa|cxx|sys\.(?:path|modules)")
+# A script that names one of these may measure time, or use a port or all the cores.
+NEEDS_THE_MACHINE = re.compile(
+    rb"\btime(?:it)?\b|bench|profil|socket|distributed|multiprocessing|num_threads"
+)
 WANTS_CUDA = re.compile(
     rf"{NO_DEVICE.pattern}|from the 'CUDA' backend|assert .*(cuda\.is_available\(\)|\.is_cuda)"
 )
@@ -46,26 +53,35 @@ class ProgramRun:
         self._access = Access(test.digest(), reads, writes=() if in_checkout else (self._folder,))
 
     def observe(self, target: str | None) -> Run:
-        """Runs it once. With a target, the control comes first, and a Python program runs in a fork."""
+        """Runs it once. With a target, the control runs too, and a Python program runs in a fork."""
         if self._script and not self._script.is_file():
             return Run(outcome="unsupported", detail=f"there is no script {self._script}")
         if target is None:
             with self._workspace.folder() as writable:
                 return self._run(writable, {})
         with self._servers.for_programs(self._environment, target, self._access) as server:
-            if server.refusal:
-                return server.refusal
-            forked = None if self._needs_own_process() else (server.base, target)
-            with server.own_caches() as caches:
-                variables = server.variables | caches
-                seen = self._run(server.base.folder, variables, forked)
-                # Only then, since the emulation also changes what the interpreter does.
-                if variables.get("TRITON_INTERPRET") == "1" and _wants_cuda(seen):
-                    again = self._run(server.base.folder, variables | {emulation.VARIABLE: "1"}, forked)
-                    return again.model_copy(update={"emulated": True})
-                return seen
+            if server.refusals and (refusal := server.refusal):
+                return refusal
+            try:
+                seen = self._run_on(server, target)
+            except StepError as error:
+                seen = judge_setup(error.cause)
+            return server.refusal or seen  # The control may have run meanwhile.
 
-    def _run(self, writable: Path, variables: Variables, forked: tuple[BaseServer, str] | None = None) -> Run:
+    def _run_on(self, server: TargetServer, target: str) -> Run:
+        forked = None if self._needs_own_process() else (server, target)
+        with server.own_caches() as caches:
+            variables = server.variables | caches
+            seen = self._run(server.base.folder, variables, forked)
+            # Only then, since the emulation also changes what the interpreter does.
+            if variables.get("TRITON_INTERPRET") == "1" and _wants_cuda(seen):
+                again = self._run(server.base.folder, variables | {emulation.VARIABLE: "1"}, forked)
+                return again.model_copy(update={"emulated": True})
+            return seen
+
+    def _run(
+        self, writable: Path, variables: Variables, forked: tuple[TargetServer, str] | None = None
+    ) -> Run:
         report = writable / f"{uuid.uuid4().hex}.xml"
         arguments = self._arguments(report)
         with self._isolated(arguments) as view:
@@ -127,11 +143,21 @@ class ProgramRun:
         arguments: list[str],
         variables: Variables,
         view: PrivateView | None,
-        base: BaseServer,
+        server: TargetServer,
         target: str,
     ) -> Ended:
-        with base.for_programs().fork(view) as fork:
-            self._servers.enter(base, fork, self._environment, variables)
+        text = self._script.read_bytes() if self._script else None
+        may_preload = (
+            text and emulation.VARIABLE not in variables and not READ_WHEN_INDUCTOR_LOADS.search(text)
+        )
+        if server.forks_programs and may_preload:
+            parent = server.process
+        elif text is None or b"testing" in text:
+            parent = server.base.with_torch_testing()
+        else:
+            parent = server.base.process
+        with parent.fork(view) as fork:
+            self._servers.enter(server.base, fork, self._environment, variables)
             fork.ask("import_modules", names=self._workspace.catalogue.all_targets[target].imports)
             return fork.become(
                 "run_python", arguments=arguments, folder=self._folder, paths=self._environment.python_path
@@ -147,6 +173,15 @@ class ProgramRun:
         variables = workspace.variables(environment) | variables
         launch = workspace.launch(arguments, self._folder, environment, access, variables)
         return workspace.launcher.run(replace(launch, view=view))
+
+
+def needs_the_machine_alone(test: Test, folder: Path) -> bool:
+    """Only a script can be read, to see that it doesn't."""
+    if not isinstance(test, ScriptTest) or not (test.source or (folder / test.path).is_file()):
+        return True
+    return bool(
+        NEEDS_THE_MACHINE.search(test.source.encode() if test.source else (folder / test.path).read_bytes())
+    )
 
 
 def _wants_cuda(seen: Run) -> bool:

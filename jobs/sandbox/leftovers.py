@@ -26,7 +26,7 @@ class Leftovers:
     def __init__(self, own: Path) -> None:
         """`own` is oddlane's cache, which changes during a search."""
         self._own = own
-        self._written: set[Path] = set()
+        self._written: frozenset[Path] = frozenset()
 
     @contextmanager
     def watching(self, folders: Collection[Path], started_ns: int) -> Iterator[None]:
@@ -50,7 +50,8 @@ class Leftovers:
                     "private copies of that folder on this machine. Delete the file, and make the test "
                     "start afresh."
                 )
-        self._written = self._written.union(*(self._changed(folder, started_ns) for folder in folders))
+        changed = {path for folder in folders for path in self._changed(folder, started_ns)}
+        self._written |= changed
 
     def _changed(self, top: Path, since_ns: int) -> Iterator[Path]:
         pending, seen, shared = deque([(top, True)]), 0, shared_folders()

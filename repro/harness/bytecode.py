@@ -1,5 +1,6 @@
-"""An overlay has no bytecode, and no run may write in it. So forks keep what they compile elsewhere."""
+"""Caches the bytecode of an overlay's changed files by their content, so that overlays share it."""
 
+import _imp
 import hashlib
 import marshal
 import os
@@ -31,9 +32,11 @@ class _Loader(SourceFileLoader):
 
     def source_to_code(self, data: Any, path: Any, *rest: Any, **options: Any) -> Any:  # type: ignore[override]
         """Called only where the layer has no bytecode of its own."""
-        kept = self._folder / hashlib.sha256(os.fsencode(path) + data).hexdigest()
+        kept = self._folder / hashlib.sha256(data).hexdigest()
         with suppress(FileNotFoundError):
-            return marshal.loads(kept.read_bytes())
+            code = marshal.loads(kept.read_bytes())
+            _imp._fix_co_filename(code, path)  # As Python does for a .pyc file that has moved.
+            return code
         code = super().source_to_code(data, path, *rest, **options)
         with suppress(OSError):
             self._folder.mkdir(exist_ok=True)

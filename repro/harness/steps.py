@@ -45,11 +45,11 @@ class Steps:
     def enter_view(self, mounts: list[tuple[str, str | None]]) -> None:
         supervisor.enter_view(mounts)
 
-    def copy_caches(self, source: str, copy: str) -> None:
+    def copy_caches(self, source: str, shared: str, copy: str) -> None:
         """Copies what the control compiled. Precompiled headers are large and named by content, so linked."""
         with suppress(FileNotFoundError):  # The interpreter compiles nothing, and makes no cache.
             shutil.copytree(Path(source, "caches"), Path(copy, "caches"), symlinks=True)
-        for headers in Path(source).glob("torchinductor_*"):
+        for headers in Path(shared).glob("torchinductor_*"):
             Path(copy, headers.name).symlink_to(headers)
 
     def import_torch(self) -> bool:
@@ -100,6 +100,12 @@ class Steps:
             with suppress(Exception):
                 self.target.warm()
         return machine.forks_can_use_gpu()
+
+    def preload_for_programs(self) -> bool:
+        """Tells whether programs gain from being forked from this process."""
+        with suppress(Exception):  # If it matters, the control meets it too.
+            return self.target.warm_for_programs()
+        return False
 
     def traits(self) -> dict[str, Any]:
         return {"backends": self.target.backends(), "shares_process": self.target.shares_process}

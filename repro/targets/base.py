@@ -56,6 +56,10 @@ class Target:
         """Versions of outside tools, for the report. Called after `check_available`."""
         return {}
 
+    def warm_for_programs(self) -> bool:
+        """Does the start-up work that is the same for any user's program. False if there is none."""
+        return False
+
     def backends(self) -> tuple[str, ...]:
         """Every case runs on each of these whose control passes. The last is what a user's program gets."""
         return ("",)

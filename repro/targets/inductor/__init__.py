@@ -17,7 +17,7 @@ from ...harness.machine import accelerator
 from ..base import Target
 from ..cuda import settled
 from .compilation import SETTINGS, THROUGH_TRITONS_LAUNCHER, Compilation, configured
-from .forking import import_compiler_if_harmless, in_a_fork
+from .forking import import_compiler_if_harmless, import_cpu_compiler, in_a_fork
 from .results import Results, expect_results, over_all
 
 INTERPRETED, CPP = "triton", "c++"
@@ -51,6 +51,11 @@ class Inductor(Target):
             self.backend = backend
             with suppress(Exception), self.running({}):  # The control proper will say what is wrong.
                 self.control()
+
+    def warm_for_programs(self) -> bool:
+        if self.device == "cpu":
+            import_cpu_compiler()
+        return self.device == "cpu"
 
     def backends(self) -> tuple[str, ...]:
         return (INTERPRETED, CPP) if self.device == "cpu" else ("",)

@@ -1,4 +1,4 @@
-"""What can be done ahead of the forks on a machine with a GPU, where one touch of it would spoil them all."""
+"""Inductor's start-up, done once ahead of the forks. It must not touch a GPU, or no fork could use it."""
 
 import importlib
 import os
@@ -44,6 +44,16 @@ def import_compiler_if_harmless(device: str) -> None:
     if in_a_fork(rehearse):
         _import_compiler()
     hash_triton_once()
+
+
+def import_cpu_compiler() -> None:
+    """Imports Inductor, and lets it probe which vector instructions the C++ compiler supports."""
+    if os.environ.get("TORCHINDUCTOR_COMPILE_THREADS") != "1":
+        raise RuntimeError("a pool of compile workers would not survive a fork")
+    for module in ("torch._inductor.compile_fx", "torch._inductor.codegen.cpp"):
+        importlib.import_module(module)
+    importlib.import_module("torch._inductor.codecache").torch_key()
+    importlib.import_module("torch._inductor.cpu_vec_isa").valid_vec_isa_list()
 
 
 def _import_compiler() -> None:
