@@ -76,10 +76,9 @@ class LocalSearch:
         # Not waited for on the way out: after Ctrl-C, its threads end only when the launcher is cancelled.
         pool, wide_pool = ThreadPoolExecutor(jobs), ThreadPoolExecutor(max(jobs, RUNS_AT_ONCE))
         try:
-            while isinstance(wanted := step(self._request, self._table, self._lookups, jobs), Wanted):
+            while isinstance(wanted := self._step(jobs), Wanted):
                 so_far = wanted.so_far
-                overlap = all(map(self._executor.can_overlap, wanted.probes))
-                self._carry_out(wanted, wide_pool if overlap else pool, search_id)
+                self._carry_out(wanted, wide_pool if self._can_overlap(wanted) else pool, search_id)
             if self._is_outdated(wanted, resumed, pool):
                 self._watcher.starting_over()
                 return self.run(key, fresh=True, jobs=jobs)
@@ -95,6 +94,17 @@ class LocalSearch:
         with self._database.transaction() as session:
             terminal.finish_search(session, search_id)
         return wanted
+
+    def _step(self, jobs: int) -> Wanted | Result:
+        """Asks for two probes at once where they can run side by side, and else for `jobs`."""
+        wanted = step(self._request, self._table, self._lookups, jobs)
+        if jobs < min(2, RUNS_AT_ONCE) and self._can_overlap(wanted):
+            wider = step(self._request, self._table, self._lookups, 2)
+            return wider if self._can_overlap(wider) else wanted
+        return wanted
+
+    def _can_overlap(self, wanted: Wanted | Result) -> bool:
+        return isinstance(wanted, Wanted) and all(map(self._executor.can_overlap, wanted.probes))
 
     def _carry_out(self, wanted: Wanted, pool: ThreadPoolExecutor, search_id: int) -> None:
         self._watcher.wanted(wanted)

@@ -97,7 +97,7 @@ class Variant(Data):
     python: Path | None = None
     """The user's own environment. None means the active one if it will do, else one that oddlane keeps."""
     kernels: bool = True
-    """The subject needs torch and Triton."""
+    """The test needs torch and Triton."""
 
 
 class CaseTest(Data):
@@ -182,7 +182,7 @@ class Run(RunSummary):
 
 
 class Probe(Data):
-    """One step of a search: make a variant, and run a subject in it some times."""
+    """One step of a search: make a variant, and run a test in it some times."""
 
     variant: Variant
     test: Test

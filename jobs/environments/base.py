@@ -42,7 +42,7 @@ class Base:
 
 @functools.cache
 def inspect(path: Path) -> Base:
-    """`path` is a Python, or an environment's folder. Links are not followed: they lead out of it."""
+    """Describes a Python, or an environment's folder. Links are not followed: they lead out of it."""
     path = path.expanduser()
     python = (path / "bin" / "python" if path.is_dir() else Path(shutil.which(path) or path)).absolute()
     try:

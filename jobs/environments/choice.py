@@ -119,7 +119,7 @@ def _overlay(repository: Repository, commit: str, beneath: Prebuilt) -> Choice:
 
 
 def _distance(repository: Repository, commit: str, wheel: Prebuilt) -> tuple[bool, bool, int]:
-    """The same native sources come first. A later wheel comes last, since it has later commits' faults."""
+    """Ranks a wheel: the same native sources first, and a later wheel last, since it has later faults."""
     differs = native_changes(repository, wheel.wheel.project, wheel.commit, commit)
     apart = int(repository.text("rev-list", "--count", f"{wheel.commit}...{commit}", "--"))
     return differs, repository.is_ancestor(commit, wheel.commit), apart

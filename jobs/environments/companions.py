@@ -14,7 +14,7 @@ from oddlane.jobs.projects import Project
 
 
 def needed(project: Project, versions: Iterable[str] | None, target: str | None) -> tuple[str, ...]:
-    """What suits all the versions at once. None stands for any version, as a commit may have."""
+    """Lists the requirements that suit all the versions at once. None stands for any version."""
     releases = None if versions is None else [Version(version).base_version for version in versions]
     return tuple(
         requirement

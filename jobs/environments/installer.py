@@ -16,7 +16,7 @@ from oddlane.jobs.sandbox.process import Launch, Launcher
 
 
 def index_variables() -> dict[str, str]:
-    """uv reads none of pip's settings, and would pass by a mirror or a wheel that is already at hand."""
+    """Translates pip's index settings into uv's variables, since uv reads none of them."""
     settings = pip_settings()
     variables = {
         "UV_INDEX_URL": settings.get("index-url", ""),
@@ -49,7 +49,7 @@ class Installer:
         dependencies: bool = True,
         index: str | None = None,
     ) -> None:
-        """Into `folder`, for `python`, which is itself left alone. Only wheels, so nothing foreign runs."""
+        """Installs wheels for `python` into `folder`. Source packages are refused, since they run code."""
         options = ["--target", str(folder), *(() if dependencies else ("--no-deps",))]
         self._install(python, requirements, options, index)
 

@@ -44,7 +44,7 @@ class Installed:
 
     @property
     def can_follow_torch(self) -> bool:
-        """Known to hold neither torch nor anything that torch imports."""
+        """Whether it can go on the path after torch is imported: it holds nothing that torch imports."""
         project = self.source.project
         by_command = isinstance(self.source, Build) and project.build is not None
         return project.module not in (None, "torch") and not project.install_dependencies and not by_command
@@ -147,7 +147,8 @@ class Layers:
             if isinstance(source, Patch):
                 install_patch(source.project, beneath, folder)
             else:
-                install_overlay(repository, source.project, commit, beneath, folder)
+                built = self.commit_of(source.project, source.wheel, beneath)
+                install_overlay(repository, source.project, commit, beneath, folder, wheel_commit=built)
             apply_diffs(repository, source.project, source.diffs, folder)
 
         label = (

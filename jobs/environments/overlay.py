@@ -88,7 +88,7 @@ def _link_generated(packaged: Path, module: Path, sources: set[str], inside: Pat
 
 
 def install_patch(project: Project, wheel: Path, layer: Path) -> None:
-    """A copy of the wheel's Python, for `apply_diffs` to change."""
+    """Copies the wheel's Python files, for `apply_diffs` to change."""
     module = _layout(project)[1]
 
     def wheel_parts(folder: str, names: list[str]) -> list[str]:
@@ -133,7 +133,7 @@ def _write(files: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> None:
 
 
 def _share_bytecode(packaged: Path, file: Path) -> None:
-    """Nearly every file is the same as the wheel's, and compiling all of torch again is slow."""
+    """Links the wheel's bytecode if the file is unchanged. Compiling all of torch again is slow."""
     if not (packaged.is_file() and file.is_file()) or packaged.read_bytes() != file.read_bytes():
         return
     # Python accepts bytecode that has its source's size and time.

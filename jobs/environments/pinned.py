@@ -26,7 +26,7 @@ def required_in(folder: Path, package: str, pinned: Project) -> SpecifierSet | N
 
 
 def wanted_by(layers: Layers, installed: Installed, pinned: Project) -> SpecifierSet | None:
-    """What its metadata requires. A CPU nightly requires no Triton, so there its commit says."""
+    """Gives the versions that a wheel requires. For a CPU nightly, which names none, reads its commit."""
     project = installed.source.project
     pin = next((each for each in project.pins if each.beside and each.project == pinned.name), None)
     if pin is None or isinstance(installed.source, Build):
@@ -44,6 +44,6 @@ def wanted_by(layers: Layers, installed: Installed, pinned: Project) -> Specifie
 
 
 def release_for(layers: Layers, pinned: Project, wanted: SpecifierSet) -> str | None:
-    """The newest that fits. A main branch may pin a version that is not out yet, and then gets the latest."""
+    """Picks the newest release that fits, or the latest if the pinned version is not out yet."""
     offered = releases(layers.index, pinned)
     return next(reversed([*wanted.filter(offered)] or offered), None)

@@ -110,7 +110,7 @@ class Provider:
         return all(map(self._layers(variant).is_ready, variant.sources))
 
     def built_among(self, variant: Variant, commits: Sequence[str]) -> set[int]:
-        """The positions of the commits that need no build, were each in the place of the variant's own."""
+        """Gives the positions of the commits for which this variant would need no build."""
         return self.builder.ready_on(variant.sources[0].project, commits, self._layers(variant).base.python)
 
     def _layers(self, variant: Variant) -> Layers:
@@ -155,7 +155,7 @@ def _install_what_kernels_need(layers: Layers, asked: Sequence[Installed]) -> li
 
 
 def _release_to_add(layers: Layers, installed: Sequence[Installed], project: Project) -> str | None:
-    """None if the base's own will do."""
+    """Picks the release of torch or Triton to install, or None if the base's own will do."""
     assert project.module and project.package and TORCH.module and TORCH.package
     base = layers.base
     wanted = next(filter(None, (pinned.wanted_by(layers, each, project) for each in installed)), None)

@@ -57,7 +57,7 @@ def _wheels_in(file: IO[bytes], stack: ExitStack) -> dict[str, Callable[[], IO[b
 
 
 def _proper_name(archive: zipfile.ZipFile) -> str | None:
-    """A URL that holds only a commit can't spell the wheel's version, which installers insist on."""
+    """Gives a wheel's file name from its metadata. Installers need the version, which a URL may lack."""
     for member in archive.namelist():
         if member.endswith(".dist-info/WHEEL") and member.count("/") == 1:
             rows = archive.read(member).decode(errors="replace").splitlines()

@@ -1,1 +1,1 @@
-"""One subject in one environment: its limits, its sandbox, and what was seen."""
+"""Runs one test in one environment, apart from every other run, and judges the result."""

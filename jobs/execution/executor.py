@@ -192,7 +192,7 @@ class Executor:
         return digest(test.digest(), *(_content(folder / word.partition("::")[0]) for word in words))
 
     def _repeat(self, probe: Probe, environment: Environment) -> tuple[Run, ...]:
-        """A run that is killed from outside is made again, alone. Twice in a row is the machine's fault."""
+        """Makes a probe's runs. One that is killed from outside is made again, alone, but only once."""
         once = partial(self._run_in_its_folder, probe)
         environments = [environment] * probe.runs
         first = (

@@ -96,7 +96,7 @@ class Fork:
 
     @property
     def alive(self) -> bool:
-        """Between steps a live server says nothing, so anything to read means that its socket has closed."""
+        """Whether it still runs. It is silent between steps, so a readable socket is a closed one."""
         with self._turn:
             return not (self._closed or self._ended or _readable([self._line.fileno()], 0))
 

@@ -142,7 +142,7 @@ class ForkServers:
     def for_programs(
         self, environment: Environment, target: str, access: Access
     ) -> AbstractContextManager[TargetServer]:
-        """Nothing is preloaded in this one, and only the back end that a program gets has a control."""
+        """Borrows a server for users' programs. Only the back end that a program gets has a control."""
         return self._target(environment, target, access, for_cases=False)
 
     @contextmanager

@@ -19,7 +19,7 @@ from oddlane.jobs.model import CheckTest, PytestTest, ScriptTest, Test
 
 @contextmanager
 def borrowed(checkout: Path) -> Iterator[None]:
-    """The run gets the checkout itself and not the copy, since build folders hold their own path."""
+    """Lends the checkout to one run, then restores it. Build folders hold their path, so no copy will do."""
     kept, unfinished, used = (checkout.with_suffix(each) for each in (".kept", ".copying", ".used"))
     with FileLock(checkout.with_suffix(".lock")):
         if not kept.exists():
@@ -37,7 +37,7 @@ def borrowed(checkout: Path) -> Iterator[None]:
 
 
 def brought_into(checkout: Path, commit: str, test: Test) -> Test:
-    """A file of the user's work tree would import its neighbours there, so it runs from the checkout."""
+    """Copies a test from the user's work tree into the checkout, so that it imports the commit's files."""
 
     def bring(word: str) -> str:
         name, *test = word.split("::")
@@ -62,7 +62,7 @@ def brought_into(checkout: Path, commit: str, test: Test) -> Test:
 
 
 def with_the_users_path(checkout: Path, commit: str, environment: Environment) -> Environment:
-    """What PYTHONPATH names in the work tree, or relative to where the test starts, is the checkout's."""
+    """Points the parts of PYTHONPATH that are relative, or in the work tree, at the checkout."""
     entries = [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     users = [checkout / (_place_in_work_tree(entry, commit) or entry) for entry in entries]
     layers = sorted((*environment.layers, *filter(Path.exists, users)), key=checkout.__eq__)
@@ -70,7 +70,7 @@ def with_the_users_path(checkout: Path, commit: str, environment: Environment) -
 
 
 def _place_in_work_tree(path: Path, commit: str) -> Path | None:
-    """None unless it lies in a work tree of the repository that has the commit."""
+    """Gives a path relative to its work tree, or None unless that repository has the commit."""
     if not path.is_absolute() or not os.path.exists(path):  # noqa: PTH110 (a word may be too long for a path)
         return None
     path = path.resolve()

@@ -73,6 +73,6 @@ def _existing(folders: Iterable[Path]) -> set[Path]:
 
 
 def _coverable(folders: set[Path]) -> set[Path]:
-    """An overlay would hide another file system that is mounted inside the folder."""
+    """Leaves out the folders with a mount inside, which an overlay would hide."""
     points = [Path(each.mountpoint) for each in psutil.disk_partitions(all=True)]
     return folders - {parent for point in points for parent in point.parents}

@@ -51,7 +51,7 @@ def judge_program(ended: Ended, test_file: Path | None = None) -> Run:
 
 
 def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Run:
-    """Why a step of the harness gave no value."""
+    """Turns a failed step of the harness into a run."""
     if isinstance(cause, Ended):
         if cause.status == 0 and not cause.exceeded:
             return _failed("exit", "exit 0", "the process ended before it had answered")
@@ -75,7 +75,7 @@ def judge_setup(cause: Reply | Ended) -> Run:
 
 
 def unless_disk_is_full(seen: Run, *folders: Path) -> Run:
-    """A compiler that can't write its output doesn't always say why."""
+    """Turns a failure into an error if a disk is full. A compiler doesn't always say that it is."""
     if seen.outcome in ("fail", "unsupported"):
         for folder in folders:
             with suppress(OSError):
@@ -86,7 +86,7 @@ def unless_disk_is_full(seen: Run, *folders: Path) -> Run:
 
 
 def cannot_tell(what: str, seen: Run) -> Run:
-    """A failure on the way to the test is no verdict on the test."""
+    """Turns a failure that came before the test itself into `unsupported`."""
     if seen.outcome != "fail":
         return seen
     failure = "import" if seen.failure == "import" else None
@@ -153,17 +153,17 @@ def _machine_trouble(output: str) -> Run | None:
 
 
 def _signal(status: int) -> signal.Signals | None:
-    """A process reports the signal that killed it as a negative status; a shell adds it to 128."""
+    """Gives the signal that killed a process: a negative status, or from a shell 128 plus its number."""
     number = -status if status < 0 else status - SHELL_SIGNAL_BASE
     return signal.Signals(number) if 0 < number <= signal.SIGSYS else None
 
 
 def _raised_by_case(traceback: str, case_file: Path) -> bool:
-    """By the case's own file, by a target on its behalf, or by a library's comparison."""
+    """Whether the case's own file raised it, or a target or a library's comparison on its behalf."""
     innermost = re.findall(r'^  File "([^"\n]+)"', traceback, re.MULTILINE)[-1]
     return innermost == str(case_file) or bool(re.search(r"/_oddlane/|/(torch|numpy)/testing/", innermost))
 
 
 def _clean(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which no database or terminal takes."""
+    """Replaces halves of surrogate pairs, which JSON can carry and no database or terminal takes."""
     return text.encode(errors="replace").decode()

@@ -176,7 +176,7 @@ class ProgramRun:
 
 
 def needs_the_machine_alone(test: Test, folder: Path) -> bool:
-    """Only a script can be read, to see that it doesn't."""
+    """Whether other runs beside it could change its result. Only a script can be read to rule it out."""
     if not isinstance(test, ScriptTest) or not (test.source or (folder / test.path).is_file()):
         return True
     return bool(

@@ -21,7 +21,7 @@ TROUBLE = {
 
 
 def judge_pytest(ended: Ended, report: Path, test_file: Path) -> Run:
-    """Only a test that ran can be right or wrong."""
+    """Judges by the first failure in the report. Only a test that ran can be right or wrong."""
     seen, tests = judge_program(ended, test_file), _tests_in(report)
     if seen.outcome == "error" or seen.failure in ("crash", "hang"):
         return seen

@@ -98,7 +98,7 @@ def complaints(output: str) -> list[str]:
 
 
 def blanked(message: str) -> str:
-    """Every value, and every list or tensor of values however long, becomes one `#`. Names stay whole."""
+    """Replaces every value, and every list or tensor of values, with one `#`. Names stay whole."""
     parts = NODE_ID.split(message)
     return "".join(part if at % 2 else _without_values(part) for at, part in enumerate(parts))
 
@@ -116,7 +116,7 @@ def _test_above(output: str, position: int) -> str:
 
 
 def _own_lines(frames: str, test_file: Path | None) -> tuple[str, ...]:
-    """A library's lines change from one revision to the next, so only the test's file counts."""
+    """Gives the test file's lines in a traceback. A library's lines change between revisions."""
     found = [(frame["file"], (frame["code"] or "").strip()) for frame in FRAME.finditer(frames)]
     if test_file:
         own = [file for file, _ in found if Path(file).name == test_file.name]

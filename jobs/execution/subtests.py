@@ -30,7 +30,7 @@ class Subtest:
 
 
 def try_case(server: TargetServer, path: Path) -> list[Subtest]:
-    """In a fork that other cases have used, if the target allows. What fails there is tried again alone."""
+    """Runs a case, in a used fork if the target allows. What fails there is run again alone."""
     if used := server.take_idle():
         subtests = CaseRun(server, path, may_leave_fork=True, used=used).subtests()
         if not _went_wrong(subtests):
@@ -39,7 +39,7 @@ def try_case(server: TargetServer, path: Path) -> list[Subtest]:
 
 
 def try_twin(server: TargetServer, path: Path) -> list[Subtest]:
-    """A twin is meant to fail, so it would gain nothing in a used fork."""
+    """Runs a twin in a fresh fork. It is meant to fail, so a used fork would gain nothing."""
     return CaseRun(server, path).subtests()
 
 
@@ -132,7 +132,7 @@ class CaseRun:
 
 
 def combined(subtests: Sequence[Subtest]) -> Run:
-    """One failure fails the case; one pass is enough beside subtests that are unsupported."""
+    """Combines subtests into a run. One failure fails it; one pass is enough beside unsupported ones."""
     if not subtests:
         return Run(outcome="unsupported", detail="its PARAMETERS leave nothing to try")
     leading = leading_subtest(subtests)
@@ -162,7 +162,7 @@ def combined(subtests: Sequence[Subtest]) -> Run:
 
 
 def leading_subtest(subtests: Sequence[Subtest]) -> Subtest:
-    """The worst, and among failures one that the case's own comparison found."""
+    """Picks the worst subtest, and among failures one that the case's own comparison found."""
     order = ("error", "fail", "pass", "unsupported")
     return min(
         subtests, key=lambda subtest: (order.index(subtest.seen.outcome), subtest.seen.failure != "assertion")

@@ -34,7 +34,7 @@ SIGNAL_BASE = 128
 
 @dataclass(frozen=True)
 class Policy:
-    """What the runner's owner allows."""
+    """What the worker's owner allows."""
 
     view: View = field(default_factory=View)
     limits: Limits = field(default_factory=Limits)

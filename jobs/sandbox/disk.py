@@ -56,7 +56,7 @@ def _files_under(folders: Sequence[Path]) -> Iterator[os.stat_result]:
 
 
 def _deleted_files(tree: Sequence[psutil.Process], folders: Sequence[Path]) -> Iterator[os.stat_result]:
-    """An open file with no name, such as Python's `TemporaryFile`, takes room too."""
+    """Yields the open files with no name, such as Python's `TemporaryFile`, which take room too."""
     disks = {folder.stat().st_dev for folder in folders if folder.exists()}
     for process in tree:
         with suppress(OSError):

@@ -72,6 +72,6 @@ class Leftovers:
 
 
 def _is_open(path: Path) -> bool:
-    """The run's processes are gone, so a file that is still open belongs to another program."""
+    """Whether another program has the file open. The run's own processes have ended by now."""
     processes = psutil.process_iter(["open_files"])
     return any(file.path == str(path) for process in processes for file in process.info["open_files"] or ())

@@ -106,7 +106,7 @@ def _links_on_the_way(path: Path) -> Iterator[Path]:
 
 
 def _outermost(paths: Sequence[Path]) -> list[Path]:
-    """A build may have made `prefix/bin` a link to anywhere. Seen through `prefix`, it shows no more."""
+    """Drops the paths that lie inside another: a build may have made `prefix/bin` a link to anywhere."""
     return [path for path in paths if not any(parent in paths for parent in path.parents)]
 
 

@@ -22,7 +22,7 @@ class PrivateView:
     changes: Path
 
     def mounts(self) -> list[Mount]:
-        """For `enter_view` in the supervisor, outermost first. Each call starts with no changes."""
+        """Lists the mounts for `enter_view`, outermost first. Each call starts with no changes."""
         is_covered = dict.fromkeys([*self.real, *self._of_other_programs()], False)
         is_covered |= dict.fromkeys(self.covered, True)
         mounts: list[Mount] = []

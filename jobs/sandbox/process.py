@@ -234,7 +234,7 @@ class Launcher:
             raise CancelledError
 
     def unconfined(self) -> "Launcher":
-        """For oddlane's own tools, such as the installer. It is cancelled together with this one."""
+        """Gives a plain launcher for oddlane's own tools, which is cancelled together with this one."""
         plain = Launcher()
         plain.cancelled = self.cancelled
         return plain

@@ -43,7 +43,7 @@ class Proxy:
     """Runs the lines inside. Resolved, so that the sandbox need not show oddlane's virtual environment."""
 
     def __init__(self, hosts: Sequence[str]) -> None:
-        """Each is NAME, for the web's two ports, or NAME:PORT."""
+        """Allows the hosts, each given as NAME, for ports 80 and 443, or as NAME:PORT."""
         self._hosts = frozenset(hosts)
         self._outer, self._inner = socket.socketpair()
         self._listener: socket.socket | None = None

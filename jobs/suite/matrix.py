@@ -31,7 +31,7 @@ def combinations(wheels: Sequence[Wheel]) -> list[tuple[Wheel, ...]]:
 def environment_for(
     provider: Provider, catalogue: Catalogue, work: Work, wheels: Sequence[Wheel], python: Path | None
 ) -> Environment:
-    """With the companions that the work's targets need, and with no torch if they need none."""
+    """Installs the wheels with the companions that the targets need, and torch only if they need it."""
     kinds = {catalogue.all_targets[target].like for _, target in work}
     variant = Variant(sources=tuple(wheels), python=python, kernels=needs_kernels(catalogue, work))
     return provider.provide(variant, kinds.pop() if len(kinds) == 1 else None)

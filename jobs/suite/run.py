@@ -47,7 +47,7 @@ def run_catalogue(
     twins: bool = False,
     progress: Progress = lambda *_: None,
 ) -> Report:
-    """A target that can't run here is left out or, if it was asked for by name, `unsupported`."""
+    """Runs the selected cases. A target that can't run here is left out or, if named, `unsupported`."""
     work = plan(executor.catalogue, select, targets)
     wanted = list(dict.fromkeys(target for _, target in work))
     with ThreadPoolExecutor() as pool:

@@ -135,7 +135,7 @@ class Steps:
         """Become `python ARGUMENTS`, to the very end: a crash on the way out counts."""
         os.chdir(folder)
         os.environ["PWD"] = folder
-        # Forks of one parent would all draw the same numbers, and a flaky script would look steady.
+        # Forks of one parent would all draw the same numbers, and a flaky script would look deterministic.
         if torch := sys.modules.get("torch"):
             torch.default_generator.seed()
         if random := sys.modules.get("numpy.random"):

@@ -66,7 +66,7 @@ class CommitBuild:
 
     @property
     def nothing_to_build(self) -> bool:
-        """A repository of scripts, say, whose subject can only run in the checkout."""
+        """A repository of scripts, say, whose test can only run in the checkout."""
         return self._project.build is None and not has_project_files(
             self._history, self._project, self._source.commit
         )
