@@ -11,7 +11,7 @@ from pathlib import Path
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.environments.variables import Variables
-from oddlane.jobs.execution.forks import StepError
+from oddlane.jobs.execution.forks import Fork, StepError
 from oddlane.jobs.execution.forkserver import ForkServers, TargetServer
 from oddlane.jobs.execution.judging import NO_DEVICE, OUTPUT_KEPT, judge_program, judge_setup
 from oddlane.jobs.execution.pytest_report import SKIPPED, judge_pytest
@@ -27,8 +27,8 @@ Program = ScriptTest | PytestTest | CommandTest
 PYTEST = ("-m", "pytest", "--exitfirst", "--tb=native", "--color=no", "-p", "no:cacheprovider")
 # A script that names one of these may set it before importing torch, which a fork has imported already.
 READ_WHEN_TORCH_LOADS = re.compile(rb"""["'](?:PYTORCH|TORCH|ATEN|OMP|MKL|OPENBLAS)_\w+["']""")
-# A script that names one of these may change what Inductor decides as it starts.
-READ_WHEN_INDUCTOR_LOADS = re.compile(rb"environ|putenv|vec_isa|cxx|sys\.(?:path|modules)")
+# A script that names one of these may change what Triton or Inductor decides as it loads.
+READ_WHEN_THE_COMPILER_LOADS = re.compile(rb"environ|putenv|vec_isa|cxx|sys\.(?:path|modules)")
 # A script that names one of these may measure time, or use a port or all the cores.
 NEEDS_THE_MACHINE = re.compile(
     rb"\btime(?:it)?\b|bench|profil|socket|distributed|multiprocessing|num_threads"
@@ -146,22 +146,25 @@ class ProgramRun:
         server: TargetServer,
         target: str,
     ) -> Ended:
-        text = self._script.read_bytes() if self._script else None
-        may_preload = (
-            text and emulation.VARIABLE not in variables and not READ_WHEN_INDUCTOR_LOADS.search(text)
-        )
-        if server.forks_programs and may_preload:
-            parent = server.process
-        elif text is None or b"testing" in text:
-            parent = server.base.with_torch_testing()
-        else:
-            parent = server.base.process
-        with parent.fork(view) as fork:
+        with self._parent(server, target, emulated=emulation.VARIABLE in variables).fork(view) as fork:
             self._servers.enter(server.base, fork, self._environment, variables)
             fork.ask("import_modules", names=self._workspace.catalogue.all_targets[target].imports)
             return fork.become(
                 "run_python", arguments=arguments, folder=self._folder, paths=self._environment.python_path
             )
+
+    def _parent(self, server: TargetServer, target: str, *, emulated: bool) -> Fork:
+        """Picks the process that has done most of the program's start-up, and none that it might change."""
+        if self._script is None:
+            return server.base.with_torch_testing()
+        text = self._script.read_bytes()
+        can_preload = server.forks_programs and not emulated and not READ_WHEN_THE_COMPILER_LOADS.search(text)
+        # torch.testing takes longer to load than Triton, but not as long as Inductor.
+        if b"testing" in text and not (
+            can_preload and self._workspace.catalogue.all_targets[target].like == "inductor"
+        ):
+            return server.base.with_torch_testing()
+        return server.process if can_preload else server.base.process
 
     def _launch(
         self, arguments: list[str], variables: Variables, view: PrivateView | None, writable: Path

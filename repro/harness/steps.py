@@ -104,7 +104,7 @@ class Steps:
     def preload_for_programs(self) -> bool:
         """Tells whether programs gain from being forked from this process."""
         with suppress(Exception):  # If it matters, the control meets it too.
-            return self.target.warm_for_programs()
+            return self.target.warm_for_programs() and machine.forks_can_use_gpu()
         return False
 
     def traits(self) -> dict[str, Any]:

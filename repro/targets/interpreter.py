@@ -1,5 +1,6 @@
 """Triton's interpreter, which runs a kernel with numpy on the CPU."""
 
+import importlib
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,11 @@ class Interpreter(Target):
 
     def prepare(self) -> None:
         os.environ["TRITON_INTERPRET"] = "1"
+
+    def warm_for_programs(self) -> bool:
+        for module in self.preload:
+            importlib.import_module(module)
+        return True
 
     def control(self) -> None:
         from .control_kernel import launch

@@ -164,6 +164,13 @@ def test_a_script_runs_as_python_would_run_it(executor, triton, tmp_path):
     assert sorted(each.name for each in tmp_path.iterdir()) == ["jobs.py", "repro.py"]
 
 
+def test_a_script_that_sets_no_variable_finds_triton_loaded_and_unspoilt(executor, triton, tmp_path):
+    meddles = script("print('triton' in __import__('sys').modules); import triton; del triton.jit")
+    assert [executor.run(meddles, triton, "interpreter", folder=tmp_path).output for _ in range(2)] == [
+        "True\n"
+    ] * 2
+
+
 def test_a_users_target_reaches_cases_and_commands(executor, triton, own_cases, tmp_path):
     write_case(own_cases, "own/variable", "target.expect(os.environ.get('MINE'), 'yes')")
     report = run_catalogue(executor, triton, ["own"])
