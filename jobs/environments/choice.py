@@ -93,12 +93,13 @@ def uses_new_names(
     shared &= _added_names(repository, wheel_commit, commit, native)
     if not shared:
         return False
-    search = ("grep", "-I", "-h", "-o", "-w", "--fixed-strings", "-f", "-", wheel_commit, "--", *native)
+    # git's own search takes many seconds for this many words, so it only prints the files.
     try:
-        old = repository.raw(*search, feed="\n".join(shared).encode()).decode().split()
-    except GitError:  # It found none of them.
+        old = repository.text("grep", "-I", "-h", "-e", "", wheel_commit, "--", *native)
+    except GitError:  # There are no such files.
         return True
-    return bool(shared - set(old))
+    # Each pattern starts with the name itself, which `re` finds fastest.
+    return not all(re.search(rf"{name}\b(?<!\w{name})", old, re.ASCII) for name in shared)
 
 
 def _added_names(repository: Repository, before: str, after: str, pathspecs: Sequence[str]) -> set[str]:
