@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -82,8 +82,6 @@ class Executor:
         self.servers = ForkServers(self.workspace)
         self._stack.callback(self.servers.close)
         self._folder = folder
-        self._side_by_side = ThreadPoolExecutor(RUNS_AT_ONCE)
-        self._stack.callback(self._side_by_side.shutdown, cancel_futures=True)
         self._availability: dict[tuple[str, str], Availability] = {}
 
     def __enter__(self) -> Self:
@@ -193,13 +191,11 @@ class Executor:
 
     def _repeat(self, probe: Probe, environment: Environment) -> tuple[Run, ...]:
         """Makes a probe's runs. One that is killed from outside is made again, alone, but only once."""
-        once = partial(self._run_in_its_folder, probe)
-        environments = [environment] * probe.runs
-        first = (
-            [*self._side_by_side.map(once, environments)]
-            if self.can_overlap(probe)
-            else map(once, environments)
-        )
+        once, environments = partial(self._run_in_its_folder, probe), [environment] * probe.runs
+        first: Iterable[Run] = map(once, environments)
+        if self.can_overlap(probe):
+            with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
+                first = [*pool.map(once, environments)]
         runs = []
         for seen in first:
             runs.append(once(environment) if seen.outcome == "error" else seen)

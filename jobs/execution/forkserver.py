@@ -3,6 +3,7 @@
 Everything here raises StepError when a process fails.
 """
 
+import os
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -129,6 +130,8 @@ class ForkServers:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.descriptions: Descriptions = {}
+        self.cores = threading.Semaphore(len(os.sched_getaffinity(0)))
+        """Held by each program's fork, so that runs side by side don't slow each other to the time limit."""
         self._bases: Pool[BaseServer] = Pool(IDLE_BASE_SERVERS)
         self._targets: Pool[TargetServer] = Pool(IDLE_TARGET_SERVERS)
 

@@ -146,7 +146,8 @@ class ProgramRun:
         server: TargetServer,
         target: str,
     ) -> Ended:
-        with self._parent(server, target, emulated=emulation.VARIABLE in variables).fork(view) as fork:
+        parent = self._parent(server, target, emulated=emulation.VARIABLE in variables)
+        with self._servers.cores, parent.fork(view) as fork:
             self._servers.enter(server.base, fork, self._environment, variables)
             fork.ask("import_modules", names=self._workspace.catalogue.all_targets[target].imports)
             return fork.become(
