@@ -35,7 +35,8 @@ class _Loader(SourceFileLoader):
         kept = self._folder / hashlib.sha256(data).hexdigest()
         with suppress(FileNotFoundError):
             code = marshal.loads(kept.read_bytes())
-            _imp._fix_co_filename(code, path)  # As Python does for a .pyc file that has moved.
+            # As Python does for a .pyc file that has moved.
+            _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
             return code
         code = super().source_to_code(data, path, *rest, **options)
         with suppress(OSError):
