@@ -119,7 +119,7 @@ def report(tools, runs):
         print(f"| {label} | {' | '.join(str(cell(tool)) for tool in tools)} |")
 
     def tests(tool, twin, which="flagged"):
-        return {test for files in (TWINS, (LARGE,)) for test in getattr(runs[tool, twin, files], which)}
+        return {test for key, run in runs.items() if key[:2] == (tool, twin) for test in getattr(run, which)}
 
     faults = faults_by_kind()
     row("", str)
@@ -148,9 +148,14 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder for each run's output")
     options = parser.parse_args()
     tools = [CHECK, *(("memcheck", "initcheck") if options.gpu else REPORTS)]
-    wanted = [
-        (tool, twin, files) for files in (TWINS, (LARGE,)) for tool in tools for twin in ("faulty", "correct")
+    # A fault can ruin the GPU's context for the rest of a process, so there each file has its own.
+    faulty = [(file,) for file in TWINS] if options.gpu else [TWINS]
+    groups = [
+        ("correct", TWINS),
+        ("correct", (LARGE,)),
+        *(("faulty", files) for files in (*faulty, (LARGE,))),
     ]
+    wanted = [(tool, twin, files) for twin, files in groups for tool in tools]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
         options.keep = (options.keep or Path(scratch)).resolve()
         options.keep.mkdir(exist_ok=True)
