@@ -193,6 +193,8 @@ class Probe(Data):
     """Packages whose versions the result should give."""
     fresh: bool = False
     """Its runs are for checking a suspect, and had no part in choosing it."""
+    pair: str = ""
+    """Names the two variants that are being measured in turns. The search ignores such runs."""
     place: tuple[int, int] | None = None
     """For progress and pages: its position in the line that is searched, and that line's length."""
 

@@ -77,7 +77,7 @@ def bisect(
     repo: Annotated[str | None, typer.Option(metavar="PATH_OR_URL", help="Where the history is.")] = None,
     stop_at: Annotated[StopAt, typer.Option(case_sensitive=False, help="How far to narrow.")] = StopAt.commit,
     by: Annotated[
-        str | None, typer.Option(metavar="status|output", help="What to compare. By default, both in turn.")
+        str | None, typer.Option(metavar="WHAT", help="Compare the status, output, time or metric:NAME.")
     ] = None,
     find_all: Annotated[bool, typer.Option("--all", help="Report every change, fixes too.")] = False,
     target: Annotated[str | None, typer.Option(metavar="T", help="cuda, interpreter, inductor, ...")] = None,
@@ -132,6 +132,8 @@ def bisect(
         in_checkout=in_checkout,
         budget=Budget(builds=max_builds, runs=max_runs, seconds=max_minutes and max_minutes * 60),
     )
+    if request.figure and jobs > 1:
+        raise UsageError(f"--by {request.by} can't take --jobs: runs made at once would disturb each other.")
     call = _Call(settings, request, Effort(), is_configured=project is not None or not repo)
     result = call.search(with_ or [], timeout=timeout, jobs=jobs, fresh=fresh, ask=not yes)
     given = {

@@ -40,7 +40,8 @@ class TerminalWatcher:
                 self._said.add(line)
                 self._display.say(f"So far: {line}", style="bold")
         if self._display.console.is_terminal:
-            self._display.doing("Running " + ", ".join(words.revision(each.variant) for each in step.probes))
+            names = dict.fromkeys(words.revision(each.variant) for each in step.probes)
+            self._display.doing(f"Running {', '.join(names)}")
 
     def may_build(self, probe: Probe) -> bool:
         project, size = probe.variant.sources[0].project, probe.place[1] if probe.place else 2

@@ -8,6 +8,8 @@ from oddlane.jobs.bisect import ends
 from oddlane.jobs.bisect.evidence import Evidence, Probed, RunsNeededError, Searched
 from oddlane.jobs.bisect.levels import Levels
 from oddlane.jobs.bisect.lookups import Lookups
+from oddlane.jobs.bisect.measuring import measured
+from oddlane.jobs.bisect.oracle import Oracle
 from oddlane.jobs.bisect.request import End, Request
 from oddlane.jobs.bisect.result import Change, Note, Result
 from oddlane.jobs.bisect.scope import BadEnd, Scope
@@ -19,7 +21,7 @@ from oddlane.jobs.model import Overlay, Probe, Wheel
 @dataclass(frozen=True)
 class Wanted:
     probes: tuple[Probe, ...]
-    """They may run at once."""
+    """They may run at once. For a figure, they must run one at a time and in order."""
     so_far: Result | None
 
 
@@ -48,8 +50,32 @@ class _Bisection:
         self.scope = scope
         self.request = scope.request
         self.changes: dict[int, Change] = {}
+        self._oracle, self._swapped = Oracle(), False
+        """Those of the last result."""
 
     def run(self) -> Result:
+        result = self._search()
+        figure, threshold = self._oracle.figure, self._oracle.threshold
+        if figure is None or threshold is None:
+            return result
+        self.changes = {}  # Nothing is known so far, until it is measured.
+        return self._with_later_steps(
+            measured(result, self.scope.evidence, figure, threshold, swapped=self._swapped)
+        )
+
+    def _with_later_steps(self, result: Result) -> Result:
+        """Where rule 4 had to undo other commits too, the figure takes another step after the culprit."""
+        request, culprit = self.request, result.changes[-1].culprit if result.changes else None
+        if request.find_all or culprit is None or culprit.project != request.project.name:
+            return result
+        if all(check.kind != "other-faults" for check in culprit.checks):
+            return result
+        older = {"bad" if self._swapped else "good": End(level="commit", revision=culprit.commit)}
+        rest = _Bisection(replace(self.scope, request=request.model_copy(update=older))).run()
+        verdict = rest.verdict if rest.changes else result.verdict
+        return result.model_copy(update={"verdict": verdict, "changes": result.changes + rest.changes})
+
+    def _search(self) -> Result:
         request = self.request
         request.check_ends()
         if request.starts_from_wheels:
@@ -114,12 +140,13 @@ class _Bisection:
         return end.revision if end.level == "commit" else wheels.place(self.scope, self._wheel(end)).commit
 
     def _result(self, searched: Searched, *, swapped: bool) -> Result:
+        self._oracle, self._swapped = searched.oracle, swapped
         conclusion, changes, notes = searched.conclusion, tuple(self.changes.values()), []
         if self.request.by == "output" and any(
             end.passes and end.example.printed is None for end in searched.ends
         ):
             notes.append(Note(kind="long-output"))
-        if changes and not searched.oracle.output:
+        if changes and not (searched.oracle.output or searched.oracle.figure):
             good, bad = searched.ends[::-1] if swapped else searched.ends
             if good.failures / good.runs > bad.failures / bad.runs:
                 notes.append(Note(kind="good-fails"))

@@ -10,9 +10,9 @@ from typing import NoReturn
 from oddlane.jobs.bisect.oracle import Oracle, Side, values_of
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Note, Sample
+from oddlane.jobs.data import digest
 from oddlane.jobs.model import Build, Probe, ProbeResult, Run, Variant
 from oddlane.jobs.search import Ask, BudgetLeft, Checking, Conclusion, CountedRun, Flip, decide
-from oddlane.jobs.search.ends import END_RUNS
 from oddlane.jobs.search.placement import MOST_SKIPS
 
 Probed = tuple[Probe, ProbeResult]
@@ -70,8 +70,10 @@ class Evidence:
         self._is_ready = is_ready
         self._width = width
         self._rows: dict[Variant, list[Probed]] = defaultdict(list)
+        self._paired = [row for row in table if row[0].pair]
         for row in table:
-            self._rows[row[0].variant].append(row)
+            if not row[0].pair:
+                self._rows[row[0].variant].append(row)
         self._rows = dict(self._rows)
         self._order = {variant: number for number, variant in enumerate(self._rows)}
         self._checkings: dict[tuple[str, object, bool], Checking] = {}
@@ -152,6 +154,21 @@ class Evidence:
         untried = [variant for variant in variants[: self._width] if variant not in self._rows]
         raise RunsNeededError([self._probe(variant, runs) for variant in untried])
 
+    def in_turns(self, one: Variant, other: Variant, pairs: int) -> list[tuple[Run, Run]] | None:
+        """New runs of two variants, in pairs made back to back. None if the budget doesn't cover them."""
+        name = digest(one.digest(), other.digest())
+        rows = [row for row in self._paired if row[0].pair == name]
+        # Each goes first equally often, and in no rhythm that the machine could share.
+        order = [
+            each for at in range(pairs) for each in ((other, one) if at.bit_count() % 2 else (one, other))
+        ]
+        if left := order[len(rows) :]:
+            if self._left.runs < len(left):
+                return None
+            raise RunsNeededError([self._probe(each, 1).model_copy(update={"pair": name}) for each in left])
+        runs = ([result.runs[0] for probe, result in rows if probe.variant == each] for each in (one, other))
+        return [*zip(*runs, strict=False)]
+
     def obstacle(self, variants: Sequence[Variant], oracle: Oracle) -> Note:
         """Why `sides` could not judge some variants."""
         for runs in (self._runs(variant) for variant in variants if variant in self._rows):
@@ -186,15 +203,19 @@ class Evidence:
         oracle = Oracle.of_ends(
             older, newer, by=self._request.by, names=[line.revisions[end] for end in ends]
         )
-        if oracle.is_learning and self._left.runs:
-            # In turns, so that what changes with the hour shows at both ends.
-            end = ends[len(newer) < len(older)]
-            self._stop(line, [(end, chosen[end], min(END_RUNS, self._left.runs))])
+        # In turns, so that what changes with the hour shows at both ends.
+        turns = [
+            (len(runs) + more, end)
+            for end, runs in zip(ends, (older, newer), strict=True)
+            for more in range(oracle.runs_to_learn - len(runs))
+        ]
+        if asked := [(end, chosen[end], 1) for _, end in sorted(turns)][: self._left.runs]:
+            self._stop(line, asked)
         return oracle
 
     def _checking(self, oracle: Oracle, fresh_apart: bool) -> Checking:
         assert oracle.signature is not None
-        key = oracle.signature, oracle.output, fresh_apart
+        key = oracle.signature, oracle.output or oracle.threshold, fresh_apart
         if key not in self._checkings:
             trials: dict[int, list[CountedRun]] = defaultdict(list)
             for probe, result in (row for rows in self._rows.values() for row in rows):

@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from oddlane.jobs.bisect.figures import RUNS_AT_EACH_END, Figure, Threshold
 from oddlane.jobs.bisect.output import RUNS_TO_LEARN_NOISE, OutputChange
-from oddlane.jobs.bisect.request import By
 from oddlane.jobs.model import Run
 from oddlane.jobs.search import CountedRun
 
 Side = Literal["old", "new", "skip"]
 RISE = "a figure rose"
 NEW_OUTPUT = "its output changed"
+NEW_LEVEL = "its figure changed"
 MORE_SUBTESTS = "more subtests fail"
 # Paths, versions and addresses differ between two environments that fail alike.
 INCIDENTAL = re.compile(r"/\S+/\S+|\d+\.\d+\.\d+\S*|0x[0-9a-f]+")
@@ -32,18 +33,23 @@ class Oracle:
     """The subtests that fail at both ends, where one end fails more of them."""
     output: OutputChange | None = None
     """Where both ends pass: what the newer one prints differently."""
-    is_learning: bool = False
-    """The ends seem to differ, but need more runs to tell that from noise."""
+    figure: Figure | None = None
+    threshold: Threshold | None = None
+    """Where both ends pass: the figure that was asked for, and its level if they differ in it."""
+    runs_to_learn: int = 0
+    """How many runs each end must have before a difference can be told from noise. 0 once they have."""
 
     @classmethod
     def of_ends(
-        cls, older: Sequence[Run], newer: Sequence[Run], *, by: By | None = None, names: Sequence[str] = ()
+        cls, older: Sequence[Run], newer: Sequence[Run], *, by: str | None = None, names: Sequence[str] = ()
     ) -> "Oracle":
         """`names` are the two revisions."""
         both = (*older, *newer)
         if older and newer and all(run.outcome == "pass" for run in both):
             if by == "output":
                 return cls._by_output(older, newer, names)
+            if by is not None and by != "status":
+                return cls._by_figure(older, newer, Figure.named(by, both))
             before, after = older[0].figures, newer[0].figures
             return cls(ceilings={name: low for name, low in before.items() if after.get(name, low) > low})
         ends = [{frozenset(run.failing) for run in end} for end in (older, newer)]
@@ -60,8 +66,19 @@ class Oracle:
             return cls()
         output = OutputChange.between(old, new, names)
         if output and min(len(old), len(new)) < RUNS_TO_LEARN_NOISE:
-            return cls(is_learning=True)
+            return cls(runs_to_learn=RUNS_TO_LEARN_NOISE)
         return cls(output=output)
+
+    @classmethod
+    def _by_figure(cls, older: Sequence[Run], newer: Sequence[Run], figure: Figure) -> "Oracle":
+        # Only the first runs, which were made in turns. Later ones would move the threshold in mid-search.
+        ends = [[*map(figure.of, end[:RUNS_AT_EACH_END])] for end in (older, newer)]
+        old, new = ([value for value in end if value is not None] for end in ends)
+        if old and new and min(map(len, ends)) < RUNS_AT_EACH_END:
+            return cls(figure=figure, runs_to_learn=RUNS_AT_EACH_END)
+        return cls(
+            figure=figure, threshold=Threshold.between(old, new) if min(len(old), len(new)) > 1 else None
+        )
 
     def side(self, *, failing: bool) -> Side:
         return "new" if failing == (self.direction == "regressed") else "old"
@@ -91,6 +108,8 @@ class Oracle:
             return run
         if self.output:
             return _by_output(run, self.output)
+        if self.figure:
+            return _by_figure(run, self.figure, self.threshold)
         skipped = bool(self.changed) and self.changed <= set(run.untried)
         if skipped or not self.ceilings.keys() <= run.figures.keys():
             return Run(outcome="unsupported", detail="It can't run the part of the case that changed.")
@@ -118,6 +137,14 @@ def _by_output(run: Run, output: OutputChange) -> Run:
         detail = f"It prints what neither end prints: {run.output[-300:].strip() or 'nothing'}"
         return run.model_copy(update={"outcome": "unsupported", "detail": detail})
     return _failing(run, NEW_OUTPUT, changes) if changes else run
+
+
+def _by_figure(run: Run, figure: Figure, threshold: Threshold | None) -> Run:
+    if (value := figure.of(run)) is None:
+        detail = f"It prints no line such as `{f'{figure.name}: 12.5 {figure.unit}'.strip()}`."
+        return run.model_copy(update={"outcome": "unsupported", "detail": detail})
+    run = run.model_copy(update={"detail": f"{figure.name}: {value:.4g} {figure.unit}".strip()})
+    return _failing(run, NEW_LEVEL, run.detail) if threshold and threshold.is_passed_by(value) else run
 
 
 def _failing(run: Run, signature: str, detail: str) -> Run:

@@ -1,7 +1,7 @@
 """What to bisect, with every name in it already resolved."""
 
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -12,7 +12,6 @@ from oddlane.jobs.projects import Project
 from oddlane.jobs.search import DEFAULT_BUDGET
 
 Level = Literal["release", "nightly", "commit"]
-By = Literal["status", "output"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 
 
@@ -36,8 +35,8 @@ class Request(Data):
     target: str | None = None
     pinned: dict[str, Project] = Field(default_factory=dict)
     """The projects that a pin may lead into, by name."""
-    by: By | None = None
-    """What to compare. None is the status, and then a script's output if the status shows no change."""
+    by: str | None = None
+    """As `by_named` gives it. None is the status, and then a script's output if that shows no change."""
     stop_at: Level = "commit"
     find_all: bool = False
     python: Path | None = None
@@ -67,6 +66,10 @@ class Request(Data):
     def falls_back_on_output(self) -> bool:
         return self.by is None and self.test.kind == "script" and not self.seen_on_wheels
 
+    @property
+    def figure(self) -> str | None:
+        return None if self.by in ("status", "output") else self.by
+
     def check_by(self) -> None:
         if self.by not in (None, "status") and self.test.kind not in ("script", "command"):
             raise UsageError(f"--by {self.by} takes a script or a command, and no --check.")
@@ -79,8 +82,10 @@ class Request(Data):
             raise UsageError(f"--stop-at {self.stop_at} can't start from these ends: it needs two wheels.")
 
 
-def by_named(typed: str) -> By:
-    for by in get_args(By):
-        if typed.strip().lower() == by:
-            return cast(By, by)
-    raise UsageError(f"--by takes {' or '.join(get_args(By))}, not {typed!r}.")
+def by_named(typed: str) -> str:
+    kind, colon, name = map(str.strip, typed.partition(":"))
+    if kind.lower() == "metric" and name:
+        return f"metric:{name}"
+    if kind.lower() in ("status", "output", "time") and not colon:
+        return kind.lower()
+    raise UsageError(f"--by takes status, output, time or metric:NAME, not {typed!r}.")

@@ -52,6 +52,7 @@ NoteKind = Literal[
     "crossed-neither",
     "unseen",
     "long-output",
+    "noise",
 ]
 
 
@@ -116,6 +117,19 @@ class Sample(Data):
     """The versions of the pinned packages that came with it."""
 
 
+class Measurement(Data):
+    """A figure on the two sides of a change, from runs made in turns."""
+
+    name: str
+    unit: str
+    before: float
+    after: float
+    difference: float
+    """The median of the pairs' differences."""
+    interval: tuple[float, float]
+    """Holds the true difference with at least 99.9% confidence."""
+
+
 class Change(Data):
     direction: Direction
     target: str | None
@@ -132,6 +146,7 @@ class Change(Data):
     suspects: tuple[Candidate, ...] = ()
     """The first few candidates that are commits, likeliest first."""
     notes: tuple[Note, ...] = ()
+    measurement: Measurement | None = None
 
     @property
     def failing(self) -> Sample:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from oddlane.jobs.bisect.evidence import Evidence, Searched
 from oddlane.jobs.bisect.lookups import Lookups
-from oddlane.jobs.bisect.oracle import NEW_OUTPUT, RISE, Oracle
+from oddlane.jobs.bisect.oracle import NEW_LEVEL, NEW_OUTPUT, RISE, Oracle
 from oddlane.jobs.bisect.request import Level, Request
 from oddlane.jobs.bisect.result import Change, NamedCommit, Note, Step
 from oddlane.jobs.environments import companions
@@ -60,7 +60,7 @@ class Scope:
 
     def variant(self, *sources: Source) -> Variant:
         request = self.request
-        needed = [*companions.needed(self.project, self.versions, request.target)]
+        needed = [*self.lookups.once(companions.needed, self.project, self.versions, request.target)]
         for pin in self.project.pins:
             if pin.beside and pin.project in request.pinned:
                 needed += companions.needed(request.pinned[pin.project], None, request.target)
@@ -82,7 +82,7 @@ class Scope:
     def change(self, searched: Searched, flip: Flip, level: Level | None) -> Change:
         """A flip as a change. With no level, its path is left to a finer search."""
         revisions = searched.line.revisions
-        drifted = self.request.habit or flip.signature in (RISE, NEW_OUTPUT)
+        drifted = self.request.habit or flip.signature in (RISE, NEW_OUTPUT, NEW_LEVEL)
         return Change(
             direction="drifted" if drifted else flip.direction,
             target=self.request.target,

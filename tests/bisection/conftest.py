@@ -24,7 +24,7 @@ def bisect(quick_oddlane, toy, tmp_path):
     def run(good, bad, *options, settings=None, subject="repro.py", json=True):
         (tmp_path / "oddlane.toml").write_text(settings or toy.table())
         ends = ("--good", good, "--bad", bad, "--project", toy.name, "--config", "oddlane.toml")
-        words = (subject, *ends, *options, *["--json"] * json)
+        words = (*filter(None, [subject]), *ends, *options, *["--json"] * json)
         return quick_oddlane("bisect", *words)
 
     return run

@@ -62,7 +62,11 @@ def test_output_is_not_compared_if_turned_off_or_too_long(toy, bisect, tmp_path,
 
 @pytest.mark.parametrize(
     ("options", "said"),
-    [(("--by", "colour"), "--by takes status"), (("--by", "output", "--check"), "no --check")],
+    [
+        (("--by", "colour"), "--by takes status"),
+        (("--by", "output", "--check"), "no --check"),
+        (("--by", "time", "--jobs", "2"), "can't take --jobs"),
+    ],
 )
 def test_a_wrong_by_is_refused(bisect, options, said):
     ran = bisect("1.0.0", "1.1.0", *options)

@@ -94,7 +94,7 @@ def test_a_few_runs_are_not_enough_to_call_it_a_difference():
         [Run(outcome="pass", printed=text)] * (RUNS_TO_LEARN_NOISE - 1) for text in ("heads", "tails")
     )
 
-    assert Oracle.of_ends(old, new, by="output") == Oracle(is_learning=True)
+    assert Oracle.of_ends(old, new, by="output") == Oracle(runs_to_learn=RUNS_TO_LEARN_NOISE)
 
 
 @pytest.mark.parametrize(("old", "new"), [("got 1", "got 2"), ("ok", "wrong"), ("", "wrong"), ("wrong", "")])

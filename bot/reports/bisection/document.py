@@ -34,6 +34,7 @@ def _change(change: Change) -> dict[str, Any]:
         "suspects": [each.model_dump(include={*NAMED, "why"}) for each in change.suspects],
         "before": _sample(change.before),
         "after": _sample(change.after),
+        "measurement": change.measurement and change.measurement.model_dump(mode="json"),
         "ir_difference": ir_difference(change),
         "notes": [_note(note) for note in change.notes],
     }

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from oddlane.bot.reports.text import count
-from oddlane.jobs.bisect.oracle import NEW_OUTPUT
+from oddlane.jobs.bisect.oracle import NEW_LEVEL, NEW_OUTPUT
 from oddlane.jobs.bisect.request import Budget, Request
 from oddlane.jobs.bisect.result import Sample
 from oddlane.jobs.model import (
@@ -58,6 +58,8 @@ def _without(undone: Sequence[Diff]) -> str:
 def tally(sample: Sample) -> str:
     if sample.example.signature == NEW_OUTPUT:
         return f"prints differently in {sample.failures} of {count(sample.runs, 'run')}"
+    if sample.example.signature == NEW_LEVEL:
+        return f"past the threshold in {sample.failures} of {count(sample.runs, 'run')}"
     if sample.failures:
         return f"fails {sample.failures} of {count(sample.runs, 'run')}"
     if sample.passes:

@@ -44,6 +44,8 @@ SENTENCES: dict[NoteKind, str] = {
     "crossed-pin": "The upgrade also takes {}. Trying each alone shows that this is the cause.",
     "crossed-neither": "The upgrade also takes {}. Tried alone, neither upgrade is shown to be the cause.",
     "long-output": "It prints too much to compare, so only its exit status was. Make it print less.",
+    "noise": "The figure seemed to change, but runs of the two sides in turns did not confirm it. The "
+    "machine may have drifted, or the step is lost in the noise. Try a quieter machine or a longer test.",
     "unseen": "A change that was undone within {} revisions could have been missed.",
 }
 CHECKS: dict[CheckKind, str] = {

@@ -11,11 +11,12 @@ from oddlane.bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
 from oddlane.bot.reports.text import count
 from oddlane.jobs.bisect.oracle import NEW_OUTPUT
 from oddlane.jobs.bisect.request import Request
-from oddlane.jobs.bisect.result import Change, NamedCommit, Note, Result, Sample
+from oddlane.jobs.bisect.result import Change, Measurement, NamedCommit, Note, Result, Sample
 
 SHOWN_CHANGES = 6
 SHOWN_CANDIDATES = 20
 VERBS = {"regressed": "broke", "fixed": "was fixed", "drifted": "drifted"}
+FIGURE_VERBS = {"regressed": "got worse", "fixed": "got better"}
 NO_CHANGE = {
     "no-change": "No change: {} behaves alike at both ends",
     "flaky": "No commit is to blame: {} fails now and then at both ends alike",
@@ -38,7 +39,8 @@ def terminal(request: Request, result: Result, options: Sequence[str] = ()) -> s
 def headline(request: Request, change: Change, page: Page | None = None) -> str:
     """One change in one line, as plain text unless a page is given."""
     page = page or TerminalPage()
-    start = f"{page.code(name_of(request.test))} {VERBS[change.direction]}"
+    verb = (FIGURE_VERBS if change.measurement else VERBS)[change.direction]
+    start = f"{page.code(name_of(request.test))} {verb}"
     if culprit := change.culprit:
         web = _web(request, culprit.project)
         commit = page.link(short(culprit.commit), web and f"{web}/commit/{culprit.commit}")
@@ -114,6 +116,9 @@ class _Report:
 
     def _what_changed(self, change: Change) -> Iterator[str]:
         page, failing = self.page, change.failing
+        if change.measurement:
+            yield page.paragraph(page.prose(_size(change.measurement)))
+            return
         if failing.example.signature == NEW_OUTPUT:
             yield page.paragraph(
                 "It passes at both ends, but prints differently. Either output may be the right one."
@@ -136,9 +141,15 @@ class _Report:
         if change.culprit and change.culprit.commit == change.after.revision:
             names = ("parent", "fix" if change.direction == "fixed" else "culprit")
             names = ("without it", "with it") if change.culprit.evidence == "patch" else names
-        return [
+        rows = [
             self._row(name, side) for name, side in zip(names, (change.before, change.after), strict=True)
         ]
+        if seen := change.measurement:
+            figures = (
+                self.page.prose(f"{each:.4g} {seen.unit}".strip()) for each in (seen.before, seen.after)
+            )
+            return [(*row[:-1], figure) for row, figure in zip(rows, figures, strict=True)]
+        return rows
 
     def _row(self, name: str, sample: Sample) -> Sequence[str]:
         return (
@@ -207,6 +218,15 @@ class _Report:
         if sample.companions:
             text += f" Installed over the base: {', '.join(sample.companions)}."
         yield self.page.paragraph(self.page.prose(text))
+
+
+def _size(seen: Measurement) -> str:
+    before, after = (f"{value:.4g} {seen.unit}".strip() for value in (seen.before, seen.after))
+    middle, low, high = (
+        f"{value / abs(seen.before):+.1%}" if seen.before else f"{value:+.4g}"
+        for value in (seen.difference, *seen.interval)
+    )
+    return f"{seen.name} went from {before} to {after}: {middle}, with a 99.9% interval of {low} to {high}."
 
 
 def _line(commit: NamedCommit) -> str:
