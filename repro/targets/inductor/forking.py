@@ -2,10 +2,14 @@
 
 import importlib
 import os
+import shutil
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 from ..cuda import hash_triton_once
 
+CACHE = "TORCHINDUCTOR_CACHE_DIR"
 COMPILER_MODULES = (
     "torch._dynamo",
     "torch._inductor.compile_fx",
@@ -53,7 +57,16 @@ def import_cpu_compiler() -> None:
     for module in ("torch._inductor.compile_fx", "torch._inductor.codegen.cpp"):
         importlib.import_module(module)
     importlib.import_module("torch._inductor.codecache").torch_key()
-    importlib.import_module("torch._inductor.cpu_vec_isa").valid_vec_isa_list()
+    # The probes depend only on torch and the compiler, so they go where the servers of this torch share them.
+    own, shared = os.environ[CACHE], str(Path(tempfile.gettempdir(), "vector-probes"))
+    os.environ[CACHE] = shared
+    try:
+        importlib.import_module("torch._inductor.cpu_vec_isa").valid_vec_isa_list()
+    finally:
+        os.environ[CACHE] = own
+    shutil.copytree(shared, own, dirs_exist_ok=True)
+    if importlib.import_module("torch._inductor.codecache").cache_dir() != own:
+        raise RuntimeError("this release remembers its cache folder, so forks would share it")
 
 
 def _import_compiler() -> None:
