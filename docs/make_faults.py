@@ -14,6 +14,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -68,6 +69,8 @@ def main() -> None:
             if finding["target"] != "cuda":
                 (SCRIPTS / finding["target"]).mkdir(parents=True, exist_ok=True)
                 shutil.copy(finding["file"], SCRIPTS / finding["target"])
+
+    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", SCRIPTS], check=True)
 
     rows = []
     with Provider(load(None).home, doing=print) as provider:
