@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from oddlane.bot.handlers import triggers
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.stored_runs import StoredRun
-from oddlane.bot.handlers.visibility import audience, origin
+from oddlane.bot.handlers.visibility import Access, origin
 from oddlane.bot.reports.text import shorten
 from oddlane.bot.state.monitors import MonitorRun
 from oddlane.bot.state.tables import TriggerRow
@@ -40,7 +40,7 @@ class OutcomeRow(Base):
 
 
 class ColumnRow(Base):
-    """One night or one release in the matrix. A later run of the same one adds to it."""
+    """What one job adds to a night or a release in the matrix."""
 
     __tablename__ = "matrix_columns"
 
@@ -53,8 +53,8 @@ class ColumnRow(Base):
     """With `origin`, this decides who may see it."""
     label: Mapped[str] = mapped_column(primary_key=True)
     """The date in UTC, or the version."""
+    job_id: Mapped[int] = mapped_column(primary_key=True)
     revision: Mapped[str]
-    job_id: Mapped[int]
     report: Mapped[dict[str, Any]] = mapped_column(JSON)
 
 
@@ -105,23 +105,15 @@ def _enter_columns(bot: Bot, session: Session, job: Job, trigger: Trigger, *, ni
     whose = {
         "project": source.project.name,
         "origin": origin(source.project),
-        "audience": audience(bot, spec, trigger),
+        "audience": Access.of(spec, trigger).audience(bot),
     }
     for hardware, report in ((run.hardware, run.report) for run in result.runs if run.report):
         for target in {each.target for each in report.results}:
+            results = tuple(_slim(each) for each in report.results if each.target == target)
+            slim = Report(environment=report.environment, results=results).model_dump(exclude_defaults=True)
             for series, label in labels.items():
                 key = whose | {"series": series, "label": label, "target": target, "hardware": hardware}
-                row = session.get(ColumnRow, key) or ColumnRow(**key)
-                _fill(row, report, source.revision, job.id)
-                session.add(row)
-
-
-def _fill(row: ColumnRow, report: Report, revision: str, job_id: int) -> None:
-    earlier = Report.model_validate(row.report).results if row.revision == revision else ()
-    results = {each.case: each for each in earlier}
-    results |= {each.case: _slim(each) for each in report.results if each.target == row.target}
-    merged = Report(environment=report.environment, results=tuple(results.values()))
-    row.revision, row.job_id, row.report = revision, job_id, merged.model_dump(exclude_defaults=True)
+                session.merge(ColumnRow(**key, job_id=job.id, revision=source.revision, report=slim))
 
 
 def _slim(result: CaseResult) -> CaseResult:

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from oddlane.bot.github import outbox
@@ -14,9 +14,10 @@ from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.handlers.visibility import findings_home, is_public, may_stay_in
 from oddlane.bot.state.monitors import MonitorRun, SearchOutcome
 from oddlane.bot.state.regressions import Affected, Ending, Regression
-from oddlane.bot.state.tables import RegressionRow
+from oddlane.bot.state.tables import AffectedRow, RegressionRow
 from oddlane.bot.wording import regressions as wording
 from oddlane.jobs.data import digest
+from oddlane.jobs.queue.jobs import storable
 
 # A recently ended regression still matters to a wheel that lacks the fix, or to a revert.
 RECENTLY_ENDED = 30
@@ -58,7 +59,12 @@ def tied(session: Session, monitor_run: MonitorRun, hardware: str) -> set[tuple[
 
 def report(bot: Bot, stored: StoredRun, done: SearchOutcome, *, provisional: bool) -> None:
     monitor_run, still_open = stored.run, open_in(stored.session, stored.run.project)
-    affected = tuple(Affected(difference=each, hardware=done.hardware) for each in done.differences)
+    affected = tuple(
+        Affected(
+            difference=each, hardware=done.hardware, seen=stored.started, revision=monitor_run.at.revision
+        )
+        for each in done.differences
+    )
     regression = Regression(
         found_by=monitor_run.kind,
         job_id=done.job_id,
@@ -95,6 +101,7 @@ def report(bot: Bot, stored: StoredRun, done: SearchOutcome, *, provisional: boo
 
 def end(bot: Bot, stored: StoredRun, ending: Ending, which: Callable[[Regression, Affected], bool]) -> None:
     """Ends the chosen cases of the open regressions. One that the tested revision lacks is left alone."""
+    ending = ending.model_copy(update={"time": time.time()})
     for key, regression in open_in(stored.session, stored.run.project).items():
         ended = [
             each.model_copy(update={"ending": ending})
@@ -112,7 +119,7 @@ def move(session: Session, project: str, old_hardware: str, hardware: str) -> No
             each.model_copy(update={"hardware": hardware}) if each.hardware == old_hardware else each
             for each in regression.affected
         ]
-        _store(session, key, _with(regression.model_copy(update={"affected": ()}), moved))
+        store(session, key, _with(regression.model_copy(update={"affected": ()}), moved))
 
 
 def post_unposted(bot: Bot, project: str) -> None:
@@ -135,7 +142,11 @@ def _found(session: Session, project: str, *, is_open: bool) -> dict[str, Regres
 
 
 def _with(regression: Regression, affected: Sequence[Affected]) -> Regression:
-    merged = {each.key: each for each in (*regression.affected, *affected)}
+    """Adds or replaces these cases. One that is seen again while it is open keeps its first sighting."""
+    merged = {each.key: each for each in regression.affected}
+    for each in affected:
+        first = old if (old := merged.get(each.key)) and not old.ending else each
+        merged[each.key] = each.model_copy(update={"seen": first.seen, "revision": first.revision})
     return regression.model_copy(update={"affected": tuple(merged.values())})
 
 
@@ -169,15 +180,41 @@ def _keep(bot: Bot, stored: StoredRun, key: str, regression: Regression) -> None
         stored.update(posts=stored.run.posts | {key: post})
     if stored.run.dry_run:
         return
-    _store(session, key, regression)
+    store(session, key, regression)
     if post:
         outbox.put(session, key, post)
 
 
-def _store(session: Session, key: str, regression: Regression) -> None:
+def store(session: Session, key: str, regression: Regression) -> None:
     row = session.scalar(select(RegressionRow).filter_by(key=key)) or RegressionRow(key=key)
     row.open, row.changed, row.regression = regression.open, time.time(), regression.model_dump(mode="json")
     session.add(row)
+    session.flush()
+    session.execute(delete(AffectedRow).filter_by(regression_id=row.id))
+    session.add_all(_affected_row(row.id, regression, each) for each in regression.affected)
+
+
+def _affected_row(number: int, regression: Regression, affected: Affected) -> AffectedRow:
+    project, culprit = regression.request.project.name, regression.culprit
+    steps = [step for change in regression.result.changes[:1] for step in change.path]
+    words = [*affected.key, project, *(end for step in steps for end in (step.before, step.after))]
+    if culprit:
+        words += [culprit.commit, culprit.subject, f"#{culprit.pull_request}" if culprit.pull_request else ""]
+    case, target, hardware = affected.key
+    return AffectedRow(
+        regression_id=number,
+        case=case,
+        target=target,
+        hardware=hardware,
+        job_id=regression.job_id,
+        project=project,
+        state=wording.state(regression),
+        revision=affected.revision,
+        words=storable(" ".join(filter(None, words)).lower()),
+        culprit=culprit.commit if culprit else None,
+        seen=affected.seen,
+        ended=affected.ending.time if affected.ending else None,
+    )
 
 
 def _post(bot: Bot, session: Session, key: str, regression: Regression) -> Comment | Issue | None:

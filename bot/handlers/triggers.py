@@ -6,6 +6,7 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from oddlane.bot.handlers.visibility import Access
 from oddlane.bot.state.tables import TriggerRow
 from oddlane.bot.state.triggers import Trigger
 from oddlane.jobs.queue import jobs
@@ -20,7 +21,8 @@ def submit(
 ) -> Job:
     job = jobs.submit(session, spec, key, priority)
     if session.get(TriggerRow, job.id) is None:
-        session.add(TriggerRow(job_id=job.id, scope=scope, trigger=trigger.model_dump(mode="json")))
+        stored, access = trigger.model_dump(mode="json"), Access.of(spec, trigger).key
+        session.add(TriggerRow(job_id=job.id, scope=scope, trigger=stored, access=access))
     return job
 
 

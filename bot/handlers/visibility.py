@@ -1,9 +1,10 @@
 """Who may see a project's results, on GitHub and the pages. What is not known to be public is private."""
 
+import json
 import logging
 import time
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from sqlalchemy.orm import Session
 
@@ -70,12 +71,31 @@ def projects_in(spec: JobSpec) -> list[Project]:
     return [source.project for variant in variants for source in variant.sources]
 
 
-def audience(bot: Bot, spec: JobSpec, trigger: Trigger) -> str:
-    """The repository whose readers may see a job's result. Empty if the bot writes nowhere."""
-    if isinstance(trigger, InThread):
-        return trigger.repository.lower()
-    named = [*places_for(bot, projects_in(spec)[0].name), *bot.repositories, ""]
-    return named[0].lower()
+class Access(NamedTuple):
+    """What decides who may see a job, together with the settings and GitHub's latest answers."""
+
+    repository: str
+    """Where it was asked for, in lower case. Empty for a monitor's job."""
+    project: str
+    origins: list[str]
+
+    @classmethod
+    def of(cls, spec: JobSpec, trigger: Trigger) -> Self:
+        projects = projects_in(spec)
+        repository = trigger.repository.lower() if isinstance(trigger, InThread) else ""
+        return cls(repository, projects[0].name if projects else "", sorted({*map(origin, projects)}))
+
+    @classmethod
+    def from_key(cls, key: str) -> Self:
+        return cls(*json.loads(key))
+
+    @property
+    def key(self) -> str:
+        return json.dumps(self)
+
+    def audience(self, bot: Bot) -> str:
+        """The repository whose readers may see the result. Empty if the bot writes nowhere."""
+        return self.repository or [*places_for(bot, self.project), *bot.repositories, ""][0].lower()
 
 
 def places_for(bot: Bot, project: str) -> list[str]:
@@ -129,9 +149,9 @@ class Public:
                 origins.add(origin(project))
         return cls(frozenset({"", *names}), frozenset(origins))
 
-    def includes(self, audience: str, spec: JobSpec) -> bool:
+    def includes(self, bot: Bot, access: Access) -> bool:
         """Whether a job is public. A script from a private repository is not, even if it tests Triton."""
-        return audience in self.audiences and all(origin(each) in self.origins for each in projects_in(spec))
+        return access.audience(bot) in self.audiences and self.origins.issuperset(access.origins)
 
 
 def _public_until(repository: str) -> str:

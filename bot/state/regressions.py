@@ -30,11 +30,17 @@ class Ending(Data):
     project: str
     commit: str | None = None
     """The fix's commit in the monitored project. Revisions that lack it are expected to fail."""
+    time: float = 0
+    """When the bot learned of it."""
 
 
 class Affected(Data):
     difference: Difference
     hardware: str
+    seen: float = 0
+    """When the monitor run that first saw it began."""
+    revision: str = ""
+    """What that run tested."""
     ending: Ending | None = None
 
     @property

@@ -17,6 +17,8 @@ class TriggerRow(Base):
     """The thread, or the monitor, that the job belongs to."""
     trigger: Mapped[dict[str, Any]] = mapped_column(JSON)
     open: Mapped[bool] = mapped_column(default=True)
+    access: Mapped[str] = mapped_column(index=True)
+    """The key of the job's `visibility.Access`."""
 
 
 class MonitorRunRow(Base):
@@ -44,3 +46,26 @@ class RegressionRow(Base):
     open: Mapped[bool] = mapped_column(index=True)
     changed: Mapped[float]
     regression: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+
+class AffectedRow(Base):
+    """One case of a regression. It repeats part of the regression's JSON, for the pages to filter by."""
+
+    __tablename__ = "affected_cases"
+
+    regression_id: Mapped[int] = mapped_column(
+        ForeignKey(RegressionRow.id, ondelete="CASCADE"), primary_key=True
+    )
+    case: Mapped[str] = mapped_column(primary_key=True, index=True)
+    target: Mapped[str] = mapped_column(primary_key=True)
+    hardware: Mapped[str] = mapped_column(primary_key=True)
+    job_id: Mapped[int]
+    project: Mapped[str]
+    state: Mapped[str]
+    """Of the whole regression."""
+    revision: Mapped[str]
+    words: Mapped[str]
+    """What a search matches, in lower case. A run's output is left out, since it may hold a secret."""
+    culprit: Mapped[str | None]
+    seen: Mapped[float]
+    ended: Mapped[float | None]

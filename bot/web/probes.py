@@ -11,6 +11,7 @@ from oddlane.jobs.model import Probe, ProbeResult, Run, Variant, Wheel
 from oddlane.jobs.queue.tasks import Task
 
 Light = Literal["pass", "fail", "mixed", "unknown", "pending"]
+Role = Literal["culprit", "fix"]
 Visits = list[tuple[int, Task]]
 """The probes of one revision, each with its number in the search."""
 
@@ -25,7 +26,7 @@ class Point:
     """None until a probe has answered."""
     logs: list[Run]
     """One run for each way in which it ended."""
-    is_culprit: bool
+    role: Role | None
 
     @property
     def light(self) -> Light:
@@ -68,14 +69,18 @@ def stages_of(tasks: Sequence[Task], changes: Sequence[Change]) -> list[Stage]:
     older, newer = (_runs(task for _, task in top.get(end, ())) for end in (0, max(top)))
     by_output = any(change.failing.example.signature == NEW_OUTPUT for change in changes)
     oracle = Oracle.of_ends(older, newer, by="output" if by_output else "status")
-    culprits = {change.culprit.commit for change in changes if change.culprit}
+    roles: dict[str, Role] = {
+        change.culprit.commit: "fix" if change.direction == "fixed" else "culprit"
+        for change in changes
+        if change.culprit
+    }
     return [
-        Stage([_point(position, line[position], oracle, culprits) for position in sorted(line)])
+        Stage([_point(position, line[position], oracle, roles) for position in sorted(line)])
         for line in lines.values()
     ]
 
 
-def _point(position: int, visits: Visits, oracle: Oracle, culprits: set[str]) -> Point:
+def _point(position: int, visits: Visits, oracle: Oracle, roles: dict[str, Role]) -> Point:
     variant = _variant(visits[-1][1])
     revision = variant.sources[0].revision
     seen = [*map(oracle.judge, _runs(task for _, task in visits if _variant(task) == variant))]
@@ -93,7 +98,7 @@ def _point(position: int, visits: Visits, oracle: Oracle, culprits: set[str]) ->
     earlier = _runs(task for _, task in visits if _variant(task) != variant)
     logs = {(each.outcome, each.detail): each for each in (*earlier, *seen) if each.detail or each.output}
     numbers = [number for number, _ in visits]
-    return Point(position, variant, numbers, sample, list(logs.values()), revision in culprits)
+    return Point(position, variant, numbers, sample, list(logs.values()), roles.get(revision))
 
 
 def _variant(task: Task) -> Variant:

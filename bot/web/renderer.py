@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
@@ -12,8 +13,10 @@ from markupsafe import Markup
 from oddlane.bot.reports.bisection import naming, progress
 from oddlane.bot.reports.catalogue import wording as catalogue
 from oddlane.bot.reports.text import count, printable
-from oddlane.bot.web import from_markdown
-from oddlane.bot.wording import jobs, regressions
+from oddlane.bot.web import cases, from_markdown
+from oddlane.bot.wording import jobs, monitoring, regressions
+from oddlane.jobs.catalogue.report import CaseResult
+from oddlane.jobs.data import digest
 
 STATIC = Path(__file__).with_name("static")
 TEMPLATES = Path(__file__).with_name("templates")
@@ -29,6 +32,11 @@ WORDING: dict[str, Callable[..., Any]] = {
     "word": catalogue.word,
     "what_changed": catalogue.what_changed,
     "regression_title": regressions.title,
+    "ending": regressions.sentence,
+    "summary": catalogue.summary,
+    "environment": catalogue.environment,
+    "not_covered": monitoring.not_covered,
+    "spans": cases.spans,
     "described": jobs.described,
     "state_of": jobs.state_of,
 }
@@ -46,12 +54,17 @@ class Renderer:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._jinja.globals["CAVEATS"] = catalogue.CAVEATS
+        self._jinja.globals |= {
+            "CAVEATS": catalogue.CAVEATS,
+            "HEADINGS": catalogue.HEADINGS,
+            "anchor": _anchor,
+        }
         self._jinja.filters |= WORDING | {
-            "markdown": lambda text: from_markdown.blocks(self._clean(text)),
-            "inline": lambda text: from_markdown.line(self._clean(text)),
+            "markdown": lambda text, links=None: from_markdown.blocks(self._clean(text), links),
+            "inline": lambda text, links=None: from_markdown.line(self._clean(text), links),
             "clean": self._clean,
             "moment": _moment,
+            "case_links": lambda names, root: {name: f"{root}cases/{quote(name)}" for name in names if name},
         }
 
     def render(self, template: str, **values: Any) -> str:
@@ -60,6 +73,11 @@ class Renderer:
     def _clean(self, value: Any) -> Any:
         is_text = isinstance(value, str) and not isinstance(value, Markup)
         return self._hide_secrets(printable(value)) if is_text else value
+
+
+def _anchor(result: CaseResult, hardware: str) -> str:
+    """The id of a result's row on its job's page."""
+    return f"result-{digest(*result.key, hardware)[:8]}"
 
 
 def _moment(seconds: float) -> Markup:

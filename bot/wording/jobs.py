@@ -30,7 +30,7 @@ def described(spec: JobSpec) -> str:
             names = [*(spec.select or ()), *(script.path.name for script in spec.scripts)]
             what = "the catalogue" if spec.select in ((), ("*",)) else code(" ".join(names))
             against = (
-                f" and on its merge base {revision(spec.variants[0].sources[0].revision)}"
+                f" and, to compare, on {revision(spec.variants[0].sources[0].revision)}"
                 if spec.variants[1:]
                 else ""
             )

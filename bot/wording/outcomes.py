@@ -53,11 +53,11 @@ def of_unbuilt_check(job: Job, reason: str, *, page: str | None) -> Outcome:
 
 
 def _labelled(outcome: Outcome, job: Job, page: str | None) -> Outcome:
-    text = f"{outcome.text}{_not_covered(job.spec) if job.state == 'done' else ''}"
+    text = f"{outcome.text}{not_covered(job.spec) if job.state == 'done' else ''}"
     return replace(outcome, job_id=job.id, page=page, text=with_page(text, page))
 
 
-def _not_covered(spec: JobSpec) -> str:
+def not_covered(spec: JobSpec) -> str:
     if isinstance(spec, BisectionJob) or not spec.uncovered:
         return ""
     left, source = (
@@ -86,7 +86,7 @@ def bisected(request: Request, result: Result) -> str:
 def _running(job: Job) -> Outcome:
     what = described(job.spec)
     # Leaving the queue is not worth an edit.
-    state = state_of(job) if job.no_worker or job.tasks_done else "This comment will have the result."
+    state = state_of(job) if job.no_worker or job.tasks_done else "The result will appear here."
     parts = [f"{what[0].upper()}{what[1:]}. {state}"]
     if isinstance(job.spec, BisectionJob) and isinstance(job.result, Result):
         found = (
@@ -104,7 +104,7 @@ def _ended(job: Job, strict: bool) -> Outcome:
     if job.state == "done" and isinstance(spec, BisectionJob) and isinstance(result, Result):
         return Outcome(result.verdict, result.verdict, bisected(spec.request, result))
     if job.state == "done" and isinstance(spec, CatalogueJob) and isinstance(result, CatalogueResult):
-        return _compared(spec, result) if spec.variants[1:] else _ran(result.runs)
+        return compared(spec, result) if spec.variants[1:] else _ran(result.runs)
     if job.state == "done" and isinstance(result, CheckResult):
         return _checked(job, result, strict)
     why = f"It needs {runner(job.no_worker)}, and there is none." if job.no_worker else _reason(job.problem)
@@ -126,7 +126,8 @@ def _ran(runs: tuple[CatalogueRun, ...]) -> Outcome:
     return Outcome(verdict, verdict, "\n\n---\n\n".join(parts))
 
 
-def _compared(spec: CatalogueJob, result: CatalogueResult) -> Outcome:
+def compared(spec: CatalogueJob, result: CatalogueResult, *, tables: bool = True) -> Outcome:
+    """A head against its merge base. A page leaves the tables out, and shows its own in full."""
     base, head = (revision(variant.sources[0].revision) for variant in spec.variants)
     if reason := broken_build(result):
         return _unbuilt(f"{head} can't be built, and its merge base {base} can.", reason)
@@ -145,7 +146,7 @@ def _compared(spec: CatalogueJob, result: CatalogueResult) -> Outcome:
         f"### {title}",
         f"{head} against its merge base {base}: {count(seen.compared, 'result')} compared.",
     ]
-    parts += [differences_markdown(seen.differences)] if seen.differences else []
+    parts += [differences_markdown(seen.differences)] if seen.differences and tables else []
     parts += [f"The {side} gave no result. {_reason(why)}" for side, why in seen.untested]
     if seen.flaky:
         names = ", ".join(code(name) for name in dict.fromkeys(each.after.case for each in seen.flaky[:20]))

@@ -66,10 +66,14 @@ def body(regression: Regression, *, page: str | None) -> str:
         return with_page(
             "\n\n".join([report, *(f"**What changed**\n\n{table}" for table in cases), why]), page
         )
-    endings = dict.fromkeys(_sentence(each.ending) for each in regression.affected if each.ending)
+    endings = dict.fromkeys(sentence(each.ending) for each in regression.affected if each.ending)
     return with_page(
         "\n\n".join([f"**{' '.join(endings)}**", *cases, folded("The original report", report)]), page
     )
+
+
+def state(regression: Regression) -> str:
+    return _word(regression) or "open"
 
 
 def _word(regression: Regression) -> str | None:
@@ -77,7 +81,7 @@ def _word(regression: Regression) -> str | None:
     return None if regression.open else next((word for word in words if word != "withdrawn"), "withdrawn")
 
 
-def _sentence(ending: Ending) -> str:
+def sentence(ending: Ending) -> str:
     return ENDINGS[ending.how][1].format(f"{prose(ending.project)} {revision(ending.revision)}")
 
 
@@ -86,9 +90,7 @@ def _table(affected: tuple[Affected, ...]) -> str:
     for each in affected[:ROWS_SHOWN]:
         result = each.difference.after
         where = ", ".join(filter(None, [result.target, each.hardware]))
-        now = (
-            _sentence(each.ending) if each.ending else cell(what_changed(each.difference), DETAIL_CHARACTERS)
-        )
+        now = sentence(each.ending) if each.ending else cell(what_changed(each.difference), DETAIL_CHARACTERS)
         lines.append(f"| {cell(result.case, 80)} | {cell(where, 80)} | {now} |")
     more = len(affected) - ROWS_SHOWN
     return "\n".join(lines) + (f"\n\nAnd {more} more." if more > 0 else "")

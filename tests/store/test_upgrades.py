@@ -13,9 +13,11 @@ from sqlalchemy import Float, func, select, text
 
 from oddlane.bot.github import inbox, outbox
 from oddlane.bot.handlers import retention, triggers
+from oddlane.bot.handlers.visibility import Access
 from oddlane.bot.service import queue_setup
 from oddlane.bot.state.monitors import Baseline, MonitorRun
 from oddlane.bot.state.regressions import Regression
+from oddlane.bot.state.tables import TriggerRow
 from oddlane.bot.web.app import create_app
 from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.errors import UnableError
@@ -92,9 +94,14 @@ def test_a_stored_copy_is_read_whole_and_work_goes_on_in_it(version, url, tmp_pa
         ]
         search = session.scalars(select(JobRow.id).filter_by(state="terminal")).one()
         assert probes_of(session, search)
+        for job in stored_jobs:
+            row = session.get_one(TriggerRow, job.id)
+            assert row.access == Access.of(job.spec, triggers.STORED.validate_python(row.trigger)).key
 
     web = TestClient(create_app(bot, lambda: None), headers={"authorization": "Bearer token"})
     assert "a.py broke in sums commit" in web.get("/").text
+    assert "a.py broke in sums commit" in web.get("/regressions?q=speed+%2341&case=a.py&state=open").text
+    assert "acme/sums#" in web.get("/regressions/1").text + web.get("/regressions/2").text
     assert "a.py" in web.get("/matrix?project=sums").text
     assert 'oddlane_verdicts_total{kind="bisection",verdict="found"} 4.0' in web.get("/metrics").text
     assert 'oddlane_verdicts_total{kind="check",verdict="fail"} 1.0' in web.get("/metrics").text

@@ -5,9 +5,11 @@ import threading
 from contextlib import contextmanager
 
 import uvicorn
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from oddlane.bot.web.app import create_app, listen
+
+expect.set_options(timeout=60_000)
 
 
 @contextmanager
@@ -29,3 +31,18 @@ def chromium():
     assert program, "Chromium is not installed: run .ci/install/chromium.sh."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@contextmanager
+def visiting(browser, bot):
+    """A tab that fails its test if it breaks the policy, throws, or asks another server for anything."""
+    with serving(bot) as url, browser.new_context(base_url=url) as context:
+        page, complaints = context.new_page(), []
+        page.set_default_timeout(60_000)
+        page.on("pageerror", complaints.append)
+        page.on(
+            "console", lambda said: "Content Security Policy" in said.text and complaints.append(said.text)
+        )
+        page.on("request", lambda request: request.url.startswith(url) or complaints.append(request.url))
+        yield page
+    assert complaints == []

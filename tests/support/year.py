@@ -1,17 +1,14 @@
 """Made-up results in the product's own shapes: more nights than a test could run, and a search with IR."""
 
 import hashlib
-import random
-import time
 from pathlib import Path
 
-from oddlane.bot.handlers import job_history, triggers
+from oddlane.bot.handlers import job_history, regressions, triggers
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.settings.model import Settings, SettingsFile, Variables
 from oddlane.bot.state.monitors import HardwareResult, MonitorRun, Tested
 from oddlane.bot.state.regressions import Affected, Regression
-from oddlane.bot.state.tables import RegressionRow
 from oddlane.bot.state.triggers import MonitorTrigger, SearchTrigger
 from oddlane.jobs.bisect.request import End, Request
 from oddlane.jobs.bisect.result import Change, Culprit, Result, Sample, Step
@@ -25,7 +22,6 @@ from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import JobRow, TaskRow
 
 DAY = 24 * 3600
-HARDWARE = {"NVIDIA H100 80GB HBM3": {"cuda", "inductor"}, "x86_64 AVX512": None}
 WRONG = "lane 3: got 7.0, want nan"
 TRACEBACK = "Traceback (most recent call last):\n" + '  File "case.py", line 9, in check\n' * 20 + WRONG
 COMMITS, CULPRIT = 400, 263
@@ -72,7 +68,7 @@ def begin_search(session, case, when):
         name: End(level="commit", revision=commit(at)) for name, at in (("good", 0), ("bad", COMMITS - 1))
     }
     request = Request(project=TRITON, test=CaseTest(case=case), target="cuda", **ends)
-    search = SearchTrigger(run_id=int(when * 1000), hardware="", since=request.good, differences=())
+    search = SearchTrigger(run_id=int(when * 1_000_000), hardware="", since=request.good, differences=())
     job = _submit(session, BisectionJob(request=request), search, when)
     for position in PROBED:
         probe = Probe(variant=_variant(position), test=request.test, target="cuda", runs=3)
@@ -83,7 +79,7 @@ def begin_search(session, case, when):
     return job.id
 
 
-def end_search(bot, session, job_id):
+def end_search(bot, session, job_id, hardware=""):
     job = session.get_one(JobRow, job_id)
     _answered(session.query(TaskRow).filter_by(job=job, state="waiting").one())
     blamed = Culprit(
@@ -110,16 +106,11 @@ def end_search(bot, session, job_id):
         job_id=job_id,
         request=request,
         result=found,
-        affected=(Affected(difference=broke, hardware=""),),
+        affected=(
+            Affected(difference=broke, hardware=hardware, seen=job.created, revision=request.bad.revision),
+        ),
     )
-    session.add(
-        RegressionRow(
-            key=f"finding-{job_id}",
-            open=True,
-            changed=job.finished,
-            regression=regression.model_dump(mode="json"),
-        )
-    )
+    regressions.store(session, f"finding-{job_id}", regression)
 
 
 def end(bot, session, job, found):
@@ -128,35 +119,6 @@ def end(bot, session, job, found):
     job.finished, job.news_at = job.created + 140, None
     done = triggers.job_of(session, job.id)
     job_history.enter(bot, session, done, triggers.take_open(session, done))
-
-
-def store_year(bot, nights=365):
-    """The whole catalogue each night on a GPU and a CPU runner, and a change with its search every third."""
-    chance, catalogue = random.Random(0), bot.catalogue
-    cases = [catalogue.case(name) for name in catalogue.files()]
-    outcomes = {
-        (case.id, target): chance.choices(["pass", "fail", "unsupported"], [88, 8, 4])[0]
-        for case in cases
-        for target in case.targets
-    }
-    for night in range(nights):
-        when = time.time() - (nights - night) * DAY
-        with bot.database.transaction() as session:
-            if night % 3 == 0:
-                changed = chance.choice(list(outcomes))
-                outcomes[changed] = "pass" if outcomes[changed] == "fail" else "fail"
-                end_search(bot, session, begin_search(session, changed[0], when))
-            results = {
-                name: [
-                    result(*key, outcomes[key])
-                    for key in outcomes
-                    if (key[1] in only if only else key[1] != "cuda")
-                ]
-                for name, only in HARDWARE.items()
-            }
-            store_run(
-                bot, session, results, when=when, release=f"3.{night // 30}.0" if night % 30 == 0 else None
-            )
 
 
 def _submit(session, spec, trigger, when):

@@ -5,33 +5,16 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from oddlane.jobs.store.queue import JobRow
+from oddlane.jobs.projects import Project
 from tests.support import year
-from tests.support.browser import chromium, serving
+from tests.support.browser import visiting
 from tests.support.story import TOKEN
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
 def page(browser, bot):
-    """It fails its test if it breaks the policy, throws, or asks another server for anything."""
-    with serving(bot) as url, browser.new_context(base_url=url) as context:
-        page, complaints = context.new_page(), []
-        page.set_default_timeout(60_000)
-        page.on("pageerror", complaints.append)
-        page.on(
-            "console", lambda said: "Content Security Policy" in said.text and complaints.append(said.text)
-        )
-        page.on("request", lambda request: request.url.startswith(url) or complaints.append(request.url))
+    with visiting(browser, bot) as page:
         yield page
-    assert complaints == []
 
 
 @pytest.fixture
@@ -57,11 +40,33 @@ def test_a_page_follows_its_search_to_the_end_and_keeps_a_log_open(bot, page, se
     assert across == pytest.approx(year.CULPRIT / (year.COMMITS - 1), abs=0.01)
 
 
-def test_a_link_to_a_private_job_leads_through_the_login_and_back(bot, page, search):
+def test_a_page_says_when_it_is_stale_and_keeps_the_focus(bot, page, search):
+    page.clock.install()
+    page.goto(f"/jobs/{search}")
+    status, log = page.get_by_role("status"), page.get_by_role("link", name="All logs as text")
+
+    page.locator("h1").select_text()
+    page.clock.run_for(2000)
+    expect(status).to_contain_text("paused while text is selected")
+    page.context.set_offline(True)
+    page.evaluate("getSelection().empty()")
+    page.clock.run_for(2000)
+    expect(status).to_contain_text("The server doesn't answer")
+
+    log.focus()
     with bot.database.transaction() as session:
-        job = session.get_one(JobRow, search)
-        request = job.spec["request"]
-        job.spec = job.spec | {"request": request | {"project": {"name": "vault"}}}
+        year.end_search(bot, session, search)
+    page.context.set_offline(False)
+    page.clock.run_for(2000)
+    expect(page.locator(".probe.culprit")).to_be_visible()
+    expect(log).to_be_focused()
+    expect(status).to_be_empty()
+
+
+def test_a_login_from_a_private_page_or_the_top_bar_leads_back(bot, page, monkeypatch):
+    monkeypatch.setattr(year, "TRITON", Project(name="vault"))
+    with bot.database.transaction() as session:
+        search = year.begin_search(session, "nan/a", time.time())
 
     assert page.goto(f"/jobs/{search}").status == 404
     page.get_by_label("Token").fill(TOKEN)
@@ -70,6 +75,13 @@ def test_a_link_to_a_private_job_leads_through_the_login_and_back(bot, page, sea
 
     page.get_by_role("button", name="Sign out").click()
     expect(page.locator("#running")).to_contain_text("Nothing is running.")
+
+    page.goto("/jobs?kind=bisection")
+    page.locator("nav").get_by_role("link", name="Sign in").click()
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url("/jobs?kind=bisection")
+    expect(page.locator("#jobs")).to_contain_text("between vault")
 
 
 def test_every_page_fits_a_phone_and_has_a_dark_side(bot, page, search):
@@ -80,8 +92,16 @@ def test_every_page_fits_a_phone_and_has_a_dark_side(bot, page, search):
             run = year.store_run(bot, session, results, when=time.time() - night * year.DAY)
     page.set_viewport_size({"width": 360, "height": 700})
 
-    for path in ("/", f"/jobs/{search}", f"/jobs/{run}", "/login", "/matrix"):
-        page.goto(path)
+    lists = ("/", "/regressions", "/cases", "/jobs", "/login")
+    for path in (
+        *lists,
+        "/regressions/1",
+        "/cases/nan/" + "long" * 30,
+        f"/jobs/{search}",
+        f"/jobs/{run}",
+        "/matrix",
+    ):
+        assert page.goto(path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
     expect(page.locator("thead a").last).to_be_in_viewport()
     expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")

@@ -17,7 +17,8 @@ from tests.support.story import TOKEN, story
 
 BEARER = {"authorization": f"Bearer {TOKEN}"}
 PATHS = [
-    *("/", "/matrix", "/matrix?project=vault", "/metrics"),
+    *("/", "/matrix", "/matrix?project=vault", "/metrics", "/jobs", "/cases", "/cases/a.py"),
+    *("/regressions", "/regressions?q=speed", *(f"/regressions/{number}" for number in range(1, 5))),
     *(f"/jobs/{number}{end}" for number in range(1, 10) for end in ("", "/log")),
 ]
 
@@ -33,7 +34,8 @@ def client(bot, **more):
 
 
 def everything(web):
-    return "".join(web.get(path).text for path in PATHS)
+    """Without the links to the login, which repeat the address that was asked for."""
+    return re.sub(r'login\?back=[^"]*', "", "".join(web.get(path).text for path in PATHS))
 
 
 def with_settings(bot, variables=None, /, **tables):
@@ -61,7 +63,7 @@ def test_the_front_page_and_the_matrix_show_what_the_nights_found(told):
     web = client(told.scene.bot)
 
     assert f"a.py broke in sums commit {told.culprit[:10]}" in web.get("/").text
-    assert re.findall(r'<th scope="row">(.*?)<', web.get("/matrix").text) == ["a.py", "b.py"]
+    assert re.findall(r'<th scope="row"><a.*?>(.*?)<', web.get("/matrix").text) == ["a.py", "b.py"]
 
 
 def test_nothing_private_is_shown_without_the_token(told):
@@ -73,7 +75,10 @@ def test_nothing_private_is_shown_without_the_token(told):
         assert private in for_the_owner
     hidden, absent = (stranger.get(f"/jobs/{number}") for number in (told.private_job, 777))
     assert hidden.status_code == 404
-    assert hidden.text.replace(f"jobs/{told.private_job}", "jobs/777") == absent.text
+    assert re.sub(rf"(jobs/|jobs%2F){told.private_job}", r"\g<1>777", hidden.text) == absent.text
+    assert stranger.get("/cases/vault_case.py").status_code == 404
+    assert "vault says no" in client(bot, headers=BEARER).get("/cases/vault_case.py").text
+    assert "vault_case" not in stranger.get("/regressions?q=vault&project=vault").text
 
 
 def test_a_repository_that_turns_private_or_is_not_heard_of_is_hidden(told, monkeypatch):
@@ -107,7 +112,12 @@ def test_a_project_that_was_pointed_elsewhere_does_not_uncover_its_past(told):
     tables = bot.settings.file.projects
     moved = tables | {"vault": tables["vault"].model_copy(update={"repository": "acme/sums"})}
 
-    assert "vault" not in everything(client(with_settings(bot, projects=moved)))
+    web = client(with_settings(bot, projects=moved))
+    shown = everything(web) + web.get("/cases/vault_case.py").text
+
+    # Its name and its script's name are now those of a public project.
+    assert "vault" not in re.sub(r'class="strong">vault<|vault_case\.py', "", shown)
+    assert "Not tested yet" in shown
 
 
 def test_a_login_lasts_until_it_expires_or_the_token_goes(told, monkeypatch):
