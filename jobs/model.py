@@ -177,6 +177,8 @@ class Run(RunSummary):
     """Equal for two runs that failed in the same way, whatever the values and paths."""
     emulated: bool = False
     """It was written for CUDA, and ran on the CPU: see `repro.emulation`."""
+    compiled: bool = False
+    """Its emulated launches were also compiled for the target."""
     ir: str = ""
     """What a case compiled to, with locations and value numbers taken out."""
 

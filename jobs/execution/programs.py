@@ -74,9 +74,10 @@ class ProgramRun:
             variables = server.variables | caches
             seen = self._run(server.base.folder, variables, forked)
             # Only then, since the emulation also changes what the interpreter does.
-            if variables.get("TRITON_INTERPRET") == "1" and _wants_cuda(seen):
+            compiles = bool(variables.get(emulation.COMPILE_FOR))
+            if (compiles or variables.get("TRITON_INTERPRET") == "1") and _wants_cuda(seen):
                 again = self._run(server.base.folder, variables | {emulation.VARIABLE: "1"}, forked)
-                return again.model_copy(update={"emulated": True})
+                return again.model_copy(update={"emulated": True, "compiled": compiles})
             return seen
 
     def _run(

@@ -8,10 +8,12 @@
     language    what the interpreter does otherwise than the compiler, with `syntax`
     kernels     what a library may ask of a kernel, or of the result of a launch
     floats      bfloat16 and float8, which numpy lacks
+    compiling   under `--target ptx` or `amdgcn`, each launch is compiled too
     libdevice   its functions, computed by torch
 
 Only the program is told of a GPU. torch's and Triton's own code get the true answers, so they never reach
-for a driver. TRITON_INTERPRET must be set. Nothing heavy is imported until the program imports it.
+for a driver. TRITON_INTERPRET or COMPILE_FOR must be set.
+Nothing heavy is imported until the program imports it.
 """
 
 import functools
@@ -24,6 +26,8 @@ from ..patching import after_import
 
 VARIABLE = "ODDLANE_EMULATE_CUDA"
 """Set for a script that is not under a check."""
+COMPILE_FOR = "ODDLANE_COMPILE_FOR"
+"""Set by a target that compiles ahead of time, as BACKEND:ARCHITECTURE:WARP."""
 
 
 class Observer:
@@ -55,6 +59,8 @@ def install(observer: Observer) -> None:
         "torch._dynamo": ("dynamo",),
         "torch._inductor.compile_fx": ("inductor",),
     }
+    if COMPILE_FOR in os.environ:
+        steps = {"torch": steps["torch"], "torch._dynamo": steps["torch._dynamo"], "triton": ("compiling",)}
     for module, parts in steps.items():
         for part in parts:
             after_import(

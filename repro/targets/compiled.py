@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ..emulation import COMPILE_FOR
 from ..lowering.memory import Run
 from ..lowering.scalars import UnreadableError
-from .base import Target
+from .base import Target, UnsupportedError
 from .ir import normalise, without_locations
 
 
@@ -92,6 +94,11 @@ class Gpu(AheadOfTime):
     def gpu(self) -> tuple[str, Any, int]:
         """Triton's name for the back end, the architecture, and the threads in a warp."""
         raise NotImplementedError
+
+    def prepare(self) -> None:
+        super().prepare()
+        with suppress(UnsupportedError):  # `describe` reports it.
+            os.environ[COMPILE_FOR] = ":".join(map(str, self.gpu))
 
     def control(self) -> None:
         """Through the assembler too, so that one which takes nothing is no verdict on a case."""

@@ -24,8 +24,10 @@ NO_CHANGE = {
 }
 EMULATED = (
     "The script was written for CUDA, and there is no GPU here, so it ran on the CPU with its kernels in "
-    "Triton's interpreter. A fault of the GPU compiler would not show."
+    "Triton's interpreter."
 )
+NOT_COMPILED = "A fault of the GPU compiler would not show; --target ptx shows its crashes and its IR."
+COMPILED = "Each launch was compiled for the target too, but that code was not run."
 
 
 def markdown(request: Request, result: Result, options: Sequence[str] = ()) -> str:
@@ -90,7 +92,8 @@ class _Report:
         if result.verdict not in NO_CHANGE:
             yield from self._notes(notes)
         if is_emulated(result):
-            yield page.paragraph(EMULATED)
+            compiled = any(end.example.compiled for end in result.ends)
+            yield page.paragraph(f"{EMULATED} {COMPILED if compiled else NOT_COMPILED}")
         yield from self._environment()
         yield page.block("To replay it", replay(self.request, options), "sh")
 
