@@ -14,6 +14,8 @@ from oddlane.jobs.suite.run import needs_kernels, plan
 
 READ_BYTES = 256 * 1024
 
+NAMES = re.compile(r"(?:\.|\bimport +|\bfrom +)([A-Za-z_]\w{2,40})")
+
 
 def bisection(
     settings: Settings,
@@ -39,7 +41,7 @@ def bisection(
         python=python or settings.python_for(project),
         pinned=_pinned(project, settings.projects),
         habit=isinstance(test, CaseTest) and catalogue.case(test.case).kind == "habit",
-        words=tuple(sorted(set(re.findall(r"\.([A-Za-z_]\w{2,40})", _text(test, catalogue, folder))))),
+        words=tuple(sorted(set(NAMES.findall(_text(test, catalogue, folder))))),
         **fields,
     )
     request.check_by()

@@ -14,7 +14,7 @@ from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.history import pins
 from oddlane.jobs.history.clones import is_url
-from oddlane.jobs.model import Source, Wheel
+from oddlane.jobs.model import ScriptTest, Source, Wheel
 from oddlane.jobs.projects import Project
 
 
@@ -103,7 +103,7 @@ class Levels:
             if pinned is None or pinned.package is None or pin.project in held:
                 continue
             old, new = (side.pinned.get(pinned.package) for side in (change.before, change.after))
-            if old is None or new is None or old == new:
+            if old is None or new is None or old == new or not self._may_use(pinned, change.after):
                 continue
             detail = f"{pinned} {old} to {new}"
             only_project = scope.variant(wheels.wheel_of(change.after), Wheel(project=pinned, version=old))
@@ -115,6 +115,15 @@ class Levels:
                 return change.noting(Note(kind="crossed-pin", detail=detail)), pinned
             change = change.noting(Note(kind="crossed-neither", detail=detail))
         return change, None
+
+    def _may_use(self, pinned: Project, sample: Sample) -> bool:
+        """On the CPU, Inductor compiles a script to C++, so only the script itself could call Triton.
+
+        A wrong guess blames nobody: the commit that moves the pin is still among those searched.
+        """
+        request = self.scope.request
+        to_cpp = request.target == "inductor" and sample.environment.get("device") == "cpu"
+        return not (to_cpp and isinstance(request.test, ScriptTest)) or pinned.module in request.words
 
     def _into_releases(self, change: Change, pinned: Project, at_the_end: Sample) -> Change | None:
         inside = self.scope.inside(pinned, wheels.wheel_of(change.before), wheels.wheel_of(change.after))
