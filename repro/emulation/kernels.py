@@ -45,7 +45,7 @@ class Specialized:
 class InterpretedFunction(interpreter.InterpretedFunction):
     def __init__(self, function: Any, **options: Any) -> None:
         super().__init__(function, **options)
-        self._launch = vars(self).pop("run", None) or super().run  # Triton 3.2 has it on the instance.
+        self._launch = self.__dict__.pop("run", None) or super().run  # Triton 3.2 has it on the instance.
         self._compiled = functools.cache(lambda: JITFunction(function, **options))
 
     @property  # type: ignore[misc]

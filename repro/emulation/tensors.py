@@ -42,7 +42,11 @@ class CudaOnCpu(TorchFunctionMode):
             return result.clone() if isinstance(result, Tensor) and _on_host(result) else result
         # torch's own code passes on the true device of a tensor, which is no wish to leave CUDA.
         if destination == "cpu" and (is_the_program() or (func is Tensor.cpu and is_torch())):
-            if self.used and any(result is each and not _on_host(each) for each in inputs):
+            if (
+                isinstance(result, Tensor)
+                and any(result is each for each in inputs)
+                and any_on_cuda([result])
+            ):
                 result = result.clone()
         elif not (all(map(_on_host, inputs)) if inputs else destination is None):
             return result
