@@ -224,7 +224,9 @@ class _Verification:
         if not edits and self._every_later_wheel_fails_alike():
             return
         undone = self._undo(self._at_the_bad_end(), end.commit, "undo")
-        if not undone:
+        if undone:
+            self._no_later_edit_fixed_it(edits)
+        else:
             # Later commits rewrite its lines or depend on them, so undo it just before the first of those.
             edits = edits or self._later_edits(whole_files=True)
             undone = bool(edits) and self._undo_earlier(edits[0].start)
@@ -238,6 +240,17 @@ class _Verification:
     def _later_edits(self, *, whole_files: bool = False) -> list[Diff]:
         edits = self.space.later_edits(self.suspect, self.end.commit, whole_files=whole_files)
         return [edit for edit in edits if all(edit.end != other.start for other in self.others)]
+
+    def _no_later_edit_fixed_it(self, edits: Sequence[Diff]) -> None:
+        """Runs the bad end with the suspect's lines as each later edit left them.
+
+        One edit may have fixed the fault and the next made it again, while another fault hid that.
+        """
+        undone = self.others
+        for edit in edits[1:MOST_LATER_EDITS][::-1]:
+            undone = (*undone, Diff(start=edit.end, end=edit.start))
+            if side_of_the_bad_end(self.space, self.end, undone) == "old":
+                raise self._refuted(edit.start)
 
     def _undo_earlier(self, commit: str) -> bool:
         """It speaks for the bad end only if that fails with the same values."""

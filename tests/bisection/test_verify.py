@@ -34,6 +34,19 @@ def checks(ran):
     return [check["kind"] for check in only_change(ran)["culprit"]["checks"]]
 
 
+def test_a_fault_that_was_fixed_and_made_again_behind_another_is_not_blamed_on_the_first(history, bisect):
+    set_(history, a=1)
+    set_(history, b=1)
+    set_(history, a=0)
+    wait(history, 2)
+    again = set_(history, a=1)
+    set_(history, b=0)
+
+    change = only_change(bisect(), "range")
+
+    assert (change["culprit"], again in change["candidates"]) == (None, True)
+
+
 @pytest.mark.parametrize("same_values", [True, False])
 def test_a_suspect_that_later_code_depends_on_is_undone_before_that_code(history, bisect, same_values):
     gap = "\n" * 5
