@@ -57,5 +57,6 @@ def nightly(
     if as_json:
         print_json(report.document(runs, problems))
     else:
-        typer.echo(report.terminal(runs, problems))
+        file = config or context.obj
+        typer.echo(report.terminal(runs, problems, ["--config", str(file)] if file else []))
     raise typer.Exit(one_shot.exit_status(runs, problems))

@@ -12,7 +12,7 @@ from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.state.monitors import MonitorRun, monitor_name
 from oddlane.bot.wording import nightly as report
-from oddlane.jobs.errors import UnableError
+from oddlane.jobs.errors import OddlaneError
 from oddlane.jobs.queue.service import Service
 
 LOOK_SECONDS = 0.2
@@ -33,7 +33,7 @@ def nightly_run(
         doing(report.choosing(project.name))
         try:
             start = nightly.prepare(bot, project, dry_run=dry_run)
-        except UnableError as error:
+        except OddlaneError as error:
             problems[project.name] = str(error)
             continue
         # A monitor run that the schedule began, or that was interrupted, goes first.

@@ -37,8 +37,8 @@ def unsent(problem: str) -> str:
     return f"Not posted: {problem}"
 
 
-def terminal(runs: Sequence[MonitorRun], problems: Problems) -> str:
-    parts = [part for monitor_run in runs for part in _round(monitor_run)]
+def terminal(runs: Sequence[MonitorRun], problems: Problems, options: Sequence[str] = ()) -> str:
+    parts = [part for monitor_run in runs for part in _parts(monitor_run, options)]
     parts += [f"{name} was not tested: {problem}" for name, problem in problems.items()]
     new = sum(len(monitor_run.new_failures) for monitor_run in runs)
     unsure = problems or any(monitor_run.is_incomplete for monitor_run in runs)
@@ -70,22 +70,21 @@ def document(runs: Sequence[MonitorRun], problems: Problems) -> dict[str, Any]:
     }
 
 
-def _round(monitor_run: MonitorRun) -> Iterator[str]:
+def _parts(monitor_run: MonitorRun, options: Sequence[str]) -> Iterator[str]:
     for suite_run in monitor_run.results:
         where = f"{monitor_run.project} {short(monitor_run.at.revision)}" + (
             f" on {suite_run.hardware}" if suite_run.hardware else ""
         )
         if suite_run.report and not suite_run.problem:
             baseline = FIRST_RUN[monitor_run.dry_run] if suite_run.first else ""
-            yield "\n".join(
-                [f"{where}: {summary(suite_run.report)}{baseline}", *_differences(suite_run.differences)]
-            )
+            lines = [*_differences(suite_run.differences), *_still_failing(suite_run)]
+            yield "\n".join([f"{where}: {summary(suite_run.report)}{baseline}", *lines])
     yield from (
         f"{monitor_run.project}: {problem}" for problem in (*monitor_run.warnings, *problems_of(monitor_run))
     )
     if monitor_run.not_covered:
         yield not_covered(monitor_run.not_covered)
-    yield from (bisection.terminal(search.request, search.result) for search in monitor_run.searches)
+    yield from (bisection.terminal(each.request, each.result, options) for each in monitor_run.searches)
     yield from (as_text(post) for post in monitor_run.posts.values() if monitor_run.dry_run)
 
 
@@ -96,6 +95,13 @@ def _differences(differences: Sequence[Difference]) -> Iterator[str]:
         for each in alike:
             name = " on ".join(filter(None, each.after.key))
             yield shorten(f"    {name}: {' '.join(what_changed(each).split())}", LINE_WIDTH)
+
+
+def _still_failing(suite_run: HardwareResult) -> Iterator[str]:
+    changed = {each.after.key for each in suite_run.differences}
+    results = suite_run.report.results if suite_run.report and not suite_run.first else ()
+    if old := {each.case: None for each in results if each.outcome == "fail" and each.key not in changed}:
+        yield shorten(f"  Still failing: {', '.join(old)}", LINE_WIDTH)
 
 
 def _json_survey(suite_run: HardwareResult) -> dict[str, Any]:

@@ -14,6 +14,16 @@ from tests.support.toy import Toy, serving
 DAY = 24 * 3600
 
 
+def test_a_local_clone_that_has_gone_is_an_outage(quick_oddlane, tmp_path):
+    (tmp_path / "a.py").write_text("")
+    table = f'[projects.lost]\nclone = "{tmp_path / "gone"}"\ncases = []\nscripts = ["a.py"]\n'
+    (config := tmp_path / "oddlane.toml").write_text(table)
+
+    ran = quick_oddlane("nightly", "--config", config)
+
+    assert (ran.status, "lost was not tested" in ran.out) == (3, True), ran.err
+
+
 def test_the_first_run_sets_the_baseline_and_the_next_bisects_what_is_new(github, quick_oddlane, tmp_path):
     stage = Stage(github, tmp_path)
     stage.sums.set("A known failure", b=2)
@@ -30,6 +40,8 @@ def test_the_first_run_sets_the_baseline_and_the_next_bisects_what_is_new(github
     rehearsal = night("--dry-run")
     assert rehearsal.status == 1
     assert f"Would file an issue in acme/sums: a.py broke in sums commit {culprit[:10]}" in rehearsal.out
+    assert "Still failing: b.py" in rehearsal.out
+    assert f"--config {config}" in rehearsal.out
     assert github.requests == []
 
     stage.repository.has_issues = False

@@ -140,19 +140,15 @@ class _Report:
         return f"{page.code(commit.subject or '(no subject)')}{source if number else ''}"
 
     def _sides(self, change: Change) -> list[Sequence[str]]:
-        names = ("before", "after")
+        names, sides = ("before", "after"), [change.before, change.after]
         if change.culprit and change.culprit.commit == change.after.revision:
             names = ("parent", "fix" if change.direction == "fixed" else "culprit")
-            names = ("without it", "with it") if change.culprit.evidence == "patch" else names
-        rows = [
-            self._row(name, side) for name, side in zip(names, (change.before, change.after), strict=True)
-        ]
-        if seen := change.measurement:
-            figures = (
-                self.page.prose(f"{each:.4g} {seen.unit}".strip()) for each in (seen.before, seen.after)
-            )
-            return [(*row[:-1], figure) for row, figure in zip(rows, figures, strict=True)]
-        return rows
+            if change.culprit.evidence == "patch":  # What ran is a wheel, and not either commit.
+                names = ("without it", "with it")
+                sides = [
+                    each.model_copy(update={"revision": each.variant.sources[0].revision}) for each in sides
+                ]
+        return [self._row(name, side) for name, side in zip(names, sides, strict=True)]
 
     def _row(self, name: str, sample: Sample) -> Sequence[str]:
         return (
