@@ -118,7 +118,9 @@ def _kernel(text: str, tree: ast.Module) -> str:
     compiled = [node for node in functions if any("jit" in ast.unparse(each) for each in node.decorator_list)]
     lines = text.split("\n")
     return "\n\n\n".join(
-        "\n".join(lines[min(each.lineno for each in (node, *node.decorator_list)) - 1 : node.end_lineno])
+        "\n".join(
+            lines[min([node.lineno, *(each.lineno for each in node.decorator_list)]) - 1 : node.end_lineno]
+        )
         for node in compiled or functions
     )
 

@@ -11,7 +11,7 @@ from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.reports.bisection.naming import replay
 from oddlane.bot.reports.bisection.report import ir_difference
 from oddlane.bot.reports.markdown import prose
-from oddlane.bot.state.tables import AffectedRow, TriggerRow
+from oddlane.bot.state.tables import TriggerRow
 from oddlane.bot.state.triggers import CommandTrigger, ConfirmationTrigger, MonitorTrigger, Trigger
 from oddlane.bot.web import job_list, regressions
 from oddlane.bot.web.access import Viewer
@@ -79,7 +79,6 @@ def read(viewer: Viewer, job_id: int) -> JobPage | None:
         monitor_run = StoredRun(session, trigger.run_id).run
         differences = [(seen.hardware, each) for seen in monitor_run.results for each in seen.differences]
         report += f"\n\n{prose(not_covered(monitor_run.not_covered))}" if monitor_run.not_covered else ""
-    reported = listed.regression and AffectedRow.regression_id == listed.regression.regression_id
     return JobPage(
         job=job,
         listed=listed,
@@ -87,7 +86,7 @@ def read(viewer: Viewer, job_id: int) -> JobPage | None:
         created=row.created,
         finished=row.finished,
         report=report.strip(),
-        regression=None if reported is None else regressions.listed(viewer, reported, 1)[0],
+        regression=regressions.find(viewer, listed.regression.regression_id) if listed.regression else None,
         stages=stages_of(tasks_of(session, job_id), blamed) if isinstance(spec, BisectionJob) else [],
         ir_differences=[text for change in changes if (text := ir_difference(change))],
         replay=replay(spec.request, ()) if isinstance(spec, BisectionJob) and job.state != "done" else None,

@@ -112,11 +112,15 @@ def read_list(viewer: Viewer, asked: Mapping[str, str]) -> RegressionList:
     )
 
 
+def find(viewer: Viewer, number: int) -> Numbered | None:
+    return next(iter(listed(viewer, AffectedRow.regression_id == number, 1)), None)
+
+
 def read(viewer: Viewer, number: int) -> RegressionPage | None:
-    for found in listed(viewer, AffectedRow.regression_id == number, 1):
-        report = bisected(found.regression.request, found.regression.result)
-        return RegressionPage(found, report, _post(viewer, found.key))
-    return None
+    if (found := find(viewer, number)) is None:
+        return None
+    report = bisected(found.regression.request, found.regression.result)
+    return RegressionPage(found, report, _post(viewer, found.key))
 
 
 def _post(viewer: Viewer, key: str) -> PostLink | None:

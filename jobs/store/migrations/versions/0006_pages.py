@@ -68,7 +68,7 @@ def _fill_cases(regressions: sa.Table, jobs: sa.Table, cases: sa.Table) -> None:
         row = connection.execute(sa.select(regressions).filter_by(id=number)).one()
         stored = row.regression
         seen = connection.scalar(sa.select(jobs.c.created).filter_by(id=stored["job_id"]))
-        change = next(iter(stored["result"]["changes"]), {})
+        change: Document = next(iter(stored["result"]["changes"]), {})
         culprit, project = change.get("culprit") or {}, stored["request"]["project"]["name"]
         ends = [step[side] for step in change.get("path", ()) for side in ("before", "after")]
         pull_request = culprit.get("pull_request") and f"#{culprit['pull_request']}"
