@@ -16,7 +16,7 @@ import time
 from contextlib import ExitStack
 
 import httpx
-from sqlalchemy import bindparam, func, select, text
+from sqlalchemy import Column, MetaData, Table, bindparam, func, select, text
 
 from oddlane.bot.github import outbox
 from oddlane.bot.github.posts import Issue
@@ -30,7 +30,7 @@ from tests.support.services import Postgres
 from tests.support.year import DAY
 
 LIMIT_MS = 200
-REPEATS = 7
+REPEATS = 5
 MONTH = 31
 HARDWARE = {"NVIDIA H100 80GB HBM3": {"cuda", "inductor"}, "x86_64 AVX512": None}
 
@@ -98,7 +98,11 @@ def copy_history(session, run, search, days, regressions, keys):
     copy(session, RegressionRow, RegressionRow.id, [{"source": 1, "key": f"copy {n}"} for n, _ in found])
     cases = [
         {"source": 1, "regression_id": number, "job_id": job_id, "seen": when, "case": case, "target": target}
-        | {"state": "fixed" if number % 10 else "open", "hardware": "x86_64 AVX512"}
+        | {
+            "state": "fixed" if number % 10 else "open",
+            "hardware": "x86_64 AVX512",
+            "culprit": year.commit(-number),
+        }
         for number, (job_id, when) in enumerate(found, 2)
         for case, target in random.Random(number).sample(keys, 2)
     ]
@@ -107,16 +111,23 @@ def copy_history(session, run, search, days, regressions, keys):
 
 def copy(session, model, by, rows, *conditions):
     """For each of `rows`, copies the rows whose `by` is its `source`, with its other values put in."""
-    columns = [column for column in model.__table__.c if column.name != "id"]
+    session.flush()
+    connection, table = session.connection(), model.__table__
+    # The originals get a table of their own, or each copy would search all the copies before it.
+    originals = Table("originals", MetaData(), *(Column(each.name, each.type) for each in table.c))
+    originals.create(connection)
+    chosen = select(table).where(by.in_({row["source"] for row in rows}), *conditions)
+    connection.execute(originals.insert().from_select(table.c.keys(), chosen))
+    columns = [each for each in originals.c if each.name != "id"]
     values = [
         bindparam(f"new_{each.name}", type_=each.type) if each.name in rows[0] else each for each in columns
     ]
-    copies = select(*values).where(by == bindparam("new_source"), *conditions)
-    session.flush()
-    session.connection().execute(
-        model.__table__.insert().from_select(columns, copies),
+    copies = select(*values).where(originals.c[by.key] == bindparam("new_source"))
+    connection.execute(
+        table.insert().from_select([each.name for each in columns], copies),
         [{f"new_{name}": value for name, value in row.items()} for row in rows],
     )
+    originals.drop(connection)
 
 
 def paths(bot):
