@@ -86,7 +86,7 @@ class Project(Data):
     """Where each commit's wheel is, or an archive that holds it."""
     oldest_release: Release | None = None
     default_release: Release | None = None
-    """Laid over a base that lacks the package."""
+    """Installed over a base that lacks the package."""
     install_dependencies: bool = False
     companions: tuple[Companion, ...] = ()
 

@@ -22,7 +22,7 @@ COMMANDS = {
     "worker": "Take steps from the queues.",
     "beat": "Keep the schedule.",
     "action": "Handle one event inside a GitHub Actions job.",
-    "doctor": "Say what works on this machine, and how to mend the rest.",
+    "doctor": "Say what works on this machine, and how to fix the rest.",
 }
 EXIT_USAGE = 2
 EXIT_UNABLE = 3

@@ -13,7 +13,7 @@ app = subcommand()
 
 @app.command()
 def doctor(context: typer.Context, as_json: Json = False, config: Config = None) -> None:
-    """Say what works on this machine, and how to mend the rest. Exits 1 if something configured is broken."""
+    """Say what works on this machine, and how to fix the rest. Exits 1 if something configured is broken."""
     settings = settings_for(context, config)
     hide = Secrets(settings.variables).hide
     found = [each.model_copy(update={"detail": hide(each.detail)}) for each in examine(settings)]

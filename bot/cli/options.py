@@ -16,7 +16,8 @@ Python = Annotated[
     typer.Option("--python", metavar="PATH", help="Your own environment, as the base. It is never changed."),
 ]
 With = Annotated[
-    list[str] | None, typer.Option("--with", metavar="NAME==VERSION", help="A release to lay over the base.")
+    list[str] | None,
+    typer.Option("--with", metavar="NAME==VERSION", help="A release to install over the base."),
 ]
 Only = Annotated[
     list[str] | None, typer.Option("--only", metavar="KIND", help="Look only for this kind of finding.")

@@ -163,7 +163,7 @@ class Line:
             raise self._mistake("given twice", at)
         value = self.words[at + 1]
         if not re.fullmatch(option.values, value, re.ASCII | re.IGNORECASE):
-            raise self._mistake("bad value", at + 1, _mended_value(name, value))
+            raise self._mistake("bad value", at + 1, _corrected_value(name, value))
         values.append(value)
         return at + 2
 
@@ -203,7 +203,7 @@ class Line:
         return MistakeError(problem, self.words[at], verb=self.verb, corrected=corrected)
 
 
-def _mended_value(option: str, value: str) -> str | None:
+def _corrected_value(option: str, value: str) -> str | None:
     if option == "--stop-at":
         return _nearest(value, get_args(StopAt))
     if option == "--by":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from oddlane.bot.reports.doctor import CANNOT_WRITE, MENDS, Diagnosis
+from oddlane.bot.reports.doctor import CANNOT_WRITE, FIXES, Diagnosis
 from oddlane.bot.settings.model import Settings
 from oddlane.jobs.errors import OddlaneError, UnableError
 
@@ -41,7 +41,7 @@ class Check:
             about=self.about,
             state="broken" if self.needed else "warning",
             detail=detail,
-            mend=mend or MENDS[self.name],
+            mend=mend or FIXES[self.name],
         )
 
 

@@ -76,7 +76,7 @@ def _gpu() -> str:
 
 def _sandbox(settings: Settings) -> str:
     if not shutil.which("bwrap"):
-        raise TroubleError(wording.NOT_FOUND.format("bwrap"), wording.TOOL_MENDS["bwrap"])
+        raise TroubleError(wording.NOT_FOUND.format("bwrap"), wording.TOOL_FIXES["bwrap"])
     with Sandbox(sandbox_policy(settings)) as sandbox:
         sandbox.verify()
     return wording.SANDBOX_WORKS
@@ -88,7 +88,7 @@ def _tools(settings: Settings, targets: set[str]) -> Iterator[Check]:
     needed = {*given, *(tool for target, tool in TOOL_OF_TARGET.items() if target in targets)}
     needed |= {"git"} if settings.file.projects else set()
     for name, programs in (TOOLS | {name: [program] for name, program in given.items()}).items():
-        mend = wording.MENDS["tool"] if name in given else wording.TOOL_MENDS[name]
+        mend = wording.FIXES["tool"] if name in given else wording.TOOL_FIXES[name]
         yield Check("tool", partial(_tool, programs, mend), needed=name in needed, about=name)
 
 

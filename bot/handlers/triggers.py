@@ -44,5 +44,5 @@ def within(session: Session, scope: str, *, closed_too: bool = False) -> dict[in
 
 def job_of(session: Session, job_id: int) -> Job:
     job = jobs.find(session, job_id)
-    assert job, "An errand goes when its job does."
+    assert job, "A trigger is deleted with its job."
     return job

@@ -25,7 +25,7 @@ class Diagnosis(Data):
 
 STYLES = {"ok": "green", "warning": "yellow", "broken": "bold red"}
 
-MENDS = {
+FIXES = {
     "settings": "Correct the settings file.",
     "home": "Set ODDLANE_HOME to a folder that this user may write in.",
     "python": "Name a Python 3, or the folder of a virtual environment.",
@@ -43,7 +43,7 @@ MENDS = {
     "github": "Check the token, or the App's id and key, and ODDLANE_GITHUB_API_URL.",
     "webhook": "Set ODDLANE_WEBHOOK_SECRET to the webhook's secret, where `oddlane serve` runs.",
 }
-TOOL_MENDS = {
+TOOL_FIXES = {
     "git": "Install git. Without it a search stops at releases.",
     "bwrap": "Install the bubblewrap package. Only the bot needs it.",
     "c++": "Install g++. Inductor needs it on the CPU, and so do most builds.",

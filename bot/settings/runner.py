@@ -42,7 +42,7 @@ class RunnerTable(Data):
     processes: PositiveInt = 1024
     output_mb: PositiveFloat = 100
     disk_gb: float = Field(default=10, gt=0, allow_inf_nan=False)
-    """What a subject may have on disk at once, its compile caches included."""
+    """What a test may have on disk at once, its compile caches included."""
 
     gpu_name: Word | None = None
     """Says that this machine has a GPU which nvidia-smi doesn't show."""

@@ -44,9 +44,9 @@ class Request(Data):
     """Other packages, at one release throughout."""
     in_checkout: bool = False
     habit: bool = False
-    """The subject records a habit, so a change is drift."""
+    """The test records a habit, so a change is drift."""
     words: tuple[str, ...] = ()
-    """Names that the subject uses. Patches that mention them are tried first."""
+    """Names that the test uses. Patches that mention them are tried first."""
     untrusted: tuple[str, ...] = ()
     """A pull request's commits, whose builds are never reused as trusted ones."""
     seen_on_wheels: bool = False

@@ -3,7 +3,7 @@
 The model: there are two kinds of revision, which fail at two unknown rates. It assumes nothing about their
 order, so a history may flip any number of times, and it judges each revision from even odds.
 The rates lie on a small grid, which makes Bayes' rule a sum. Every revision's runs teach the rates, and the
-rates say what a run is worth: two passes settle a deterministic subject, and prove little of a flaky one.
+rates say what a run is worth: two passes settle a deterministic test, and prove little of a flaky one.
 """
 
 from collections.abc import Mapping

@@ -80,7 +80,7 @@ class _Search:
         return Tallies(self.table, () if self.signature is None else (self.signature,))
 
     def _failures_of_interest(self) -> set[str]:
-        """What counts in a search for every change. The subject's own checks say best what it is about."""
+        """What counts in a search for every change. The test's own checks say best what it is about."""
         failed = [run for runs in self.table.values() for run in runs if run.outcome == "fail"]
         own = {run.signature for run in failed if run.own_assertion}
         if self.signature is None:

@@ -23,7 +23,7 @@ class CountedRun:
     outcome: Literal["pass", "fail", "unknown"]
     signature: str = ""
     own_assertion: bool = False
-    """The subject's own check failed, and not something on the way to it."""
+    """The test's own check failed, and not something on the way to it."""
     import_failure: bool = False
 
 

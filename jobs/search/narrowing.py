@@ -15,7 +15,7 @@ CONFIRMING_PASSES = 5
 HOLDS = 0.001
 """The doubt that may be left about each edge of a flip."""
 HOLDS_IF_FLAKY = 0.0001
-"""To confirm a culprit once the subject has flaked: each wrong turn is another chance to be fooled."""
+"""To confirm a culprit once the test has flaked: each wrong turn is another chance to be fooled."""
 
 Bracket = tuple[int, int]
 """Two settled revisions that differ, with no settled one between them."""

@@ -59,7 +59,7 @@ class Planner:
                 if builds_left <= 0:
                     continue
                 builds_left -= 1
-            # Batches grow, so that a flaky subject takes few round trips and wastes few runs.
+            # Batches grow, so that a flaky test takes few round trips and wastes few runs.
             runs = min(at_least - made if made < at_least else max(1, made * 2 // 5), runs_left)
             runs_left -= runs
             probes.append((index, runs))

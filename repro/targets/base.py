@@ -65,7 +65,7 @@ class Target:
         return ("",)
 
     def control(self) -> None:
-        """Do something that no fault we hunt can break, and raise if it goes wrong. Runs inside `running`."""
+        """Do something that no odd lane can break, and raise if it goes wrong. Runs inside `running`."""
         raise NotImplementedError
 
     @contextmanager

@@ -39,8 +39,8 @@ def test_a_baseline_gates_on_new_failures_alone(oddlane, own, tmp_path):
 
     quiet = oddlane(*gated, FAULTS="known habit")
     assert quiet.status == 0
-    assert "Mended (since the baseline)\n    acme/mended on interpreter: passes now" in quiet.out
-    assert "1 drifted. 0 new failures, 1 mended." in quiet.out
+    assert "Fixed (since the baseline)\n    acme/mended on interpreter: passes now" in quiet.out
+    assert "1 drifted. 0 new failures, 1 fixed." in quiet.out
 
     assert oddlane(*gated, "--junit", "junit.xml", FAULTS="known breaks").status == 1
     suite = ElementTree.parse(tmp_path / "junit.xml").find("testsuite")

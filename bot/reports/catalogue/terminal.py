@@ -118,7 +118,7 @@ def _circumstances(report: Report) -> Iterator[str]:
         yield "So kernels ran in Triton's interpreter, whose answers don't stand in for a GPU's."
     yield f"Environment: {environment(report)}"
     if report.companions:
-        yield f"Laid over the base: {', '.join(report.companions)}"
+        yield f"Installed over the base: {', '.join(report.companions)}"
 
 
 def _outcome(result: CaseResult, twins: bool) -> Text:

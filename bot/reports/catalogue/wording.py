@@ -14,7 +14,7 @@ STYLES = {"pass": "green", "FAIL": "bold red", "drift": "yellow", "unsupported":
 
 HEADINGS = {
     "regressed": "New failures",
-    "fixed": "Mended",
+    "fixed": "Fixed",
     "drifted": "Habits that drifted",
     "rose": "Figures that rose",
     "lost": "No longer supported",
@@ -44,7 +44,7 @@ def summary(report: Report, news: Sequence[Difference] | None = None, *, twins: 
     if news is None:
         return f"{text or 'Nothing could run'}."
     directions = Counter(difference.direction for difference in news)
-    return f"{text}. {count(directions['regressed'], 'new failure')}, {directions['fixed']} mended."
+    return f"{text}. {count(directions['regressed'], 'new failure')}, {directions['fixed']} fixed."
 
 
 def environment(report: Report) -> str:
