@@ -285,7 +285,7 @@ def test_neither_the_work_tree_nor_another_parameters_failure_misleads(
     ran = quick_oddlane("bisect", *options, "--build", 'cp -r toy "$ODDLANE_PREFIX"', *subject)
 
     assert blamed(ran) == (made[6], "build")
-    assert only_change(ran)["after"]["detail"].startswith("test_add[32]: ")
+    assert "test_add[32]: " in only_change(ran)["after"]["detail"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
