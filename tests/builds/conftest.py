@@ -35,6 +35,9 @@ class Bench:
     def build(self, project, commit, *, trusted=True, **options):
         return self.builder.build(Build(project=project, commit=commit, trusted=trusted), PYTHON, **options)
 
+    def checkout(self, project, commit, *, trusted=True):
+        return self.builder.checkout(Build(project=project, commit=commit, trusted=trusted))
+
     def run(self, history, commit, command, **options):
         return self.build(Project(name="toy", clone=str(history.path), build=command), commit, **options)
 

@@ -18,7 +18,7 @@ def test_the_users_repository_is_only_read(bench, toy):
     (toy.path / "setup.py").write_text("half an edit")
     toy.limits.path.rename(toy.limits.path.with_name("gone"))
     before = snapshot(toy.path)
-    checkout = bench.builder.checkout(toy.project(), toy.first)
+    checkout = bench.checkout(toy.project(), toy.first)
     assert (checkout / HEADER).read_text() == "#define LANES 32\n", (
         "from the user's own copy of the submodule"
     )
@@ -31,7 +31,7 @@ def test_a_clone_of_any_kind_finds_its_submodule_beside_its_remote(bench, toy, t
     toy.git("config", "uploadpack.allowFilter", "true")
     commit, clone = toy.change_submodule(64), tmp_path / "far/away"
     toy.git("clone", *options, toy.path.as_uri(), clone)
-    checkout = bench.builder.checkout(Project(name="toy", clone=str(clone)), commit)
+    checkout = bench.checkout(Project(name="toy", clone=str(clone)), commit)
     assert (checkout / HEADER).read_text() == "#define LANES 64\n"
     assert (checkout / "src/native.c").exists()
 
@@ -40,7 +40,7 @@ def test_submodules_of_submodules_come_too_from_a_url(bench, toy, history):
     history.commit("Start", {"inner.h": "inner"})
     toy.limits.git("-c", "protocol.file.allow=always", "submodule", "add", "../history", "deep er")
     commit = toy.change_submodule(64)
-    checkout = bench.builder.checkout(toy.project(clone=toy.path.as_uri()), commit)
+    checkout = bench.checkout(toy.project(clone=toy.path.as_uri()), commit)
     assert (checkout / "vendor/limits/deep er/inner.h").read_text() == "inner"
 
 
@@ -58,9 +58,9 @@ def test_a_pull_request_cannot_choose_where_a_submodule_comes_from(bench, toy, h
     toy.git("config", "--file=.gitmodules", "submodule.vendor/limits.url", str(history.path))
     moved = toy.commit("Point the submodule elsewhere")
     toy.switch("main")
-    assert (bench.builder.checkout(toy.project(), toy.first, trusted=False) / HEADER).exists()
+    assert (bench.checkout(toy.project(), toy.first, trusted=False) / HEADER).exists()
     with pytest.raises(UnusableRevisionError, match="not the main branch's own"):
-        bench.builder.checkout(toy.project(), moved, trusted=False)
+        bench.checkout(toy.project(), moved, trusted=False)
 
 
 @pytest.mark.parametrize(
