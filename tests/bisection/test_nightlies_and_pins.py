@@ -38,6 +38,7 @@ def test_nightlies_narrow_a_release_and_lead_to_their_source_commits(toy, bisect
 
 
 @pytest.mark.parametrize("guilty", ["oddtoy", "oddcore"])
+@pytest.mark.slow
 def test_two_upgrades_are_crossed_to_say_which_did_it(toy, core, bisect, guilty):
     toy.commit("Use the core", toy.python(__init__=USES_CORE))
     core.release("5.0.0")
@@ -97,6 +98,7 @@ def test_a_pinned_range_that_cannot_be_built_is_the_answer_with_the_pins_commit(
 
 
 @pytest.mark.parametrize("adapts", [True, False])
+@pytest.mark.slow
 def test_a_pinned_commit_is_blamed_only_if_it_also_breaks_the_bumps_own_code(toy, core, bisect, adapts):
     core.release("5.0.0")
     fault = core.break_python("Count in halves; callers must adapt")

@@ -20,6 +20,7 @@ def change_both_in_step(toy):
     return toy.commit("Count in thirds", files)
 
 
+@pytest.mark.slow
 def test_a_change_to_both_halves_at_once_is_no_regression(toy, bisect):
     toy.release("1.0.0")
     toy.pass_time()
@@ -60,6 +61,7 @@ def test_a_release_that_fails_alike_vouches_for_an_overlay(toy, bisect):
 
 
 @pytest.mark.parametrize("typo", [False, True], ids=["found", "in-a-range"])
+@pytest.mark.slow
 def test_the_first_caller_of_native_code_that_broke_later_is_not_blamed(toy, bisect, either_subject, typo):
     toy.commit("Do without native code", toy.python(__init__=ONLY_PYTHON))
     toy.release("1.0.0")
@@ -86,6 +88,7 @@ def test_a_patch_that_was_mended_since_is_not_blamed(toy, bisect, either_subject
     assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "build")
 
 
+@pytest.mark.slow
 def test_an_overlay_with_other_values_than_the_release_is_not_believed(toy, bisect):
     toy.release("1.0.0")
     change_both_in_step(toy)

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.support.verdicts import blamed, only_change, path
 
 FILLS_WITH_OTHER = """
@@ -30,6 +32,7 @@ def test_the_sort_regression_is_found_among_the_releases(oddlane):
     assert "want nan" in change["after"]["detail"]
 
 
+@pytest.mark.slow
 def test_a_fault_planted_in_tritons_python_is_found_by_overlay(oddlane, history, with_triton, tmp_path):
     [wheel] = with_triton("3.6.0").late_layers
     native = shutil.ignore_patterns("_C", "backends", "__pycache__", "instrumentation")

@@ -33,6 +33,7 @@ def test_a_python_commit_is_named_with_no_build(toy, bisect, tag):
     assert (toy.git("for-each-ref"), toy.git("status", "--porcelain", "--ignored")) == (refs, "")
 
 
+@pytest.mark.slow
 def test_a_fix_is_found_whichever_way_round_the_ends_are(toy, bisect):
     toy.break_python()
     toy.release("1.0.0")
@@ -53,6 +54,7 @@ def test_a_cherry_pick_on_the_release_branch_is_found(toy, bisect, tag):
     assert blamed(bisect("1.0.0", "1.0.1")) == (pick, "overlay")
 
 
+@pytest.mark.slow
 def test_a_fix_that_only_the_older_branch_got_leads_back_to_the_fault(toy, bisect):
     culprit = toy.break_python()
     toy.pass_time()
@@ -63,6 +65,7 @@ def test_a_fix_that_only_the_older_branch_got_leads_back_to_the_fault(toy, bisec
     assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "overlay")
 
 
+@pytest.mark.slow
 def test_a_native_fix_that_only_the_older_branch_got_is_in_the_range(toy, bisect):
     toy.release("0.9.0")
     fault = toy.commit("Double it natively", toy.native("FACTOR = 2\n"))
@@ -117,6 +120,7 @@ def test_where_overlays_cannot_import_a_patch_names_the_commit(toy, bisect):
     assert ran.json["builds"] == 0
 
 
+@pytest.mark.slow
 def test_a_native_culprit_is_not_pinned_on_the_commit_where_overlays_change_wheels(toy, bisect):
     needing_native(toy, 1)
     toy.release("1.0.0")
@@ -151,6 +155,7 @@ def test_a_release_that_fails_for_another_reason_is_not_the_bad_one(toy, bisect)
     assert (change["candidates"], notes(change)) == (["1.1.0", "1.2.0"], ["another-failure"])
 
 
+@pytest.mark.slow
 def test_all_finds_a_break_and_its_fix_between_equal_ends(toy, bisect):
     toy.release("1.0.0")
     broke = toy.break_python()
@@ -178,6 +183,7 @@ def test_commits_as_ends_are_laid_over_the_nearest_releases(toy, bisect):
     assert ran.json["builds"] == 0
 
 
+@pytest.mark.slow
 def test_overlays_alone_never_say_that_a_native_change_is_none(toy, bisect):
     toy.release("1.0.0")
     culprit = toy.commit("Double it natively", toy.native("FACTOR = 2\n"))

@@ -29,6 +29,7 @@ LEAN_ON_ZERO = [
 
 
 @pytest.mark.timeout(1800)
+@pytest.mark.slow
 def test_each_case_answers_as_upstream_does_and_catches_its_twin(run):
     """One test, because the twins find most of their compiling done by the originals."""
     results = run("inductor", TRITON)

@@ -40,6 +40,7 @@ def test_each_case_answers_as_upstream_does(run):
     assert [choice for choice in untried if "bfloat16" not in choice] == []
 
 
+@pytest.mark.slow
 def test_each_twin_is_caught(run):
     results = run("interpreter", PINNED, twins=True)
 

@@ -1,5 +1,7 @@
 """`bisect --check --finding` in a history that has other findings all along."""
 
+import pytest
+
 from oddlane.repro.instrumentation.fingerprint import fingerprint
 
 KERNEL = """\
@@ -15,6 +17,7 @@ def total(x_ptr, out_ptr):
 """
 
 
+@pytest.mark.slow
 def test_it_blames_neither_an_older_finding_nor_a_later_edit_of_the_line(oddlane, history, tmp_path):
     good = history.commit("Add a kernel", {"sums.py": KERNEL.format(name="x", other=", other=0")})
     culprit = history.commit("Tidy the load", {"sums.py": KERNEL.format(name="x", other="")})

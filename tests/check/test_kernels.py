@@ -206,6 +206,7 @@ def test_inductors_static_launcher_hands_over_each_launch(with_triton, tmp_path,
 
 
 @pytest.mark.parametrize("triton", ["3.2.0", "3.5.1", "3.9.0"])
+@pytest.mark.slow
 def test_the_gpu_variant_compiles_and_knows_where_each_pointer_came_from(with_triton, tmp_path, triton):
     program = PROGRAMS / "compiled_ahead.py"
     learnt = compile_ahead(with_triton(triton, "ptx"), program, cache=tmp_path)

@@ -2,6 +2,7 @@
 
 import sqlite3
 
+import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import event
 
@@ -51,6 +52,7 @@ def test_one_script_of_several_stops_answering(scene, watch):
     assert (scene.repository.filed, issue.state) == ([issue], "closed")
 
 
+@pytest.mark.slow
 def test_a_search_that_the_machine_cuts_short_posts_its_range_and_narrows_it_later(scene, watch):
     # The first probe of the search, at the last good commit, runs out of memory.
     script = "import os, sums\nif 'TIGHT' in os.environ and sums.a == 1: b'x' * 2**31\nassert sums.a == 1\n"

@@ -19,6 +19,7 @@ def test_nothing_is_watched_until_the_settings_say_so(scene):
     assert scene.jobs() == []
 
 
+@pytest.mark.slow
 def test_cases_that_flip_together_share_a_search_and_a_comment_and_others_get_their_own(scene, watch):
     watch("abc")
     first, _ = land(scene, 41, a=2, c=2)
@@ -52,6 +53,7 @@ def test_the_comment_says_when_it_is_fixed_even_after_a_restart(scene, watch):
     assert len(built(scene)) == 3
 
 
+@pytest.mark.slow
 def test_one_comment_follows_a_force_push_and_takes_back_a_blame_that_a_revert_disproves(scene, watch):
     sums = scene.sums
     watch()
@@ -177,6 +179,7 @@ def test_upstream_is_not_written_to_and_a_broken_build_only_widens_the_range(sce
     assert upstream.comments == []
 
 
+@pytest.mark.slow
 def test_the_blame_is_withdrawn_when_the_culprit_itself_passes_later(scene, watch):
     sums = scene.sums
     (scene.folder / "a.py").write_text("import os, sums\nassert sums.a == 1 or 'CALM' in os.environ\n")

@@ -56,6 +56,7 @@ def test_a_python_commit_gets_its_comment_with_no_build_and_an_older_wheel_chang
     assert not (scene.folder / "home/cache/builds").exists()
 
 
+@pytest.mark.slow
 def test_a_native_change_is_posted_as_a_range_at_once_and_builds_narrow_the_same_post(scene, toy):
     slow = (toy.path / "toy_backend.py").read_text() + "import time\ntime.sleep(2)\n"
     toy.commit("Slow the build down", toy.native("FACTOR = 1  # One.\n") | {"toy_backend.py": slow})

@@ -108,7 +108,7 @@ def test_wheel_url_gives_a_wheel_or_an_archive_with_one(toy, lookups, tmp_path, 
     look, project = lookups(), project_of(toy, nightly_index=None, wheel_url=toy.wheel_url)
 
     newest = look.prebuilt(project).newest(head)
-    environment = look.provider.provide(Variant(lookups=(newest.wheel,), kernels=False))
+    environment = look.provider.provide(Variant(sources=(newest.wheel,), kernels=False))
 
     assert newest.commit == commit
     assert (environment.late_layers[0] / "oddtoy/core.py").read_text() == "FACTOR = 2\n"
