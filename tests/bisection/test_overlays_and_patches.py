@@ -78,6 +78,7 @@ def test_the_first_caller_of_native_code_that_broke_later_is_not_blamed(toy, bis
     assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "build")
 
 
+@pytest.mark.slow
 def test_a_patch_that_was_mended_since_is_not_blamed(toy, bisect, either_subject):
     toy.release("1.0.0")
     toy.commit("A slip", toy.python(core="FACTOR = 5\n"))

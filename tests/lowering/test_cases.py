@@ -46,6 +46,7 @@ def test_each_case_answers_as_upstream_does(run, with_triton):
     assert results["nan/registers-of-max-with-index", "amdgcn"].figures == {"registers": 30, "spills": 0}
 
 
+@pytest.mark.slow
 def test_each_twin_is_caught(run, with_triton):
     results = run(with_triton("3.6.0"), [], TARGETS, twins=True)
 
