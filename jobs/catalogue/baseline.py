@@ -5,6 +5,7 @@ from pathlib import Path
 
 from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.errors import UsageError
+from oddlane.jobs.files import replace_text
 
 VERSION = 1
 VARYING = {"seconds", "output", "detail", "failing_call"}
@@ -18,10 +19,7 @@ def write_baseline(report: Report, path: Path) -> None:
     text = json.dumps({"schema": VERSION, **kept}, indent=2) + "\n"
     if len(text) > LIMIT_BYTES:
         raise UsageError(f"{path} was not written: a baseline may hold {LIMIT_MB} MB. Select fewer cases.")
-    # Beside it first, so that a full disk can't cost the baseline that was there.
-    draft = path.with_name(f".{path.name}.new")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    replace_text(path, text)
 
 
 def read_baseline(path: Path) -> Report:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from oddlane.jobs.check.result import CheckResult, KnownFinding
 from oddlane.jobs.errors import UsageError
+from oddlane.jobs.files import replace_text
 
 SCHEMA = 1
 
@@ -36,10 +37,7 @@ def write_baseline(result: CheckResult, path: Path, earlier: Sequence[KnownFindi
     entries += [entry for entry in earlier if entry.fingerprint not in found and _missed(entry, result)]
     entries.sort(key=lambda entry: (entry.file, entry.fingerprint))
     document = {"schema": SCHEMA, "findings": [entry.model_dump() for entry in entries]}
-    # Beside it first, so that a full disk can't cost the baseline that was there.
-    draft = path.with_name(f".{path.name}.new")
-    draft.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
-    draft.replace(path)
+    replace_text(path, json.dumps(document, indent=2) + "\n")
     return len(entries)
 
 

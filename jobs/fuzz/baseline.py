@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from oddlane.jobs.errors import UsageError
+from oddlane.jobs.files import replace_text
 from oddlane.repro.fuzz.task import Cause
 
 
@@ -40,7 +41,4 @@ def read_baseline(path: Path) -> list[Cause]:
 
 def write_baseline(causes: Iterable[Cause], path: Path) -> None:
     entries = [vars(cause) for _, cause in sorted({cause.id: cause for cause in causes}.items())]
-    # Beside it first, so that a full disk can't cost the baseline that was there.
-    draft = path.with_name(f".{path.name}.new")
-    draft.write_text(json.dumps({"schema": 1, "findings": entries}, indent=2) + "\n", encoding="utf-8")
-    draft.replace(path)
+    replace_text(path, json.dumps({"schema": 1, "findings": entries}, indent=2) + "\n")

@@ -1,0 +1,10 @@
+"""Writes the files that users keep."""
+
+from pathlib import Path
+
+
+def replace_text(path: Path, text: str) -> None:
+    """Writes beside the file first, so that a full disk can't cost what was there."""
+    draft = path.with_name(f".{path.name}.new")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
