@@ -1,43 +1,31 @@
-"""The findings that a project already has, kept in a file that it commits."""
+"""The baseline of `oddlane check`: the findings that a project already has."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from oddlane.jobs import baseline_file
 from oddlane.jobs.check.result import CheckResult, KnownFinding
-from oddlane.jobs.errors import UsageError
-from oddlane.jobs.files import replace_text
+from oddlane.jobs.data import Data
 
-SCHEMA = 1
+
+class _Baseline(Data):
+    findings: tuple[KnownFinding, ...]
+    known: tuple[KnownFinding, ...] = ()
+    """Only in the output of `check --json`."""
 
 
 def read_baseline(path: Path) -> tuple[KnownFinding, ...]:
-    """What `check --json` prints is a baseline too."""
-    try:
-        document = json.loads(path.read_bytes())
-        if document["schema"] != SCHEMA:
-            raise UsageError(
-                f"The baseline {path} has schema {document['schema']}; this oddlane reads {SCHEMA}."
-            )
-        entries = [*document["findings"], *document.get("known", ())]
-        return tuple(KnownFinding.model_validate(entry, extra="ignore") for entry in entries)
-    except OSError as error:
-        cause = f"The baseline {path} can't be read: {error.strerror}"
-    except json.JSONDecodeError as error:
-        cause = f"The baseline {path} is not JSON: {error}"
-    except (ValueError, LookupError, TypeError):
-        cause = f"{path} is not the baseline of a check"
-    raise UsageError(f"{cause}. `oddlane check --save-baseline` makes one.")
+    baseline = baseline_file.read(path, _Baseline, "check")
+    return baseline.findings + baseline.known
 
 
 def write_baseline(result: CheckResult, path: Path, earlier: Sequence[KnownFinding] = ()) -> int:
-    """Gives the number of findings. Those of the `earlier` ones that this run could have missed are kept."""
+    """Saves the findings, and the `earlier` ones that this run could have missed. Returns their number."""
     entries = [finding.as_known() for finding in (*result.findings, *result.known)]
     found = {entry.fingerprint for entry in entries}
     entries += [entry for entry in earlier if entry.fingerprint not in found and _missed(entry, result)]
     entries.sort(key=lambda entry: (entry.file, entry.fingerprint))
-    document = {"schema": SCHEMA, "findings": [entry.model_dump() for entry in entries]}
-    replace_text(path, json.dumps(document, indent=2) + "\n")
+    baseline_file.write(path, {"findings": [entry.model_dump() for entry in entries]})
     return len(entries)
 
 
