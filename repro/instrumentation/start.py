@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from .. import emulation
 from ..patching import after_import
+from . import subprocesses
 from .cpp_callers import hook_aot_inductor, hook_cpp_wrapper
 from .records import Records
 
@@ -14,6 +15,7 @@ def start() -> None:
     records = Records.from_variables()
     if records is None:
         return
+    subprocesses.install()
     steps = {"triton": _hook_compiled, "triton.runtime.interpreter": _hook_interpreter}
     if records.interpreted:
         emulation.install(_Recorder(records))

@@ -108,6 +108,18 @@ def test_a_finding_in_a_subprocess_survives_a_crash_and_is_told_apart_from_it(ch
 
 
 @pytest.mark.parametrize(
+    "start", ["run(child, env={'PYTHONPATH': 'own'})", "os.environ['PYTHONPATH'] = 'own'; run(child)"]
+)
+def test_a_subprocess_with_its_own_python_path_is_checked_too(check, tmp_path, start):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/sums.py").write_text(kernels() + LAUNCH)
+    setup = "import os, sys; from subprocess import run; child = [sys.executable, '-m', 'sums']"
+    result = check("-c", f"{setup}; {start}")
+    assert [(each.file, each.line) for each in result.findings] == [("own/sums.py", 10)], result.output
+    assert result.problem is None
+
+
+@pytest.mark.parametrize(
     ("program", "said"),
     [("pass", "launched no Triton kernel"), ("raise SystemExit(4)", "failed, with exit status 4")],
 )
