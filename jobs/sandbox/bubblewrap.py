@@ -52,6 +52,16 @@ class Sandbox(Launcher):
         super().__init__()
         self.policy = policy or Policy()
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return {
+            "PATH": os.defpath,
+            **_inherited(),
+            "HOME": str(HOME),
+            "USER": "oddlane",
+            **self.policy.variables,
+        }
+
     def verify(self) -> None:
         """Raises UnableError, with bubblewrap's own words, unless a program can run in the sandbox."""
         with tempfile.TemporaryDirectory() as empty:
@@ -70,8 +80,6 @@ class Sandbox(Launcher):
     ) -> Process:
         limits = _tighter(launch.limits, self.policy.limits)
         launch = replace(launch, limits=limits, gpu=launch.gpu and self.policy.gpu)
-        # bubblewrap gets no more than these either, since the program can read its /proc/1/environ.
-        inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
         with ExitStack() as stack:
             report = stack.enter_context(tempfile.TemporaryFile())
             descriptors = [*pass_fds, report.fileno()]
@@ -82,27 +90,21 @@ class Sandbox(Launcher):
                 descriptors.append(proxy.inner_end)
                 reads = [*launch.reads, proxy.PYTHON]
                 launch = replace(launch, argv=proxy.command(launch.argv), reads=reads)
-            launch = replace(launch, argv=self._command(launch, inherited, report.fileno()))
+            launch = replace(launch, argv=self._command(launch, report.fileno()))
             held = stack.pop_all()
         try:
             conclude = partial(_conclude, held, report, proxy)
-            return self._spawn(launch, inherited, (stdin, stdout, stderr), descriptors, conclude)
+            # bubblewrap itself gets no other variables, since the program can read its /proc/1/environ.
+            return self._spawn(launch, _inherited(), (stdin, stdout, stderr), descriptors, conclude)
         except BaseException:
             held.close()
             raise
 
-    def _command(self, launch: Launch, inherited: dict[str, str], report: int) -> list[str | Path]:
+    def _command(self, launch: Launch, report: int) -> list[str | Path]:
         bubblewrap = shutil.which("bwrap")
         if bubblewrap is None:
             raise _refusal("bwrap is not on PATH. Install the bubblewrap package.")
-        plain = {
-            "PATH": os.defpath,
-            **inherited,
-            "HOME": str(HOME),
-            "USER": "oddlane",
-            **self.policy.variables,
-        }
-        variables = with_changes(plain, launch.variables)
+        variables = with_changes(self.variables, launch.variables)
         processes = launch.limits.processes
         return [
             *(bubblewrap, *ISOLATION, "--json-status-fd", str(report)),
@@ -113,6 +115,10 @@ class Sandbox(Launcher):
             *([f"--nproc={processes * THREADS_PER_PROCESS}"] if processes else []),
             *("--", *launch.argv),
         ]
+
+
+def _inherited() -> dict[str, str]:
+    return {name: os.environ[name] for name in INHERITED if name in os.environ}
 
 
 def _tighter(asked: Limits, ceilings: Limits) -> Limits:

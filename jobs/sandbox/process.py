@@ -233,6 +233,11 @@ class Launcher:
         if self.cancelled.is_set():
             raise CancelledError
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """The environment variables that its programs get, before a launch's own changes."""
+        return os.environ
+
     def unconfined(self) -> "Launcher":
         """Gives a plain launcher for oddlane's own tools, which is cancelled together with this one."""
         plain = Launcher()
@@ -265,7 +270,7 @@ class Launcher:
     ) -> Process:
         """Starts it, with streams as for Popen: binary, and buffered. The caller bounds what it reads."""
         # Only a shell corrects PWD. `make` would take ours, and work in the user's folder.
-        variables = with_changes(os.environ, {"PWD": str(launch.folder.absolute()), **launch.variables})
+        variables = with_changes(self.variables, {"PWD": str(launch.folder.absolute()), **launch.variables})
         return self._spawn(launch, variables, (stdin, stdout, stderr), pass_fds)
 
     def _spawn(

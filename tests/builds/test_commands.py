@@ -30,11 +30,24 @@ def test_a_command_installs_into_an_empty_prefix_in_its_final_place(bench, histo
     built = bench.run(history, commit, command)
     assert (built.prefix / "said").read_text().split() == ["toy", "plain", commit, str(built.prefix)]
 
-    monkeypatch.setenv("FLAVOUR", "spicy")
     again = bench.run(history, commit, command, checkout=True)
-    assert (again.made, again.prefix) == (False, built.prefix), "variables are no part of the recipe"
+    assert (again.made, again.prefix) == (False, built.prefix)
     assert (again.checkout / "left.o").exists()
     assert bench.run(history, commit, f"{command} # another recipe").made
+
+
+@pytest.mark.parametrize(
+    ("name", "rebuilt"),
+    [("CFLAGS", True), ("USE_CUDA", True), ("FLAVOUR", True), ("MAKEFLAGS", False), ("TERM", False)],
+)
+def test_a_build_is_not_reused_under_other_settings(bench, history, commit, monkeypatch, name, rebuilt):
+    command = "echo ${FLAVOUR} > $ODDLANE_PREFIX/said"
+    monkeypatch.setenv(name, "one")
+    bench.run(history, commit, command)
+    monkeypatch.setenv(name, "two")
+    assert bench.run(history, commit, command).made == rebuilt
+    monkeypatch.setenv(name, "one")
+    assert not bench.run(history, commit, command).made
 
 
 def test_two_calls_that_race_make_one_build(make_bench, history, commit, tmp_path):

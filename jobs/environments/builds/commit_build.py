@@ -15,7 +15,7 @@ from oddlane.jobs.data import digest
 from oddlane.jobs.environments import base as bases
 from oddlane.jobs.environments.builds import sharing
 from oddlane.jobs.environments.builds.checkout import Checkouts
-from oddlane.jobs.environments.builds.compilers import compiler_cache
+from oddlane.jobs.environments.builds.compilers import build_settings, compiler_cache
 from oddlane.jobs.environments.builds.homes import kept_home
 from oddlane.jobs.environments.builds.record import Record
 from oddlane.jobs.environments.builds.roots import find_root, has_project_files
@@ -90,9 +90,11 @@ class CommitBuild:
     def _entry(self, sources: str, *, trusted: bool) -> Entry:
         project = self._project
         wheel = repr((project.package_roots, project.native, project.python_tree, project.module))
-        recipe = wheel if project.build is None else project.build
+        how = wheel if project.build is None else project.build
         machine = (self._base.minor_version, platform.machine())
-        return self._cache.entry("builds", digest(identity(project), sources, recipe, str(trusted), *machine))
+        settings = build_settings(self._tools.launcher.variables, project.build or "")
+        key = digest(identity(project), sources, how, str(trusted), *machine, *settings)
+        return self._cache.entry("builds", key)
 
     def _native_entry(self) -> Entry:
         sources = sharing.native_sources(self._history, self._project, self._source.commit)

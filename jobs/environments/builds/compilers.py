@@ -1,7 +1,9 @@
-"""ccache, where it is installed, in front of every compiler that a build finds on its PATH."""
+"""Puts ccache in front of a build's compilers, and finds the variables that change what they produce."""
 
 import platform
+import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +12,22 @@ from oddlane.jobs.data import digest
 
 # Debian's Python builds extensions with the last two.
 COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "{}-linux-gnu-gcc", "{}-linux-gnu-g++")
+BUILD_VARIABLE = re.compile(
+    r"CC|CXX|LD|FC|CUDACXX|CUDA_HOME|\w+FLAGS|DEBUG|REL_WITH_DEB_INFO|BUILD_TYPE|TORCH_CUDA_ARCH_LIST"
+    r"|(CMAKE|SKBUILD|LLVM|USE)_\w+|TRITON_\w*(BUILD|CMAKE|PLUGIN)\w*"
+)
+HARMLESS_VARIABLE = re.compile(r"PWD|ODDLANE_\w+|MAKEFLAGS|MFLAGS|MAX_JOBS|CMAKE_BUILD_PARALLEL_LEVEL")
+"""oddlane sets these itself, or they only say how many jobs to run."""
+
+
+def build_settings(variables: Mapping[str, str], command: str) -> list[str]:
+    """Lists, as NAME=VALUE, the variables that configure a build and those that its command names."""
+    named = set(re.findall(r"\$\{?(\w+)", command))
+    return [
+        f"{name}={value!r}"
+        for name, value in sorted(variables.items())
+        if (name in named or BUILD_VARIABLE.fullmatch(name)) and not HARMLESS_VARIABLE.fullmatch(name)
+    ]
 
 
 @dataclass(frozen=True)
