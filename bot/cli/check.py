@@ -17,10 +17,12 @@ from oddlane.bot.cli.options import (
     Python,
     With,
     print_json,
+    require_file,
     settings_for,
     subcommand,
 )
 from oddlane.bot.cli.progress import Display
+from oddlane.bot.cli.releases import wheels_named
 from oddlane.bot.cli.subjects import is_for_pytest
 from oddlane.bot.reports.check.report import document, terminal
 from oddlane.bot.reports.check.sarif import sarif
@@ -36,8 +38,6 @@ from oddlane.jobs.check.subject import python_arguments
 from oddlane.jobs.check.target import choose_target, known_target
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UsageError
-from oddlane.jobs.history.index import Index
-from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.model import CheckTest, Variant
 from oddlane.jobs.sandbox.process import Launcher
 
@@ -90,19 +90,16 @@ def check(
     target = known_target(target) if target is not None else None
     memory_limit = _bytes(max_size)
     ignored = [_code_and_reason(typed) for typed in ignore or ()]
-    for option, file in (("--sarif", sarif_file), ("--save-baseline", save_baseline)):
-        if file and (file.is_dir() or not file.parent.is_dir()):
-            raise UsageError(f"{option} needs a file in a folder that exists, and {file} is not one.")
+    require_file("--sarif", sarif_file)
+    require_file("--save-baseline", save_baseline)
     known = read_baseline(baseline) if baseline else ()
     earlier = read_baseline(save_baseline) if save_baseline and _has_content(save_baseline) else ()
     settings = settings_for(context, config)
     display = Display()
     with Launcher() as launcher, Provider(settings.home, launcher, display.doing) as provider:
         with display:
-            base = provider.base(python)
-            index = Index(settings.home.cache, base.minor_version)
-            wheels = tuple(wheel_named(index, settings.projects, typed) for typed in with_ or ())
-            packages = base.packages | {wheel.project.name: wheel.version for wheel in wheels}
+            wheels = wheels_named(settings, provider, python, with_ or ())
+            packages = provider.base(python).packages | {each.project.name: each.version for each in wheels}
             target = choose_target(target, packages)
             environment = provider.provide(Variant(sources=wheels, python=python), target)
         # Also where a shell's background job has SIGINT ignored.
@@ -116,8 +113,10 @@ def check(
             Path.cwd(),
             memory_limit=memory_limit,
             show_output=STANDARD_ERROR if as_json else STANDARD_OUTPUT,
-            show_progress=lambda so_far, doing: display.say(progress(so_far.since(known), doing), "dim"),
+            # The program writes straight to the same terminal or log, and may be in the middle of a line.
+            show_progress=lambda now, doing: display.say(f"\n{progress(now.since(known), doing)}", "dim"),
         )
+    display.say("")
     for code, reason in ignored:
         result = result.ignoring(code, reason)
     result = result.since(known)

@@ -8,6 +8,7 @@ import typer
 
 from oddlane.bot.settings.load import load
 from oddlane.bot.settings.model import Settings
+from oddlane.jobs.errors import UsageError
 
 Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML settings file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
@@ -38,6 +39,12 @@ def subcommand() -> typer.Typer:
 def settings_for(context: typer.Context, config: Path | None) -> Settings:
     """`--config` may come before the subcommand or after it."""
     return load(config or (Path(context.obj) if context.obj else None))
+
+
+def require_file(option: str, file: Path | None) -> None:
+    """Refuses an output path that can't be written. Call it before the work, which a typo would waste."""
+    if file and (file.is_dir() or not file.parent.is_dir()):
+        raise UsageError(f"{option} needs a file in a folder that exists, and {file} is not one.")
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -10,21 +10,17 @@ from oddlane.bot.cli.app import EXIT_UNABLE
 from oddlane.bot.cli.cases import Select
 from oddlane.bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
 from oddlane.bot.cli.progress import Display
+from oddlane.bot.cli.releases import wheels_named
 from oddlane.bot.reports.catalogue import terminal as words
 from oddlane.bot.reports.catalogue.document import run_document
 from oddlane.bot.reports.catalogue.export import export_failures
 from oddlane.bot.reports.catalogue.junit import junit_xml
 from oddlane.bot.reports.text import show
-from oddlane.bot.settings.model import Settings
 from oddlane.jobs.catalogue.baseline import read_baseline, write_baseline
 from oddlane.jobs.catalogue.compare import Difference, compare
 from oddlane.jobs.catalogue.report import CaseResult, Report
-from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.execution.executor import Executor
-from oddlane.jobs.history.index import Index
-from oddlane.jobs.history.releases import wheel_named
-from oddlane.jobs.model import Wheel
 from oddlane.jobs.sandbox.process import Launcher, Limits
 from oddlane.jobs.suite.matrix import Column, combinations, environment_for
 from oddlane.jobs.suite.run import plan, run_catalogue
@@ -90,18 +86,14 @@ def run(
         ) as executor,
     ):
         provider = executor.provider
-        choices = combinations(_wheels(settings, provider, python, releases or []))
-        if save_baseline and len(choices) > 1:
-            raise UsageError(
-                "A baseline is of one environment: give one release of each project with --with."
-            )
+        named = wheels_named(settings, provider, python, releases or (), matrix=not save_baseline)
 
         def progress(result: CaseResult, done: int, total: int) -> None:
             if display.console.is_terminal or result.outcome in ("fail", "error"):
                 display.doing(words.progress(result, done, total))
 
         columns = []
-        for wheels in choices:
+        for wheels in combinations(named):
             names = tuple(f"{wheel.project.name}=={wheel.version}" for wheel in wheels)
             environment = environment_for(provider, catalogue, work, wheels, python)
             display.doing(words.starting(len({case.id for case, _ in work}), names))
@@ -124,13 +116,6 @@ def run(
     if all(_tested_nothing(column.report) for column in columns):
         display.say(words.NOTHING_TESTED)
     raise typer.Exit(_status(columns, news, targets, twins))
-
-
-def _wheels(settings: Settings, provider: Provider, python: Path | None, typed: Sequence[str]) -> list[Wheel]:
-    if not typed:
-        return []
-    index = Index(settings.home.cache, provider.base(python).minor_version)
-    return [wheel_named(index, settings.projects, each) for each in typed]
 
 
 def _make_way_for(*files: Path | None) -> None:

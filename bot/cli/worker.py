@@ -8,11 +8,10 @@ import typer
 from oddlane.bot.cli.logs import start_logging
 from oddlane.bot.cli.options import Config, settings_for, subcommand
 from oddlane.bot.service import open_broker, queue_setup
-from oddlane.jobs.errors import UsageError
 from oddlane.jobs.queue.messages import CONTROL
 from oddlane.jobs.queue.scheduler import Scheduler
 from oddlane.jobs.queue.service import run_worker
-from oddlane.jobs.spelling import did_you_mean
+from oddlane.jobs.spelling import one_of
 from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import QueueName
 
@@ -31,7 +30,7 @@ def worker(
     config: Config = None,
 ) -> None:
     """Take tasks from the queues, until SIGTERM or Ctrl-C."""
-    names = _queue_names(queues)
+    names = [one_of(name, QUEUES, "queue") for name in queues.replace(",", " ").split() or [queues]]
     settings = settings_for(context, config)
     setup = queue_setup(settings)
     with closing(open_broker(settings)) as broker:
@@ -44,13 +43,3 @@ def worker(
             database = Database(settings.database_url)
             scheduler = Scheduler(setup, database, hooks(settings, database), broker)
         run_worker(setup, broker, [name for name in RUNNER_QUEUES if name in names], scheduler)
-
-
-def _queue_names(typed: str) -> list[str]:
-    names = typed.lower().replace(",", " ").split()
-    for name in names or [typed]:
-        if name not in QUEUES:
-            raise UsageError(
-                f"No queue is called {name!r}.{did_you_mean(name, QUEUES)} Known: {', '.join(QUEUES)}."
-            )
-    return names

@@ -10,7 +10,7 @@ from oddlane import repro
 from oddlane.jobs.catalogue.case import Case, read_case
 from oddlane.jobs.data import Data
 from oddlane.jobs.errors import UsageError
-from oddlane.jobs.spelling import did_you_mean, nearest, suggestion
+from oddlane.jobs.spelling import nearest, normalized, one_of, suggestion
 from oddlane.repro.targets import BUILT_IN
 
 BUILT_IN_CASES = Path(repro.__file__).resolve().with_name("cases")
@@ -30,9 +30,9 @@ class TargetSpec(Data):
     @field_validator("like")
     @classmethod
     def _is_built_in(cls, like: str) -> str:
-        if _tidy(like) not in BUILT_IN:
+        if normalized(like) not in BUILT_IN:
             raise ValueError(f"must be one of {', '.join(BUILT_IN)}")
-        return _tidy(like)
+        return normalized(like)
 
     @property
     def options(self) -> dict[str, str]:
@@ -50,11 +50,7 @@ class Catalogue(Data):
         return {name: TargetSpec(like=name) for name in BUILT_IN} | self.targets
 
     def target_name(self, typed: str) -> str:
-        for name in self.all_targets:
-            if _tidy(name) == _tidy(typed):
-                return name
-        hint, known = did_you_mean(typed, self.all_targets), ", ".join(self.all_targets)
-        raise UsageError(f"No target is called {typed!r}.{hint} Known: {known}.")
+        return one_of(typed, self.all_targets, "target")
 
     def targets_of(self, case: Case) -> tuple[str, ...]:
         """Those that it names, in its order, and then the user's targets that are like one of them."""
@@ -66,22 +62,22 @@ class Catalogue(Data):
         return tuple(dict.fromkeys([*named, *alike]))
 
     def has_case(self, typed: str) -> bool:
-        return _tidy(typed) in self.files()
+        return normalized(typed) in self.files()
 
     def case(self, typed: str) -> Case:
         files = self.files()
-        if several := fnmatch.filter(files, f"{_tidy(typed).removesuffix('/')}/*"):
+        if several := fnmatch.filter(files, f"{normalized(typed).removesuffix('/')}/*"):
             raise UsageError(f"{typed!r} is a family. Name one of its cases, such as {several[0]}.")
-        if _tidy(typed) not in files:
+        if normalized(typed) not in files:
             raise UsageError(_no_match(typed, files))
-        return read_case(_tidy(typed), files[_tidy(typed)])
+        return read_case(normalized(typed), files[normalized(typed)])
 
     def select(self, patterns: Sequence[str] = ()) -> list[Case]:
         """Each pattern is a case, a family or a glob. None at all means every case."""
         files = self.files()
         chosen = set() if patterns else set(files)
         for pattern in patterns:
-            glob = _tidy(pattern).removesuffix("/")
+            glob = normalized(pattern).removesuffix("/")
             matched = fnmatch.filter(files, glob) or fnmatch.filter(files, f"{glob}/*")
             if not matched:
                 raise UsageError(_no_match(pattern, files))
@@ -95,20 +91,16 @@ class Catalogue(Data):
             if not folder.is_dir():
                 raise UsageError(f"The folder of cases {folder} does not exist.")
             for path in sorted([*folder.glob("[!_.]*.py"), *folder.glob("[!_.]*/[!_.]*.py")]):
-                case_id = _tidy(f"{path.parent.name}/{path.stem}")
+                case_id = normalized(f"{path.parent.name}/{path.stem}")
                 if files.setdefault(case_id, path) != path:
                     raise UsageError(f"Two cases are called {case_id}: {files[case_id]} and {path}.")
         return files
-
-
-def _tidy(typed: str) -> str:
-    return typed.strip().lower().replace("_", "-")
 
 
 def _no_match(typed: str, case_ids: Iterable[str]) -> str:
     # People leave the family out, so a bare name also leads to its case.
     names = {name: case_id for case_id in case_ids for name in (case_id, case_id.partition("/")[2])}
     names |= {family: family for family in {case_id.partition("/")[0] for case_id in case_ids}}
-    near = nearest(_tidy(typed), names)
+    near = nearest(normalized(typed), names)
     hint = suggestion(near and names[near])
     return f"No case matches {typed!r}.{hint} `oddlane cases` lists them all."

@@ -5,20 +5,15 @@ from collections.abc import Sequence
 
 from oddlane.jobs.check.result import KINDS
 from oddlane.jobs.errors import UsageError
-from oddlane.jobs.spelling import did_you_mean
+from oddlane.jobs.spelling import one_of
 
 ONLY_WHEN_LARGE = "index-overflow"
 
 
 def kinds_named(typed: Sequence[str]) -> tuple[str, ...]:
-    """What was given to `--only`. A word may hold several, with commas."""
-    names = [name.strip().lower().replace("_", "-") for word in typed for name in word.split(",")]
-    for name in names:
-        if name not in KINDS and (name or not any(names)):
-            raise UsageError(
-                f"There is no kind of finding {name!r}.{did_you_mean(name, KINDS)} "
-                f"The kinds are {', '.join(KINDS)}."
-            )
+    """Parses the values of `--only`. One value may list several kinds, with commas."""
+    parts = [part for word in typed for part in word.split(",") if part.strip()]
+    names = [one_of(part, KINDS, "kind of finding") for part in parts or typed]
     return tuple(kind for kind in KINDS if kind in names)
 
 

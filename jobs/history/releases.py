@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from packaging.utils import canonicalize_name
+from packaging.utils import NormalizedName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from oddlane.jobs.errors import UsageError
@@ -11,7 +11,7 @@ from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.model import Wheel
 from oddlane.jobs.projects import Project
-from oddlane.jobs.spelling import did_you_mean
+from oddlane.jobs.spelling import one_of
 
 
 def releases(index: Index, project: Project, *, refresh: bool = False) -> list[str]:
@@ -50,9 +50,7 @@ def wheel_named(index: Index, projects: Mapping[str, Project], typed: str) -> Wh
         canonicalize_name(each.package): each for each in reversed([*projects.values()]) if each.package
     }
     known = by_package | {canonicalize_name(each.name): each for each in projects.values() if each.package}
-    if (project := known.get(canonicalize_name(name))) is None:
-        listed = ", ".join(sorted(known))
-        raise UsageError(f"No project is called {name!r}.{did_you_mean(name, known)} Known: {listed}.")
+    project = known[NormalizedName(one_of(canonicalize_name(name), sorted(known), "project"))]
     return Wheel(project=project, version=release_named(index, project, version))
 
 
