@@ -9,13 +9,12 @@ comparing. Start-up and shrinking are left out. The loop is slow, so it gets onl
 import argparse
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
-from oddlane.bot.cli.fuzz import OPINFO_NEEDS
 from oddlane.bot.settings.load import load
-from oddlane.jobs.environments.provider import Provider
-from oddlane.jobs.environments.staging import STAGED, stage
+from oddlane.jobs.environments.staging import STAGED
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.fuzz.run import OPINFO_NEEDS
 from oddlane.jobs.fuzz.workers import worker_variables
 from oddlane.jobs.model import Variant
 
@@ -32,7 +31,7 @@ def cpu_seconds():
     return sum(sum(child.call(60, os.times)[:4]) for child in (worker.generator, worker.judge.child))
 
 def measure(name, groups):
-    assert worker.start()["event"] == "ready"
+    assert worker.start().event == "ready"
     cpu, wall = cpu_seconds(), time.monotonic()
     for numbers in groups:
         made = [worker.judge.vet(worker.generate(Task(0, 0, 0), number)) for number in numbers]
@@ -58,13 +57,13 @@ def main() -> None:
     parser.add_argument("--every", default="1")
     parser.add_argument("--python", type=Path)
     asked = parser.parse_args()
-    with Provider(load(None).home) as provider, tempfile.TemporaryDirectory() as name:
-        environment = provider.provide(Variant(python=asked.python, companions=OPINFO_NEEDS), asked.target)
-        print(asked.target, {package: environment.packages[package] for package in ("torch", "triton")})
-        variables = os.environ | worker_variables(
-            environment, asked.target, stage(Path(name, "staged")), Path(name)
+    with Executor(load(None).home) as executor, executor.workspace.folder() as folder:
+        environment = executor.provider.provide(
+            Variant(python=asked.python, companions=OPINFO_NEEDS), asked.target
         )
-        command = [environment.python, "-c", INSIDE, asked.target, name, asked.programs, asked.every]
+        print(asked.target, {package: environment.packages[package] for package in ("torch", "triton")})
+        variables = os.environ | worker_variables(executor.workspace, environment, asked.target, folder)
+        command = [environment.python, "-c", INSIDE, asked.target, folder, asked.programs, asked.every]
         subprocess.run(command, env={key: value for key, value in variables.items() if value}, check=True)
 
 

@@ -4,7 +4,6 @@ import math
 import os
 import random
 import time
-from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -15,19 +14,16 @@ from oddlane.bot.cli.options import Config, Json, Python, With, print_json, sett
 from oddlane.bot.cli.progress import Display
 from oddlane.bot.reports import fuzz as words
 from oddlane.bot.reports.text import printable, show
-from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UnableError, UsageError
-from oddlane.jobs.execution.workspace import open_workspace
+from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.fuzz.baseline import read_baseline, write_baseline
-from oddlane.jobs.fuzz.campaign import Campaign, Plan
-from oddlane.jobs.fuzz.result import Finding, FuzzResult
-from oddlane.jobs.fuzz.workers import Workers
-from oddlane.jobs.gpu import why_no_gpu
+from oddlane.jobs.fuzz.campaign import Observer
+from oddlane.jobs.fuzz.result import Finding, FuzzReport
+from oddlane.jobs.fuzz.run import FuzzRequest, run_fuzz
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.model import Variant
-from oddlane.jobs.sandbox.process import Launcher, Limits
+from oddlane.jobs.sandbox.process import Launcher
 from oddlane.jobs.spelling import did_you_mean
 from oddlane.repro.fuzz.task import TARGETS
 
@@ -36,7 +32,6 @@ app = subcommand()
 DEFAULT_MINUTES = 5
 MOST_JOBS = 16
 SECONDS_BETWEEN_LOG_LINES = 15
-OPINFO_NEEDS = ("expecttest",)
 
 
 @app.command()
@@ -72,7 +67,7 @@ def fuzz(
 ) -> None:
     """Generate programs for torch.compile and Triton, and write each fault they show as a short script."""
     seconds = _seconds(minutes, programs)
-    asked = list(dict.fromkeys(map(_known_target, target or ())))
+    asked = tuple(dict.fromkeys(map(_known_target, target or ())))
     only = tuple(name.strip().lower() for name in operation or ())
     if only and not asked:
         raise UsageError("--operation needs --target, since each target has its own operations.")
@@ -84,30 +79,32 @@ def fuzz(
     with (
         Display() as display,
         Launcher() as launcher,
-        Provider(settings.home, launcher, display.doing) as provider,
+        Executor(settings.home, launcher, doing=display.doing) as executor,
     ):
-        base = provider.base(python)
+        base = executor.provider.base(python)
         index = Index(settings.home.cache, base.minor_version)
         wheels = tuple(wheel_named(index, settings.projects, typed) for typed in with_ or ())
         if len({wheel.project.name for wheel in wheels}) < len(wheels):
             raise UsageError("A run is of one environment: give one release of each project with --with.")
-        companions = OPINFO_NEEDS if not asked or "inductor" in asked else ()
-        variant = Variant(sources=wheels, python=python, companions=companions)
-        environment = provider.provide(variant, asked[0] if len(asked) == 1 else None)
-        targets = _targets(asked, environment.packages)
-        seed = random.randrange(1_000_000) if seed is None else seed
-        jobs = jobs or min(len(os.sched_getaffinity(0)), MOST_JOBS)
-        display.say(words.starting(targets, seed, environment.packages))
-        with open_workspace(settings.home.cache, launcher, Catalogue(), Limits()) as workspace:
-            plan = Plan(targets, seed, programs, seconds, jobs, out, known, only)
-            result = Campaign(plan, Workers(environment, workspace), _reporter(display)).run(launcher)
+        request = FuzzRequest(
+            variant=Variant(sources=wheels, python=python),
+            seed=random.randrange(1_000_000) if seed is None else seed,
+            targets=asked,
+            programs=programs,
+            seconds=seconds,
+            jobs=jobs or min(len(os.sched_getaffinity(0)), MOST_JOBS),
+            known=tuple(known),
+            rewrite_known=True,
+            only=only,
+        )
+        result = run_fuzz(executor, request, _observer(display, out))
 
     if as_json:
-        print_json(words.document(result, environment.packages))
+        print_json(words.document(result, out))
     else:
         show(words.terminal(result, out))
     if save_baseline and result.programs:
-        write_baseline([*known, *(each.cause for each in result.findings.values())], save_baseline)
+        write_baseline([*known, *(each.cause for each in result.findings)], save_baseline)
     if result.new:
         raise typer.Exit(1)
     # Of the default targets, one that this environment lacks is only mentioned.
@@ -138,13 +135,6 @@ def _known_target(typed: str) -> str:
     return target
 
 
-def _targets(asked: list[str], packages: Mapping[str, str]) -> list[str]:
-    no_gpu = why_no_gpu(packages.get("torch", ""))
-    if "cuda" in asked and no_gpu:
-        raise UnableError(f"The cuda target can't run here: {no_gpu}. Try --target ptx or interpreter.")
-    return asked or (["inductor", "interpreter", "ptx", "amdgcn"] if no_gpu else ["inductor", "cuda"])
-
-
 def _check_destinations(out: Path, baseline: Path | None) -> None:
     """Before the run, so that a slip in a path doesn't cost it."""
     nearest = next(folder for folder in (out, *out.parents) if folder.exists())
@@ -154,16 +144,23 @@ def _check_destinations(out: Path, baseline: Path | None) -> None:
         raise UsageError(f"--save-baseline needs a file in a folder that exists, and {baseline} is not one.")
 
 
-def _reporter(display: Display) -> Callable[[FuzzResult, Finding | None], None]:
-    last_shown = -math.inf
+def _observer(display: Display, out: Path) -> Observer:
+    """Shows progress, and writes each script as soon as it is found."""
+    started, last_shown = False, -math.inf
 
-    def report(result: FuzzResult, finding: Finding | None) -> None:
-        nonlocal last_shown
+    def observe(report: FuzzReport, finding: Finding | None) -> None:
+        nonlocal started, last_shown
+        if not started:
+            started = True
+            display.say(words.starting(report))
         if finding:
+            file = out / finding.file_name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(finding.script, encoding="utf-8")
             display.say(printable(words.found(finding)))
         due = display.console.is_terminal or time.monotonic() - last_shown > SECONDS_BETWEEN_LOG_LINES
-        if due and result.programs:
+        if due and report.programs:
             last_shown = time.monotonic()
-            display.doing(words.progress(result))
+            display.doing(words.progress(report))
 
-    return report
+    return observe

@@ -1,37 +1,36 @@
 """What `oddlane fuzz` prints."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from oddlane.bot.reports.text import count
-from oddlane.jobs.fuzz.result import Finding, FuzzResult, Tally
+from oddlane.jobs.fuzz.result import Finding, FuzzReport, Tally
 
 ODD_INPUTS = ("nan", "inf", "tail")
-PACKAGES = ("torch", "triton")
 
 
-def document(result: FuzzResult, packages: Mapping[str, str]) -> dict[str, Any]:
+def document(result: FuzzReport, out: Path) -> dict[str, Any]:
     return {
         "seed": result.seed,
         "programs": result.programs,
         "discarded": result.discarded,
         "seconds": round(result.seconds, 1),
         "interrupted": result.interrupted,
-        "versions": {name: packages[name] for name in PACKAGES if name in packages},
+        "versions": result.versions,
         "targets": {target: _tally_document(tally) for target, tally in result.tallies.items()},
         "findings": [
             {
                 "id": each.cause.id,
                 "target": each.target,
                 "summary": each.summary,
-                "file": str(each.file),
+                "file": str(out / each.file_name),
                 "hits": each.hits,
                 "known": each.known,
                 "signature": each.cause.signature,
                 "features": each.cause.features,
             }
-            for _, each in sorted(result.findings.items())
+            for each in result.findings
         ],
     }
 
@@ -45,12 +44,12 @@ def _tally_document(tally: Tally) -> dict[str, Any]:
     }
 
 
-def starting(targets: list[str], seed: int, packages: Mapping[str, str]) -> str:
-    versions = " and ".join(f"{name} {packages[name]}" for name in PACKAGES if name in packages)
-    return f"Fuzzing {', '.join(targets)} on {versions}, with --seed {seed}"
+def starting(result: FuzzReport) -> str:
+    versions = " and ".join(f"{name} {version}" for name, version in result.versions.items())
+    return f"Fuzzing {', '.join(result.tallies)} on {versions}, with --seed {result.seed}"
 
 
-def progress(result: FuzzResult) -> str:
+def progress(result: FuzzReport) -> str:
     waiting = sum(tally.unexamined for tally in result.tallies.values())
     shrinking = f", {count(waiting, 'failure')} to shrink" if waiting else ""
     return f"{count(result.programs, 'program')}, {count(len(result.findings), 'finding')}{shrinking}"
@@ -60,8 +59,8 @@ def found(finding: Finding) -> str:
     return f"{'known' if finding.known else 'new  '}  {finding.cause.id}: {finding.summary}"
 
 
-def terminal(result: FuzzResult, out: Path) -> Iterator[str]:
-    for _, finding in sorted(result.findings.items()):
+def terminal(result: FuzzReport, out: Path) -> Iterator[str]:
+    for finding in result.findings:
         yield f"{found(finding)} ({count(finding.hits, 'hit')})"
     if result.findings:
         yield ""

@@ -1,4 +1,5 @@
 """Drives `repro/fuzz`, which does the work inside the environment under test.
 
-`campaign` hands out tasks and folds their events into a `result`. `workers` keeps the processes warm.
+`run` is the way in, for the terminal and for a queue worker. A `campaign` hands out the tasks of a `request`,
+and folds their events into a `result`. `workers` keeps the processes warm.
 """

@@ -3,69 +3,70 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from pathlib import Path
 
 from oddlane.jobs.errors import UnableError, UsageError
-from oddlane.jobs.fuzz.result import Finding, FuzzResult, Tally
-from oddlane.jobs.fuzz.workers import Event, Workers
-from oddlane.jobs.sandbox.process import CancelledError, Launcher
+from oddlane.jobs.fuzz.request import FuzzRequest
+from oddlane.jobs.fuzz.result import Finding, FuzzReport, Tally
+from oddlane.jobs.fuzz.workers import Workers
+from oddlane.jobs.sandbox.process import CancelledError
 from oddlane.jobs.spelling import did_you_mean
+from oddlane.repro.fuzz import events
 from oddlane.repro.fuzz.task import PROGRAMS_PER_TASK, Cause, Task
 
-SHARES = {"inductor": 5, "cuda": 3, "interpreter": 1, "ptx": 1, "amdgcn": 1}
-"""Of the time. A program for Inductor costs the most."""
+SHARES = {"inductor": 5, "cuda": 3}
+"""Of the time, where any other target gets one. A program for Inductor costs the most."""
 MOST_ERRORS = 10
 GRACE_SECONDS = 30
 """After the time is up, for the failures that are being shrunk."""
 
-
-@dataclass(frozen=True)
-class Plan:
-    targets: Sequence[str]
-    seed: int
-    programs: int | None
-    """Split evenly among the targets. With None, `seconds` ends the run."""
-    seconds: float | None
-    jobs: int
-    out: Path
-    baseline: Sequence[Cause] = ()
-    only: tuple[str, ...] = ()
+Observer = Callable[[FuzzReport, Finding | None], None]
 
 
 class Campaign:
     def __init__(
-        self, plan: Plan, workers: Workers, report: Callable[[FuzzResult, Finding | None], None]
+        self, request: FuzzRequest, versions: dict[str, str], workers: Workers, observe: Observer
     ) -> None:
-        self.result = FuzzResult(plan.seed, {target: Tally() for target in plan.targets})
-        self._plan = plan
+        self._request = request
+        self._versions = versions
         self._workers = workers
-        self._report = report
+        self._observe = observe
+        self._tallies = {target: Tally() for target in request.targets}
+        self._findings: dict[str, Finding] = {}
         self._lock = threading.Lock()
         self._began = time.monotonic()
         self._handed_out: Counter[str] = Counter()
         self._running: Counter[str] = Counter()
-        self._seconds_spent = dict.fromkeys(plan.targets, 0.0)
+        self._seconds_spent = dict.fromkeys(request.targets, 0.0)
 
-    def run(self, launcher: Launcher) -> FuzzResult:
+    def run(self) -> FuzzReport:
         """Ctrl-C ends it early, with what was found."""
-        plan = self._plan
-        with ThreadPoolExecutor(plan.jobs) as pool:
-            threads = [pool.submit(self._take_tasks) for _ in range(plan.jobs)]
+        request, interrupted = self._request, False
+        self._observe(self._report(), None)
+        with ThreadPoolExecutor(request.jobs) as pool:
+            threads = [pool.submit(self._take_tasks) for _ in range(request.jobs)]
             try:
-                wait(threads, plan.seconds and plan.seconds + GRACE_SECONDS, "FIRST_EXCEPTION")
+                wait(threads, request.seconds and request.seconds + GRACE_SECONDS, "FIRST_EXCEPTION")
             except KeyboardInterrupt:
-                self.result.interrupted = True
+                interrupted = True
             finally:
-                launcher.cancel()
+                self._workers.stop()
         self._workers.close()
         for thread in threads:
             if (error := thread.exception()) and not isinstance(error, CancelledError):
                 raise error
-        self.result.seconds = time.monotonic() - self._began
-        return self.result
+        return self._report(interrupted)
+
+    def _report(self, interrupted: bool = False) -> FuzzReport:
+        return FuzzReport(
+            seed=self._request.seed,
+            versions=self._versions,
+            tallies=self._tallies,
+            findings=tuple(finding for _, finding in sorted(self._findings.items())),
+            seconds=time.monotonic() - self._began,
+            interrupted=interrupted,
+        )
 
     def _take_tasks(self) -> None:
         while taken := self._next_task():
@@ -74,22 +75,21 @@ class Campaign:
             try:
                 for event in self._workers.carry_out(target, task):
                     with self._lock:
-                        self._report(self.result, self._note(target, event))
+                        finding = self._note(target, event)
+                        self._observe(self._report(), finding)
             except UnableError as error:
-                self.result.tallies[target].unable = str(error)
+                self._tallies[target].unable = str(error)
             with self._lock:
                 self._running[target] -= 1
                 self._seconds_spent[target] += time.monotonic() - began
 
     def _next_task(self) -> tuple[str, Task] | None:
-        plan = self._plan
+        request = self._request
         with self._lock:
-            if plan.seconds and time.monotonic() - self._began > plan.seconds:
+            if request.seconds and time.monotonic() - self._began > request.seconds:
                 return None
             targets = [
-                each
-                for each in plan.targets
-                if not self.result.tallies[each].unable and self._next_size(each)
+                each for each in request.targets if not self._tallies[each].unable and self._next_size(each)
             ]
             if not targets:
                 return None
@@ -97,69 +97,79 @@ class Campaign:
             target = min(
                 targets,
                 key=lambda each: (
-                    self._running[each] / SHARES[each],
-                    self._seconds_spent[each] / SHARES[each],
+                    self._running[each] / SHARES.get(each, 1),
+                    self._seconds_spent[each] / SHARES.get(each, 1),
                 ),
             )
             start = self._handed_out[target]
             self._handed_out[target] += self._next_size(target)
             self._running[target] += 1
-            known = tuple(each.cause for each in self.result.findings.values() if each.target == target)
+            causes = [
+                *(each.cause for each in self._findings.values()),
+                *(() if request.rewrite_known else request.known),
+            ]
+            known = tuple(dict.fromkeys(each for each in causes if each.target == target))
             # What is known depends on timing, so a run by count does not steer: it must be repeatable.
-            steer = plan.programs is None
-            return target, Task(plan.seed, start, self._handed_out[target], known, steer, plan.only)
+            steer = request.programs is None
+            return target, Task(request.seed, start, self._handed_out[target], known, steer, request.only)
 
     def _next_size(self, target: str) -> int:
-        plan = self._plan
-        if plan.programs is None:
+        request = self._request
+        if request.programs is None:
             return PROGRAMS_PER_TASK
-        share = len(range(plan.targets.index(target), plan.programs, len(plan.targets)))
+        share = len(range(request.targets.index(target), request.programs, len(request.targets)))
         return min(PROGRAMS_PER_TASK, share - self._handed_out[target])
 
-    def _note(self, target: str, event: Event) -> Finding | None:
+    def _note(self, target: str, event: events.Event) -> Finding | None:
         """Gives a finding that is new to this run."""
-        tally = self.result.tallies[target]
-        if event["event"] == "ready":
-            tally.operations = self._chosen(target, event["operations"])
-        elif event["event"] == "ran":
-            tally.programs += event["programs"]
-            tally.discarded += event["discarded"]
-            tally.avoided += event["avoided"]
-            tally.unexamined += event["failed"]
-            tally.tried.update(event["tried"])
-        elif event["event"] == "error":
-            tally.errors = [*tally.errors, event["traceback"]][:MOST_ERRORS]
-        else:
-            tally.unexamined -= 1
-            if event["event"] == "hit":
-                self.result.findings[event["id"]].hits += 1
-            elif event["confirmed"]:
+        tally = self._tallies[target]
+        match event:
+            case events.Ready():
+                tally.operations = self._chosen(target, event.operations)
+            case events.Ran():
+                tally.programs += event.programs
+                tally.discarded += event.discarded
+                tally.avoided += event.avoided
+                tally.unexamined += event.failed
+                tally.tried.update(event.tried)
+            case events.Slipped():
+                tally.errors = [*tally.errors, event.traceback][:MOST_ERRORS]
+            case events.Failed(confirmed=False):
+                tally.unexamined -= 1
+                tally.unconfirmed.append(f"{event.cause.id}: {event.summary}")
+            case events.Failed():
+                tally.unexamined -= 1
                 return self._add(target, event)
-            else:
-                tally.unconfirmed.append(f"{event['cause']['id']}: {event['summary']}")
         return None
 
     def _chosen(self, target: str, operations: list[str]) -> list[str]:
-        for name in self._plan.only:
+        for name in self._request.only:
             if name not in operations:
                 raise UsageError(
                     f"The target {target} has no operation {name!r}.{did_you_mean(name, operations)}"
                 )
-        return list(self._plan.only or operations)
+        return list(self._request.only or operations)
 
-    def _add(self, target: str, event: Event) -> Finding | None:
-        cause = Cause(event["cause"]["id"], event["cause"]["signature"], tuple(event["cause"]["features"]))
-        if cause.id in self.result.findings:  # Two workers met it at once.
-            self.result.findings[cause.id].hits += 1
+    def _add(self, target: str, event: events.Failed) -> Finding | None:
+        cause = event.cause
+        if earlier := self._findings.get(cause.id):
+            self._findings[cause.id] = earlier.model_copy(update={"hits": earlier.hits + 1})
             return None
-        # In a cases folder, this file gets the finding's id as its name.
-        file = self._plan.out / f"{cause.id.replace('-', '_')}.py"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(event["script"], encoding="utf-8")
-        known = any(
+        try:
+            self._findings[cause.id] = Finding(
+                cause=cause,
+                target=target,
+                summary=event.summary,
+                script=event.script,
+                known=self._is_known(cause),
+            )
+        except ValueError:
+            raise UnableError(f"its worker named a finding {cause.id[:100]!r}") from None
+        return self._findings[cause.id]
+
+    def _is_known(self, cause: Cause) -> bool:
+        return any(
             old.id == cause.id
-            or (old.id.startswith(f"{target}/") and old.explains(cause.signature, frozenset(cause.features)))
-            for old in self._plan.baseline
+            or (old.target == cause.target and old.explains(cause.signature, frozenset(cause.features)))
+            for old in self._request.known
         )
-        self.result.findings[cause.id] = Finding(cause, target, event["summary"], file, known)
-        return self.result.findings[cause.id]

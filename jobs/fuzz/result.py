@@ -1,19 +1,34 @@
 """What a fuzzing run has found and covered so far."""
 
+import re
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from pydantic import field_validator
+
+from oddlane.jobs.data import Data
 from oddlane.repro.fuzz.task import Cause
 
 
-@dataclass
-class Finding:
+class Finding(Data):
     cause: Cause
     target: str
     summary: str
-    file: Path
+    script: str
+    """Its text. Empty for a known finding that was only hit again."""
     known: bool
     hits: int = 1
+
+    @field_validator("cause")
+    @classmethod
+    def _can_name_a_file(cls, cause: Cause) -> Cause:
+        if not re.fullmatch(r"[a-z]+/[a-z0-9-]{1,100}", cause.id):
+            raise ValueError("not a finding's id")
+        return cause
+
+    @property
+    def file_name(self) -> str:
+        """In a cases folder, this file gets the finding's id as its name."""
+        return f"{self.cause.id.replace('-', '_')}.py"
 
 
 @dataclass
@@ -42,11 +57,11 @@ class Tally:
         return sum(all(name + suffix in self.tried for suffix in suffixes) for name in self.operations)
 
 
-@dataclass
-class FuzzResult:
+class FuzzReport(Data):
     seed: int
+    versions: dict[str, str]
     tallies: dict[str, Tally]
-    findings: dict[str, Finding] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
     seconds: float = 0.0
     interrupted: bool = False
 
@@ -59,5 +74,9 @@ class FuzzResult:
         return sum(tally.discarded for tally in self.tallies.values())
 
     @property
+    def unable(self) -> dict[str, str]:
+        return {target: tally.unable for target, tally in self.tallies.items() if tally.unable}
+
+    @property
     def new(self) -> list[Finding]:
-        return [finding for finding in self.findings.values() if not finding.known]
+        return [finding for finding in self.findings if not finding.known]

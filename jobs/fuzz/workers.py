@@ -4,21 +4,27 @@ import dataclasses
 import json
 import os
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.staging import STAGED
-from oddlane.jobs.environments.variables import Variables, compile_caches, variables_for
+from oddlane.jobs.environments.variables import Variables, compile_caches
 from oddlane.jobs.errors import UnableError
-from oddlane.jobs.execution.workspace import DETERMINISTIC, Workspace
-from oddlane.jobs.sandbox.process import Launch, Process
+from oddlane.jobs.execution.workspace import DETERMINISTIC, Access, Workspace
+from oddlane.jobs.sandbox.process import CancelledError, Process
+from oddlane.repro.fuzz.events import Done, Event, Unable
 from oddlane.repro.fuzz.task import Task
 
-Event = dict[str, Any]
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])
+LONGEST_EVENT_BYTES = 2**18
+LAST_WORDS_BYTES = 1000
 
 
 class Workers:
@@ -27,58 +33,77 @@ class Workers:
     def __init__(self, environment: Environment, workspace: Workspace) -> None:
         self._environment = environment
         self._workspace = workspace
-        self._idle: dict[str, list[tuple[Process, Path]]] = defaultdict(list)
+        self._idle: dict[str, list[tuple[Process, IO[bytes]]]] = defaultdict(list)
         self._started: list[Process] = []
+        self._stack = ExitStack()
+        self._starting = threading.Lock()
+        self._stopped = False
 
     def carry_out(self, target: str, task: Task) -> Iterator[Event]:
-        """The task's events. Raises UnableError if the target can't run, or its worker dies."""
+        """The task's events. Raises UnableError if the target can't run, or a new worker dies."""
         try:
-            process, log = self._idle[target].pop()
+            (process, log), has_worked = self._idle[target].pop(), True
         except IndexError:
-            process, log = self._start(target)
+            (process, log), has_worked = self._start(target), False
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError):
             process.stdin.write(json.dumps(dataclasses.asdict(task)).encode() + b"\n")
             process.stdin.flush()
-        for line in process.stdout:
-            if not line.endswith(b"\n"):
-                break
-            event = json.loads(line)
-            if event["event"] == "unable":
-                raise UnableError(event["reason"])
-            if event["event"] == "done":
-                self._idle[target].append((process, log))
-                return
-            yield event
-        status = process.wait().status
-        last_words = log.read_text(errors="replace").strip().splitlines()[-1:]
-        raise UnableError(" ".join([f"its worker ended with status {status}.", *last_words]))
+        # A pull request's code runs in the worker, so what it says is bounded and checked.
+        with suppress(ValidationError):
+            while event := EVENT.validate_json(process.stdout.readline(LONGEST_EVENT_BYTES)):
+                if isinstance(event, Unable):
+                    raise UnableError(event.reason)
+                if isinstance(event, Done):
+                    self._idle[target].append((process, log))
+                    return
+                yield event
+        process.kill()
+        ended = process.wait()
+        if self._stopped:
+            raise CancelledError
+        if has_worked:  # As at the sandbox's time limit. It costs the rest of this task.
+            return
+        log.seek(max(log.seek(0, os.SEEK_END) - LAST_WORDS_BYTES, 0))
+        last_words = log.read(LAST_WORDS_BYTES).decode(errors="replace").strip().splitlines()[-1:]
+        how = f"passed its limit of {ended.exceeded}" if ended.exceeded else "died"
+        raise UnableError(" ".join([f"its worker {how}.", *last_words]))
+
+    def stop(self) -> None:
+        """Kills the workers. From now on `carry_out` raises CancelledError."""
+        with self._starting:
+            self._stopped = True
+        for process in self._started:
+            process.kill()
 
     def close(self) -> None:
-        for process in self._started:
-            process.close()
+        self._stack.close()
 
-    def _start(self, target: str) -> tuple[Process, Path]:
-        environment, folder = self._environment, Path(tempfile.mkdtemp(dir=self._workspace.scratch))
-        variables = worker_variables(environment, target, self._workspace.staged, folder)
-        launch = Launch(
-            [environment.python, "-m", f"{STAGED}.fuzz.worker", target, folder], folder, variables
-        )
-        with (folder / "log").open("wb") as log:
-            process = self._workspace.launcher.start(launch, stderr=log)
-        self._started.append(process)
-        return process, folder / "log"
+    def _start(self, target: str) -> tuple[Process, IO[bytes]]:
+        environment, workspace = self._environment, self._workspace
+        with self._starting:
+            if self._stopped:
+                raise CancelledError
+            folder = self._stack.enter_context(workspace.folder())
+            log = self._stack.enter_context(tempfile.TemporaryFile(dir=workspace.scratch))  # noqa: SIM115
+            argv: list[str | Path] = [environment.python, "-m", f"{STAGED}.fuzz.worker", target, folder]
+            variables = worker_variables(workspace, environment, target, folder)
+            launch = workspace.launch(argv, folder, environment, Access(writes=(folder,)), variables)
+            # The workspace's time limit is for one run of a test. A worker lasts as long as its campaign.
+            launch = dataclasses.replace(launch, limits=dataclasses.replace(launch.limits, seconds=None))
+            process = self._stack.enter_context(workspace.launcher.start(launch, stderr=log))
+            self._started.append(process)
+        return process, log
 
 
-def worker_variables(environment: Environment, target: str, staged: Path, folder: Path) -> Variables:
+def worker_variables(workspace: Workspace, environment: Environment, target: str, folder: Path) -> Variables:
     return {
         **DETERMINISTIC,
-        **variables_for(environment, staged, confined=False),
+        **workspace.variables(environment),
         **compile_caches(folder),
         # So that all workers share Inductor's precompiled header, which takes long to make.
-        "TMPDIR": os.environ.get("TMPDIR"),
+        **({} if workspace.launcher.confined else {"TMPDIR": os.environ.get("TMPDIR")}),
         # Spares each new process a trial compilation for each instruction set.
         "TORCHINDUCTOR_VEC_ISA_OK": "1",
-        "PYTHONDONTWRITEBYTECODE": "1",
         "TRITON_INTERPRET": "1" if target == "interpreter" else None,
     }

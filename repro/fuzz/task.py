@@ -16,6 +16,10 @@ class Cause:
     features: tuple[str, ...]
     """Operations and kinds of input. Empty for a compiler's error, which its signature alone names."""
 
+    @property
+    def target(self) -> str:
+        return self.id.partition("/")[0]
+
     def explains(self, signature: str, features: frozenset[str]) -> bool:
         return signature == self.signature and features.issuperset(self.features)
 

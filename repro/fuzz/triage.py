@@ -6,11 +6,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .child import DiedError, RaisedError
+from .events import Failed
 from .fuzzer import Failure, Outcome
 from .judge import COMPILE_SECONDS, REFERENCE_SECONDS, Judge
 from .task import Cause
@@ -20,14 +20,6 @@ SCRIPT_SECONDS = 5 * COMPILE_SECONDS
 LONGEST_NAME = 70
 
 
-@dataclass(frozen=True)
-class Finding:
-    cause: Cause
-    summary: str
-    script: str
-    confirmed: bool
-
-
 class Triage:
     def __init__(self, target: str, judge: Judge, folder: Path) -> None:
         self._target = target
@@ -35,23 +27,21 @@ class Triage:
         self._fuzzer = judge.fuzzer
         self._folder = folder
 
-    def follow_up(self, program: Any, failure: Failure, known: Sequence[Cause]) -> Cause | Finding:
-        """The known cause that explains it, or a new finding."""
+    def follow_up(self, program: Any, failure: Failure, known: Sequence[Cause]) -> Failed:
+        """Gives the known cause that explains it, or a new one with its script."""
         program = self._fuzzer.narrowed(program, failure)
         while cause := self._match(program, failure, known):
             # A second fault may hide behind the known one.
             rest = self._judge.vet(self._fuzzer.without(program, cause.features))
             outcome = rest and self._judge.outcomes([rest])[0]
             if not isinstance(outcome, Failure):
-                return cause
+                return Failed(cause, failure.summary)
             program, failure = rest, outcome
         program, failure = self._shrink(program, failure, known)
         if cause := self._match(program, failure, known):
-            return cause
+            return Failed(cause, failure.summary)
         script = self._fuzzer.script(program, failure)
-        return Finding(
-            self._cause(program, failure), failure.summary, script, self._confirms(script, failure)
-        )
+        return Failed(self._cause(program, failure), failure.summary, script, self._confirms(script, failure))
 
     def _match(self, program: Any, failure: Failure, known: Sequence[Cause]) -> Cause | None:
         features = frozenset(self._fuzzer.features(program))

@@ -1,15 +1,6 @@
 """Carries out tasks for one target: `python -m ...worker TARGET FOLDER`.
 
-Each line of input is a `Task` in JSON. Each line of output is an event:
-
-    ready       the target works; `operations` are all that can be generated
-    unable      it does not, for this `reason`
-    ran         `programs` were generated, of which `discarded` had no defined result and `avoided` held a
-                known cause; `failed` are now followed up; `tried` is what the rest covered
-    hit         a failure is explained by the known cause `id`
-    finding     a new `cause`, with its `summary` and `script`, and whether that script `confirmed` it
-    error       the fuzzer itself raised, with this `traceback`, and lost a program
-    done        the task is over
+Each line of input is a `Task` in JSON, and each line of output is one of `events`.
 """
 
 import dataclasses
@@ -23,12 +14,12 @@ from typing import Any
 
 from ..harness.machine import SAFE_CHECK
 from .child import Child, DiedError, RaisedError
+from .events import Done, Event, Ran, Ready, Slipped, Unable
 from .fuzzer import Failure, Fuzzer
 from .judge import COMPILE_SECONDS, Judge
 from .task import Cause, Task
-from .triage import Finding, Triage
+from .triage import Triage
 
-Event = dict[str, Any]
 RETRY_KNOWN_EVERY = 5
 """One in so many programs that hold a known cause is run all the same: an operation can have two faults."""
 
@@ -58,10 +49,10 @@ class Worker:
         control = self.judge.vet(self.fuzzer.control())
         outcome = self.judge.outcomes([control])[0] if control else "discarded"
         if outcome == "passed":
-            return {"event": "ready", "operations": operations}
+            return Ready(operations)
         reason = outcome.summary if isinstance(outcome, Failure) else "it is refused"
         reason = "".join(self.judge.child.errors).strip().rpartition("\n")[2] or reason
-        return {"event": "unable", "reason": f"a plain addition does not work: {reason}"}
+        return Unable(f"a plain addition does not work: {reason}")
 
     def generate(self, task: Task, number: int) -> Any:
         try:
@@ -83,26 +74,22 @@ class Worker:
         outcomes = list(zip(programs, self.judge.outcomes(programs), strict=True))
         failures = [(program, outcome) for program, outcome in outcomes if isinstance(outcome, Failure)]
         judged = [program for program, outcome in outcomes if outcome != "discarded"]
-        yield {
-            "event": "ran",
-            "programs": len(made),
-            "discarded": len(made) - len(valid) + len(programs) - len(judged),
-            "avoided": len(valid) - len(programs),
-            "failed": len(failures),
-            "tried": sorted({feature for program in judged for feature in self.fuzzer.coverage(program)}),
-        }
+        yield Ran(
+            programs=len(made),
+            discarded=len(made) - len(valid) + len(programs) - len(judged),
+            avoided=len(valid) - len(programs),
+            failed=len(failures),
+            tried=sorted({feature for program in judged for feature in self.fuzzer.coverage(program)}),
+        )
         for program, failure in failures:
-            result = self._triage.follow_up(program, failure, known)
-            if isinstance(result, Finding):
-                known += [result.cause] * result.confirmed
-                yield {"event": "finding", **dataclasses.asdict(result)}
-            else:
-                yield {"event": "hit", "id": result.id}
+            failed = self._triage.follow_up(program, failure, known)
+            known += [failed.cause] * (failed.confirmed and failed.cause not in known)
+            yield failed
         for child in (self.generator, self.judge.child):
             while child.errors:
-                yield {"event": "error", "traceback": child.errors.pop()}
+                yield Slipped(child.errors.pop())
             child.retire_if_grown()
-        yield {"event": "done"}
+        yield Done()
 
     def _holds_any(self, program: Any, known: list[Cause]) -> bool:
         features = set(self.fuzzer.features(program))
@@ -119,15 +106,19 @@ def main(target: str, folder: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     events = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # Whatever a library prints is no event.
+
+    def say(event: Event) -> None:
+        print(json.dumps(dataclasses.asdict(event)), file=events)
+
     try:
         worker = Worker(target, Path(folder))
-        print(json.dumps(worker.start()), file=events)
+        say(worker.start())
     except (RaisedError, DiedError, ImportError) as error:
-        print(json.dumps({"event": "unable", "reason": str(error).strip().splitlines()[-1]}), file=events)
+        say(Unable(str(error).strip().splitlines()[-1]))
         return
     for line in sys.stdin:
         for event in worker.carry_out(read_task(line)):
-            print(json.dumps(event), file=events)
+            say(event)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from oddlane.bot.cli.fuzz import OPINFO_NEEDS
 from oddlane.jobs.environments.staging import stage
+from oddlane.jobs.fuzz.run import OPINFO_NEEDS
 from oddlane.jobs.model import Variant
 
 
