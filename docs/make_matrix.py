@@ -8,10 +8,10 @@ It installs every release of Triton. No GPU is needed.
 import argparse
 import datetime
 import os
-import string
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from packaging.version import Version
@@ -38,18 +38,12 @@ INTRODUCTION = """\
 What each Triton release and each `mlir-opt` does with a masked lane, a NaN and a stray index.
 [Back ends](back-ends.md) explains the findings for compiled code. Nothing here ran on a GPU.
 
-Made on {date} by `python docs/make_matrix.py`, with Python {python} and torch {torch}.
-To see the detail behind a cell, run its case: `oddlane run CASE --target TARGET --with triton==VERSION`.
+Made on {date} by `python docs/make_matrix.py`, with Python {python} and torch {torch},
+on Triton {releases}.
 
-| cell | meaning |
-|---|---|
-| ✓ | the promise or the habit holds |
-| ✗ | a promise is broken |
-| ≈ | a habit does not hold, which is no bug |
-| · | unsupported: the release lacks what the case needs |
-| a letter | what the case saw; the last column spells it out |
-| a number | a figure, such as registers for each thread |
-| **→** | differs from the last release that could answer |
+Each line gives a case's result on the oldest release, then each release that changed it. "Drifts" means that
+a habit does not hold, which is no bug. What the case saw is in brackets. For the detail, run
+`oddlane run CASE --target TARGET --with triton==VERSION`.
 """
 
 Columns = Mapping[str, Report]
@@ -126,7 +120,8 @@ def measure_column(
 
 def page(by_triton: Columns, by_mlir: Columns) -> str:
     facts = list(by_triton.values())[-1].environment
-    parts = [INTRODUCTION.format(date=datetime.date.today(), python=facts["python"], torch=facts["torch"])]
+    made = {"date": datetime.date.today(), "python": facts["python"], "torch": facts["torch"]}
+    parts = [INTRODUCTION.format(**made, releases=", ".join(by_triton))]
     for target in TRITON_TARGETS:
         used = [value for name, value in facts.items() if name.startswith(f"{target} ")]
         parts.append(section(target, ", with ".join(["By release of Triton", *used]), by_triton))
@@ -138,24 +133,25 @@ def page(by_triton: Columns, by_mlir: Columns) -> str:
     too_old = "".join(
         f". {version} can parse none of the cases" for version in by_mlir if version not in answering
     )
-    parts.append(section("mlir", f"By release of LLVM{too_old}", answering))
+    parts.append(section("mlir", f"On LLVM {', '.join(answering)}{too_old}", answering))
     return "\n".join(parts)
 
 
 def section(target: str, caption: str, columns: Columns) -> str:
-    """A row for each case that changed or has something to show. Those that always pass are only named."""
-    histories: dict[str, list[CaseResult]] = {}
-    for report in columns.values():
+    """A line for each case that changed or has something to show. Those that always pass are only named."""
+    histories: dict[str, dict[str, CaseResult]] = {}
+    for release, report in columns.items():
         for result in report.results:
             if result.target == target:
-                histories.setdefault(result.case, []).append(result)
-    steady = [case for case in sorted(histories) if all(map(is_plain_pass, histories[case]))]
-    table = [row for case in sorted(histories.keys() - set(steady)) for row in rows(histories[case])]
+                histories.setdefault(result.case, {})[release] = result
+    steady = [case for case in sorted(histories) if all(map(is_plain_pass, histories[case].values()))]
+    listed = [
+        line for case in sorted(histories.keys() - set(steady)) for line in case_lines(case, histories[case])
+    ]
 
     lines = [f"## {target}", "", f"{caption}.", ""]
-    if table:
-        heading = [["case", *columns, "seen"], ["---", *[":-:"] * len(columns), "---"]]
-        lines += [*(f"| {' | '.join(row)} |" for row in heading + table), ""]
+    if listed:
+        lines += [*listed, ""]
     if steady:
         lines += [f"Pass in every release: {', '.join(map(link, steady))}.", ""]
     return "\n".join(lines)
@@ -165,32 +161,26 @@ def is_plain_pass(result: CaseResult) -> bool:
     return result.outcome == "pass" and not result.answer and not result.figures
 
 
-def rows(history: Sequence[CaseResult]) -> Iterator[list[str]]:
-    answers = list(dict.fromkeys(result.answer for result in history if result.answer))
-    letters = dict(zip(answers, string.ascii_lowercase, strict=False))
-    # One answer that holds wherever the case ran needs no letter.
-    if len({result.answer for result in history if result.outcome != "unsupported"}) == 1:
-        letters = {}
-    seen = "; ".join(f"{letters[answer]}: {answer}" if letters else answer for answer in answers)
-    cells = [symbol(result) + letters.get(result.answer, "") for result in history]
-    yield [link(history[0].case), *marked(cells), seen]
-    for name in dict.fromkeys(name for result in history for name in result.figures):
-        cells = [f"{result.figures[name]:g}" if name in result.figures else "·" for result in history]
-        yield [f"↳ {name}", *marked(cells), ""]
+def case_lines(case: str, history: Mapping[str, CaseResult]) -> Iterator[str]:
+    yield f"- {link(case)}: {changes({release: in_words(result) for release, result in history.items()})}"
+    for name in dict.fromkeys(name for result in history.values() for name in result.figures):
+        figures = {
+            release: f"{result.figures[name]:g}" if name in result.figures else "unknown"
+            for release, result in history.items()
+        }
+        yield f"  - {name}: {changes(figures)}"
 
 
-def symbol(result: CaseResult) -> str:
-    if result.outcome == "fail":
-        return "✗" if result.kind == "promise" else "≈"
-    return "✓" if result.outcome == "pass" else "·"
+def in_words(result: CaseResult) -> str:
+    failure = "**fails**" if result.kind == "promise" else "drifts"
+    outcome = {"pass": "passes", "fail": failure}.get(result.outcome, result.outcome)
+    return f"{outcome} ({result.answer})" if result.answer else outcome
 
 
-def marked(cells: Sequence[str]) -> Iterator[str]:
-    last = None
-    for cell in cells:
-        answered = not cell.startswith("·")
-        yield f"**→{cell}**" if answered and last not in (None, cell) else cell
-        last = cell if answered else last
+def changes(by_release: Mapping[str, str]) -> str:
+    """Such as "passes; fails from 3.4.0"."""
+    (first, _), *later = ((text, next(same)) for text, same in groupby(by_release, by_release.__getitem__))
+    return "; ".join([first, *(f"{text} from {release}" for text, release in later)])
 
 
 def link(case: str) -> str:
