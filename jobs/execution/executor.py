@@ -27,6 +27,7 @@ from oddlane.jobs.execution.forks import StepError
 from oddlane.jobs.execution.forkserver import ForkServers, check_layers
 from oddlane.jobs.execution.in_checkout import borrowed, brought_into, with_the_users_path
 from oddlane.jobs.execution.judging import judge_setup, judge_step, unless_disk_is_full
+from oddlane.jobs.execution.prelude import Prelude
 from oddlane.jobs.execution.programs import ProgramRun, needs_the_machine_alone
 from oddlane.jobs.execution.subtests import combined, try_case_alone
 from oddlane.jobs.execution.workspace import open_workspace
@@ -122,7 +123,15 @@ class Executor:
             return False
         return not needs_the_machine_alone(probe.test, self._folder) and self.workspace.isolation.has_views
 
-    def run(self, test: Test, environment: Environment, target: str | None, *, folder: Path) -> Run:
+    def run(
+        self,
+        test: Test,
+        environment: Environment,
+        target: str | None,
+        *,
+        folder: Path,
+        prelude: Prelude | None = None,
+    ) -> Run:
         """Runs a test once. With no target, a test that needs one gets the default."""
         try:
             check_layers(environment)
@@ -131,7 +140,7 @@ class Executor:
                 seen = self._check(test, environment, target, folder)
             elif isinstance(test, CaseTest):
                 seen = self._case(
-                    test, environment, target or default_target(test, None, self.catalogue, can_run)
+                    test, environment, target or default_target(test, None, self.catalogue, can_run), prelude
                 )
             else:
                 target = (
@@ -139,7 +148,7 @@ class Executor:
                     if environment.kernels
                     else None
                 )
-                seen = ProgramRun(self.servers, test, environment, folder).observe(target)
+                seen = ProgramRun(self.servers, test, environment, folder).observe(target, prelude)
         except StepError as error:
             seen = judge_setup(error.cause)
         return unless_disk_is_full(seen, self.workspace.scratch, folder)
@@ -214,7 +223,7 @@ class Executor:
             folder = checkout or self._folder or stack.enter_context(self.workspace.folder())
             return self.run(test, environment, probe.target, folder=folder)
 
-    def _case(self, test: CaseTest, environment: Environment, target: str) -> Run:
+    def _case(self, test: CaseTest, environment: Environment, target: str, prelude: Prelude | None) -> Run:
         case = self.catalogue.case(test.case)
         if target not in (targets := self.catalogue.targets_of(case)):
             raise UsageError(f"{case.id} runs on {', '.join(targets)}, not on {target}.")
@@ -222,7 +231,7 @@ class Executor:
             self.servers.for_cases(environment, target) as server,
             self.workspace.isolation.of_one_run(environment, case.path.parent) as view,
         ):
-            return server.refusal or combined(try_case_alone(server, case.path, view))
+            return server.refusal or combined(try_case_alone(server, case.path, view, prelude))
 
     def _check(self, test: CheckTest, environment: Environment, target: str | None, folder: Path) -> Run:
         workspace, programs_folder = self.workspace, (folder / test.argv[0]).parent

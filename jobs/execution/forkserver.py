@@ -17,6 +17,7 @@ from oddlane.jobs.environments.variables import Variables, compile_caches
 from oddlane.jobs.execution.forks import Fork, Reply, StepError
 from oddlane.jobs.execution.judging import cannot_tell, judge_program, judge_step
 from oddlane.jobs.execution.pool import Pool
+from oddlane.jobs.execution.prelude import Prelude
 from oddlane.jobs.execution.workspace import Access, Workspace
 from oddlane.jobs.model import Run
 from oddlane.repro.targets import BUILT_IN, WITHOUT_TORCH
@@ -95,11 +96,12 @@ class TargetServer:
         return None
 
     @contextmanager
-    def own_caches(self) -> Iterator[Variables]:
+    def own_caches(self, prelude: Prelude | None = None) -> Iterator[Variables]:
         """Gives one run its own compile caches, which start with what the control built."""
-        with self.workspace.folder(self.base.folder) as folder:
+        with self.workspace.folder(self.base.folder) as folder, ExitStack() as stack:
             self.process.ask("copy_caches", source=self.folder, shared=self.base.folder, copy=folder)
-            yield {**compile_caches(folder)}
+            variables = stack.enter_context(prelude.writing_in(self.base.folder)) if prelude else {}
+            yield {**compile_caches(folder), **variables}
 
     def run_control(
         self, backend: str, environment: Environment, descriptions: Descriptions | None = None

@@ -14,6 +14,7 @@ from oddlane.jobs.environments.variables import Variables
 from oddlane.jobs.execution.forks import Fork, StepError
 from oddlane.jobs.execution.forkserver import ForkServers, TargetServer
 from oddlane.jobs.execution.judging import NO_DEVICE, OUTPUT_KEPT, judge_program, judge_setup
+from oddlane.jobs.execution.prelude import Prelude
 from oddlane.jobs.execution.pytest_report import SKIPPED, judge_pytest
 from oddlane.jobs.execution.workspace import Access
 from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest, Test
@@ -52,7 +53,7 @@ class ProgramRun:
         reads = (self._folder, self._script) if self._script else (self._folder,)
         self._access = Access(test.digest(), reads, writes=() if in_checkout else (self._folder,))
 
-    def observe(self, target: str | None) -> Run:
+    def observe(self, target: str | None, prelude: Prelude | None = None) -> Run:
         """Runs it once. With a target, the control runs too, and a Python program runs in a fork."""
         if self._script and not self._script.is_file():
             return Run(outcome="unsupported", detail=f"there is no script {self._script}")
@@ -63,14 +64,14 @@ class ProgramRun:
             if server.refusals and (refusal := server.refusal):
                 return refusal
             try:
-                seen = self._run_on(server, target)
+                seen = self._run_on(server, target, prelude)
             except StepError as error:
                 seen = judge_setup(error.cause)
             return server.refusal or seen  # The control may have run meanwhile.
 
-    def _run_on(self, server: TargetServer, target: str) -> Run:
+    def _run_on(self, server: TargetServer, target: str, prelude: Prelude | None) -> Run:
         forked = None if self._needs_own_process() else (server, target)
-        with server.own_caches() as caches:
+        with server.own_caches(prelude) as caches:
             variables = server.variables | caches
             seen = self._run(server.base.folder, variables, forked)
             # Only then, since the emulation also changes what the interpreter does.

@@ -11,6 +11,7 @@ from oddlane.jobs.environments.variables import Variables
 from oddlane.jobs.execution.forks import Fork, Reply, StepError
 from oddlane.jobs.execution.forkserver import TargetServer
 from oddlane.jobs.execution.judging import OUTPUT_KEPT, judge_program, judge_step
+from oddlane.jobs.execution.prelude import Prelude
 from oddlane.jobs.model import Run
 from oddlane.jobs.sandbox.private_view import PrivateView
 
@@ -43,8 +44,10 @@ def try_twin(server: TargetServer, path: Path) -> list[Subtest]:
     return CaseRun(server, path).subtests()
 
 
-def try_case_alone(server: TargetServer, path: Path, view: PrivateView | None) -> list[Subtest]:
-    with server.own_caches() as caches:
+def try_case_alone(
+    server: TargetServer, path: Path, view: PrivateView | None, prelude: Prelude | None = None
+) -> list[Subtest]:
+    with server.own_caches(prelude) as caches:
         return CaseRun(server, path, variables=caches, view=view).subtests()
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import emulation
-from . import layers, printing
+from . import layers, prelude, printing
 
 
 def run(arguments: list[str], paths: list[str]) -> NoReturn:
@@ -24,6 +24,7 @@ def run(arguments: list[str], paths: list[str]) -> NoReturn:
     layers.put_first(paths)
     emulation.install_if_asked()
     try:
+        prelude.run_if_asked()
         if is_module:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
         else:

@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 from .. import targets
 from ..targets.base import Target
 from ..targets.ir import normalise
-from . import case, layers, machine, program, supervisor
+from . import case, layers, machine, prelude, program, supervisor
 from .bytecode import KeepingBytecode
 
 
@@ -115,6 +115,7 @@ class Steps:
 
     def load(self, path: str) -> list[tuple[str, str]]:
         """Import a case. Gives each choice of parameters twice: for a person, and as Python."""
+        prelude.run_if_asked()
         self.case = case.load(Path(path))
         self.choices = case.choices(self.case)
         return [(case.label(choice), case.spelled(self.case, choice)) for choice in self.choices]
