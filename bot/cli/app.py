@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "Find undefined lanes and stray accesses in your own kernels.",
     "fuzz": "Generate programs, and find faults that no case covers.",
     "bisect": "Find the release and the commit where an answer changed.",
+    "explain": "Find the layer and the pass of a failure, and a workaround.",
     "cache": "List or prune the kept environments and builds.",
     "nightly": "Do one nightly run, now.",
     "serve": "Serve the webhook, the pages and the metrics.",

@@ -1,6 +1,7 @@
 """Compiled mul should do as eager does. Seen: lane 0: got 0.0, want nan."""
 
 from math import inf, nan, prod
+
 import torch
 
 KIND = "promise"

@@ -1,6 +1,7 @@
 """A kernel with float8 should compile. Seen: LLVM ERROR: Unsupported rounding mode for conversion."""
 
-import triton, triton.language as tl
+import triton
+import triton.language as tl
 from triton.backends.compiler import GPUTarget
 
 KIND = "promise"

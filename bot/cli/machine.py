@@ -1,0 +1,66 @@
+"""This machine's executor for one command, and the variants that `--with` and a REV name."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from oddlane.bot.cli.progress import Display
+from oddlane.bot.settings.model import Settings
+from oddlane.jobs.bisect.lookups import Lookups
+from oddlane.jobs.errors import UsageError
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.history.index import Index
+from oddlane.jobs.history.releases import wheel_named
+from oddlane.jobs.model import Source, Variant, Wheel
+from oddlane.jobs.projects import Project
+from oddlane.jobs.sandbox.process import Launcher, Limits
+
+
+@dataclass(frozen=True)
+class Machine:
+    executor: Executor
+    display: Display
+    lookups: Lookups
+    variant: Variant
+    """The base, with the releases of `--with` over it."""
+
+    def at(self, project: Project, typed: str) -> Variant:
+        """The same, with a revision of one project: a wheel, or a commit's Python over the nearest wheel."""
+        end = self.lookups.end(project, typed.strip())
+        source: Source = (
+            self.lookups.choose(project, end.revision).source
+            if end.level == "commit"
+            else Wheel(project=project, version=end.revision, nightly=end.level == "nightly")
+        )
+        if source.kind == "build":
+            raise UsageError(f"{typed} would need a build of {project}. Give a release or a nightly.")
+        others = (each for each in self.variant.sources if each.project.name != project.name)
+        return self.variant.model_copy(update={"sources": (source, *others)})
+
+
+@contextmanager
+def this_machine(
+    settings: Settings, python: Path | None, with_: Sequence[str], timeout: float
+) -> Iterator[Machine]:
+    """Runs start in the working folder."""
+    launcher = Launcher()
+    with (
+        Display() as display,
+        Executor(
+            settings.home,
+            launcher,
+            catalogue=settings.file.catalogue.catalogue(),
+            limits=Limits(seconds=timeout),
+            folder=Path.cwd(),
+            doing=display.doing,
+        ) as executor,
+        launcher,
+    ):
+        index = Index(settings.home.cache, executor.provider.base(python).minor_version)
+        wheels = tuple(wheel_named(index, settings.projects, typed) for typed in with_)
+        if len({wheel.project.name for wheel in wheels}) < len(wheels):
+            raise UsageError("Give one release of each project with --with.")
+        yield Machine(
+            executor, display, Lookups(executor.provider, index), Variant(sources=wheels, python=python)
+        )
