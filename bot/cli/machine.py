@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oddlane.bot.cli.progress import Display
+from oddlane.bot.cli.releases import wheels_named
 from oddlane.bot.settings.model import Settings
 from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.history.index import Index
-from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.model import Source, Variant, Wheel
 from oddlane.jobs.projects import Project
 from oddlane.jobs.sandbox.process import Launcher, Limits
@@ -58,9 +58,7 @@ def this_machine(
         launcher,
     ):
         index = Index(settings.home.cache, executor.provider.base(python).minor_version)
-        wheels = tuple(wheel_named(index, settings.projects, typed) for typed in with_)
-        if len({wheel.project.name for wheel in wheels}) < len(wheels):
-            raise UsageError("Give one release of each project with --with.")
+        wheels = wheels_named(settings, executor.provider, python, with_)
         yield Machine(
             executor, display, Lookups(executor.provider, index), Variant(sources=wheels, python=python)
         )

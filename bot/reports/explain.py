@@ -41,7 +41,7 @@ ACTIONS: dict[SwitchKind, str] = {
     "tool": "the good release's {}",
 }
 ROLES: dict[Role, str] = {
-    "stops-here": "The compiler stops in this pass.",
+    "stops-here": "It fails in this pass, though an earlier one may have fed it wrong IR.",
     "lead": "This is a lead, and no proof that the fault lies there.",
     "may-only-expose": "This may only expose a fault that lies elsewhere.",
 }
