@@ -42,8 +42,8 @@ class Search:
 
 SEARCHES = {
     "overlays": Search("triton", "3.3.1", "3.4.0", "sort.py", "interpreter"),
-    "patches": Search("triton", "3.5.1", "3.6.0", "histogram.py", "interpreter"),
-    "torch": Search("torch", "2.13.0", "2.14.1", "addmm.py", "inductor"),
+    "patches": Search("triton", "3.5.1", "3.6.0", "flag.py", "interpreter"),
+    "torch": Search("torch", "2.13.0", "2.14.0", "addmm.py", "inductor"),
 }
 
 
@@ -67,7 +67,7 @@ def plain_run(search: Search, home: Path) -> tuple[float, float]:
         with tempfile.TemporaryDirectory() as name:
             command: list[str | Path] = [environment.python, SCRIPTS / search.script]
             wall, cpu, said = timed(command, Path(name), variables | compile_caches(Path(name)))
-        assert "AssertionError" in said, said
+        assert "Traceback" in said, said
         times.append((wall, cpu))
     return statistics.median(wall for wall, _ in times), statistics.median(cpu for _, cpu in times)
 

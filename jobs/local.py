@@ -3,12 +3,12 @@
 import json
 import platform
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from oddlane.jobs.bisect.driver import Wanted, step
 from oddlane.jobs.bisect.evidence import Probed
@@ -27,9 +27,10 @@ from oddlane.jobs.gpu import why_no_gpu
 from oddlane.jobs.history.cuda import driver_cuda
 from oddlane.jobs.model import Probe, Variant, Wheel
 from oddlane.jobs.sandbox.process import CancelledError
-from oddlane.jobs.store import terminal
-from oddlane.jobs.store.database import Database
 from oddlane.jobs.targets import default_target
+
+if TYPE_CHECKING:
+    from oddlane.jobs.store.terminal import StoredSearch
 
 
 class Watcher(Protocol):
@@ -53,23 +54,33 @@ class Effort:
     runs: int = 0
 
 
+def open_store(url: str) -> Future["StoredSearch"]:
+    """Opens the database in the background. SQLAlchemy loads while the caller waits for pip and torch."""
+
+    def load() -> "StoredSearch":
+        from oddlane.jobs.store.database import Database
+        from oddlane.jobs.store.terminal import StoredSearch
+
+        return StoredSearch(Database(url))
+
+    return ThreadPoolExecutor(1).submit(load)
+
+
 class LocalSearch:
     def __init__(
-        self, request: Request, executor: Executor, lookups: Lookups, database: Database, watcher: Watcher
+        self, request: Request, executor: Executor, lookups: Lookups, store: "StoredSearch", watcher: Watcher
     ) -> None:
         self.effort = Effort()
         self._request = request
         self._executor = executor
         self._lookups = lookups
-        self._database = database
+        self._store = store
         self._watcher = watcher
         self._table: list[Probed] = []
 
     def run(self, key: str, *, fresh: bool = False, jobs: int = 1) -> Result:
         """Runs or resumes the search. `key` identifies all that its runs depend on."""
-        with self._database.transaction() as session:
-            search_id = terminal.open_search(session, key, fresh=fresh)
-            self._table = terminal.probes_of(session, search_id)
+        self._table = self._store.open(key, fresh=fresh)
         if self._table:
             self._watcher.resuming(len(self._table))
         resumed, so_far = tuple(self._table), None
@@ -78,7 +89,7 @@ class LocalSearch:
         try:
             while isinstance(wanted := self._step(jobs), Wanted):
                 so_far = wanted.so_far
-                self._carry_out(wanted, wide_pool if self._can_overlap(wanted) else pool, search_id)
+                self._carry_out(wanted, wide_pool if self._can_overlap(wanted) else pool)
             if self._is_outdated(wanted, resumed, pool):
                 self._watcher.starting_over()
                 return self.run(key, fresh=True, jobs=jobs)
@@ -91,8 +102,7 @@ class LocalSearch:
         finally:
             for each in (pool, wide_pool):
                 each.shutdown(wait=False, cancel_futures=True)
-        with self._database.transaction() as session:
-            terminal.finish_search(session, search_id)
+        self._store.finish()
         return wanted
 
     def _step(self, jobs: int) -> Wanted | Result:
@@ -106,7 +116,7 @@ class LocalSearch:
     def _can_overlap(self, wanted: Wanted | Result) -> bool:
         return isinstance(wanted, Wanted) and all(map(self._executor.can_overlap, wanted.probes))
 
-    def _carry_out(self, wanted: Wanted, pool: ThreadPoolExecutor, search_id: int) -> None:
+    def _carry_out(self, wanted: Wanted, pool: ThreadPoolExecutor) -> None:
         self._watcher.wanted(wanted)
         to_build = next(filter(self._needs_a_build, wanted.probes), None)
         if self._request.budget.builds and to_build and not self._watcher.may_build(to_build):
@@ -115,8 +125,7 @@ class LocalSearch:
         running = {pool.submit(self._executor.observe, probe): probe for probe in wanted.probes}
         for future in as_completed(running):
             probed = running[future], future.result()
-            with self._database.transaction() as session:
-                terminal.add_probe(session, search_id, *probed)
+            self._store.add(*probed)
             self._table.append(probed)
             self.effort.builds += probed[1].built
             self.effort.runs += probed[1].ran
@@ -134,7 +143,9 @@ class LocalSearch:
         """
         sides = [side for change in result.changes for side in (change.before, change.after)]
         by_output = any(side.example.signature == NEW_OUTPUT for side in sides)
-        for variant in (sample.variant for sample in sides or result.ends):
+        undone = [probe.variant for probe, _ in resumed if getattr(probe.variant.sources[0], "diffs", ())]
+        shown = [sample.variant for sample in (*sides, *result.ends)]
+        for variant in dict.fromkeys([*shown, *undone]):
             earlier = [(probe, done) for probe, done in resumed if probe.variant == variant and done.ran]
             said = {(run.outcome, run.signature) for _, done in earlier for run in done.runs}
             if len(said) == 1:

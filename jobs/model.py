@@ -195,6 +195,8 @@ class Probe(Data):
     """Packages whose versions the result should give."""
     fresh: bool = False
     """Its runs are for checking a suspect, and had no part in choosing it."""
+    quick_exit: bool = False
+    """A script or pytest ends without Python's teardown, so a crash in that goes unseen."""
     pair: str = ""
     """Names the two variants that are being measured in turns. The search ignores such runs."""
     place: tuple[int, int] | None = None

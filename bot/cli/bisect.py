@@ -36,10 +36,9 @@ from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.history.clones import is_url, without_credentials
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.releases import wheel_named
-from oddlane.jobs.local import Effort, LocalSearch, resolve, unable, with_kernels_if_any
+from oddlane.jobs.local import Effort, LocalSearch, open_store, resolve, unable, with_kernels_if_any
 from oddlane.jobs.projects import Project
 from oddlane.jobs.sandbox.process import CancelledError, Launcher, Limits
-from oddlane.jobs.store.database import Database
 
 EXIT_STATUS = {"found": 0, "range": 1, "no-change": 1, "flaky": 1, "unable": 3}
 TIMEOUT_SECONDS = 600
@@ -188,15 +187,14 @@ class _Call:
                 if not self.is_configured:
                     self.request = with_kernels_if_any(self.request, executor.provider)
                 base = executor.provider.base(self.request.python, self.request.project.kernels)
+                store = open_store(settings.database_url)
                 lookups = Lookups(executor.provider, Index(settings.home.cache, base.minor_version))
                 wheels = tuple(wheel_named(lookups.index, settings.projects, each) for each in held)
                 self.request, key = resolve(
                     self.request.model_copy(update={"held": wheels}), executor, lookups, display.say
                 )
                 watcher = TerminalWatcher(self.request, display, executor.provider.builder, ask=ask)
-                search = LocalSearch(
-                    self.request, executor, lookups, Database(settings.database_url), watcher
-                )
+                search = LocalSearch(self.request, executor, lookups, store.result(), watcher)
                 self.effort = search.effort
                 return search.run(f"{key}-{timeout:g}", fresh=fresh, jobs=jobs)
         except (UnableError, UnusableRevisionError, OSError) as error:

@@ -46,10 +46,7 @@ class CommitSearch:
         if found := self._search(overlays, self.before, self.after):
             return found
         likely = self._lead if self._lead and self._lead.obstacles else Suspect(self.before, self.after)
-        failing = self.above.failing
-        for suspect in patches.suspects(
-            overlays, likely.before, likely.after, failing.failures / failing.runs
-        ):
+        for suspect in patches.suspects(overlays, likely.before, likely.after, self.above.failing):
             verdict = verify(overlays, suspect, self.end, patched=True)
             if isinstance(verdict, Confirmed):
                 return verdict

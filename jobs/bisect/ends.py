@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from oddlane.jobs.bisect.evidence import Line, Searched
+from oddlane.jobs.bisect.levels import spaces_for
 from oddlane.jobs.bisect.scope import Scope
 from oddlane.jobs.bisect.spaces import wheels
 from oddlane.jobs.bisect.spaces.builds import Builds
@@ -32,7 +33,7 @@ def comparisons(scope: Scope, before: str, after: str) -> Iterator[Comparison]:
     has_wheels = (project.package or project.wheel_url) and not request.in_checkout
     placed = wheels.around(scope, before, after) if has_wheels else []
     overlays, builds = Overlays(scope, placed), Builds.among(scope, placed)
-    spaces = [overlays, builds] if scope.can_overlay else [builds]
+    spaces = spaces_for(scope, placed)
 
     line = replace(overlays.line(commits), variants=lambda at: overlays.as_an_end(commits[at]))
     if scope.can_overlay and (not request.find_all or scope.ask(only_python, before, after)):

@@ -16,6 +16,7 @@ from oddlane.jobs.search import Ask, BudgetLeft, Checking, Conclusion, CountedRu
 from oddlane.jobs.search.placement import MOST_SKIPS
 
 Probed = tuple[Probe, ProbeResult]
+RAISED = {"assertion", "exception", "import"}
 
 
 class RunsNeededError(Exception):
@@ -78,6 +79,10 @@ class Evidence:
         self._order = {variant: number for number, variant in enumerate(self._rows)}
         self._checkings: dict[tuple[str, object, bool], Checking] = {}
         budget, results = request.budget, [result for _, result in table]
+        failures = {run.failure for result in results for run in result.runs if run.outcome == "fail"}
+        # A crash in Python's teardown can't matter once the one failure to be found is an exception.
+        is_one_failure = not request.find_all and request.by in (None, "status")
+        self._quick_exit = is_one_failure and bool(failures) and failures <= RAISED
         self._late = budget.seconds is not None and sum(each.seconds for each in results) >= budget.seconds
         runs = 0 if self._late else budget.runs - sum(len(each.runs) for each in results)
         builds = budget.builds - sum(each.built for each in results)
@@ -93,6 +98,9 @@ class Evidence:
     def spent(self) -> Note:
         """Which budget is in the way."""
         return Note(kind="budget", detail="time" if self._late else "builds" if self._left.runs else "runs")
+
+    def cannot_run(self, variant: Variant) -> bool:
+        return variant in self._rows and all(run.outcome == "unsupported" for run in self._runs(variant))
 
     def search(self, line: Line, oracle: Oracle | None, *, find_all: bool = False) -> Searched:
         """Finds where a line flips. With no oracle, its ends decide which failure counts."""
@@ -270,6 +278,7 @@ class Evidence:
             in_checkout=request.in_checkout,
             versions_of=tuple(project.package for project in request.pinned.values() if project.package),
             fresh=fresh,
+            quick_exit=self._quick_exit,
             place=place,
         )
 

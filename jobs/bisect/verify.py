@@ -16,8 +16,7 @@ from oddlane.jobs.bisect.spaces.builds import Builds
 from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, Undone, undo_all
 from oddlane.jobs.bisect.spaces.overlays import Overlays
 from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
-from oddlane.jobs.environments.choice import uses_new_names
-from oddlane.jobs.environments.native import only_python, touches_native
+from oddlane.jobs.environments.native import only_python, touches_native, uses_new_names
 from oddlane.jobs.model import Diff, Patch, Variant
 
 MOST_LATER_EDITS = 12
@@ -254,7 +253,8 @@ class _Verification:
 
     def _undo_earlier(self, commit: str) -> bool:
         """It speaks for the bad end only if that fails with the same values."""
-        pairs = [(way(commit, self.without), way(commit, self.others)) for way in self.space.ways(commit)]
+        ways = self.space.ways_after(self.suspect, commit)
+        pairs = [(way(commit, self.without), way(commit, self.others)) for way in ways]
         if not self._undo(pairs, commit, "undo-earlier"):
             return False
         with_it = [pair[1] for pair in (*pairs, *self._at_the_bad_end()) if pair[1] in self.evidence.tested]
@@ -310,7 +310,7 @@ class _Verification:
         for edit in edits[:MOST_LATER_EDITS]:
             pairs = [
                 (way(edit.start, self.others), way(edit.end, self.others))
-                for way in self.space.ways(edit.end)
+                for way in self.space.ways_after(self.suspect, edit.end)
             ]
             pair = next((pair for pair in pairs if "skip" not in self._sides(pair)), pairs[0])
             for commit, side in zip((edit.end, edit.start), self._sides(pair)[::-1], strict=True):

@@ -1,12 +1,10 @@
 """Chooses how to test a commit with no build, and says what that leaves uncovered."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oddlane.jobs.data import Data
 from oddlane.jobs.environments.builds.sharing import RECIPE_FILES, native_changes
-from oddlane.jobs.history.git import GitError
+from oddlane.jobs.environments.native import native_paths
 from oddlane.jobs.history.pins import moves
 from oddlane.jobs.history.prebuilt import Prebuilt, PrebuiltWheels
 from oddlane.jobs.history.repository import Repository
@@ -74,7 +72,7 @@ def uncovered(repository: Repository, project: Project, wheel_commit: str, commi
     )
     pin_files = [file.path for pin in project.pins for file in pin.files]
     # Asked apart, so that an exclusion among the native paths can't hide the others.
-    groups = [_native(project), [*recipe, *pin_files]]
+    groups = [native_paths(project), [*recipe, *pin_files]]
     paths = sorted({path for each in groups for path in repository.changed_paths(wheel_commit, commit, each)})
     if not paths:
         return Uncovered()
@@ -82,35 +80,6 @@ def uncovered(repository: Repository, project: Project, wheel_commit: str, commi
     touching = {found for each in groups for found in repository.text(*listing, *each).split()}
     commits = tuple(each for each in repository.text(*listing).split() if each in touching)
     return Uncovered(paths=tuple(paths), commits=commits, pins=pins)
-
-
-def uses_new_names(
-    repository: Repository, project: Project, wheel_commit: str, parent: str, commit: str
-) -> bool:
-    """Whether a commit's Python takes up a name that the native sources have gained since the wheel."""
-    native = _native(project)
-    shared = _added_names(repository, parent, commit, [project.python_tree or "."])
-    shared &= _added_names(repository, wheel_commit, commit, native)
-    if not shared:
-        return False
-    # git's own search takes many seconds for this many words, so it only prints the files.
-    try:
-        old = repository.text("grep", "-I", "-h", "-e", "", wheel_commit, "--", *native)
-    except GitError:  # There are no such files.
-        return True
-    # Each pattern starts with the name itself, which `re` finds fastest.
-    return not all(re.search(rf"{name}\b(?<!\w{name})", old, re.ASCII) for name in shared)
-
-
-def _added_names(repository: Repository, before: str, after: str, pathspecs: Sequence[str]) -> set[str]:
-    diff = repository.text("diff-tree", "-p", "--unified=0", before, after, "--", *pathspecs)
-    rows = (row[1:] for row in diff.split("\n") if row.startswith("+") and not row.startswith("+++"))
-    added = (re.sub(r"(^|\s)# .*", "", row) for row in rows)  # A word in a comment is no name.
-    return {name for row in added for name in re.findall(r"\b[A-Za-z_]\w{2,}", row, re.ASCII)}
-
-
-def _native(project: Project) -> Sequence[str]:
-    return project.native or (".", f":(exclude){project.python_tree}")
 
 
 def _overlay(repository: Repository, commit: str, beneath: Prebuilt) -> Choice:

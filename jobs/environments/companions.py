@@ -1,7 +1,8 @@
 """What a release needs beside it, and which of that an environment lacks."""
 
+import functools
 from collections.abc import Iterable, Mapping
-from importlib.metadata import distributions
+from importlib.metadata import Distribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -38,5 +39,11 @@ def _is_met(requirement: Requirement, packages: Mapping[str, str]) -> bool:
 
 
 def packages_in(layer: Path) -> dict[str, str]:
-    found = distributions(path=[str(layer)])
-    return {canonicalize_name(each.name): each.version for each in found if each.name}
+    return dict(filter(None, map(_name_and_version, layer.glob("*-info"))))
+
+
+@functools.lru_cache(maxsize=4096)
+def _name_and_version(info: Path) -> tuple[str, str] | None:
+    """Parsing torch's metadata takes longer than installing an overlay. The folder's name has the version."""
+    found = Distribution.at(info)
+    return (canonicalize_name(found.name), found.version) if found.name else None

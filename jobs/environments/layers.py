@@ -14,7 +14,7 @@ from oddlane.jobs.environments.wheel_files import requirement_for
 from oddlane.jobs.errors import UnusableRevisionError
 from oddlane.jobs.history.index import Index
 from oddlane.jobs.history.nightlies import built_from, source_of
-from oddlane.jobs.history.releases import place
+from oddlane.jobs.history.releases import release_commit
 from oddlane.jobs.model import Build, Overlay, Patch, Source, Wheel
 from oddlane.jobs.projects import Project
 
@@ -97,8 +97,7 @@ class Layers:
             repository = repositories.fresh(project)
         if commit := named and repository.resolve(named):
             return source_of(repository, commit)
-        placed = place(repository, project, wheel.version) if wheel and not wheel.nightly else None
-        return placed.commit if placed else None
+        return release_commit(repository, project, wheel.version)[0] if wheel and not wheel.nightly else None
 
     def _wheel(self, wheel: Wheel) -> Path:
         project = wheel.project

@@ -1,10 +1,12 @@
 """Decides whether some commits can be tested without building them."""
 
 import re
+from collections.abc import Sequence
 
 from oddlane.jobs.environments.builds import sharing
 from oddlane.jobs.environments.builds.checkout import empty_tree
 from oddlane.jobs.environments.builds.roots import has_project_files
+from oddlane.jobs.history.git import GitError
 from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.projects import Project
 
@@ -55,3 +57,32 @@ def is_pure_python(repository: Repository, project: Project, commit: str) -> boo
 
 def can_be_built(repository: Repository, project: Project, commit: str) -> bool:
     return bool(project.build) or has_project_files(repository, project, commit)
+
+
+def uses_new_names(
+    repository: Repository, project: Project, wheel_commit: str, parent: str, commit: str
+) -> bool:
+    """Whether a commit's Python takes up a name that the native sources have gained since the wheel."""
+    native = native_paths(project)
+    shared = _added_names(repository, parent, commit, [project.python_tree or "."])
+    shared &= _added_names(repository, wheel_commit, commit, native)
+    if not shared:
+        return False
+    # git's own search takes many seconds for this many words, so it only prints the files.
+    try:
+        old = repository.text("grep", "-I", "-h", "-e", "", wheel_commit, "--", *native)
+    except GitError:  # There are no such files.
+        return True
+    # Each pattern starts with the name itself, which `re` finds fastest.
+    return not all(re.search(rf"{name}\b(?<!\w{name})", old, re.ASCII) for name in shared)
+
+
+def _added_names(repository: Repository, before: str, after: str, pathspecs: Sequence[str]) -> set[str]:
+    diff = repository.text("diff-tree", "-p", "--unified=0", before, after, "--", *pathspecs)
+    rows = (row[1:] for row in diff.split("\n") if row.startswith("+") and not row.startswith("+++"))
+    added = (re.sub(r"(^|\s)# .*", "", row) for row in rows)  # A word in a comment is no name.
+    return {name for row in added for name in re.findall(r"\b[A-Za-z_]\w{2,}", row, re.ASCII)}
+
+
+def native_paths(project: Project) -> Sequence[str]:
+    return project.native or (".", f":(exclude){project.python_tree}")

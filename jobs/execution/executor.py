@@ -131,6 +131,7 @@ class Executor:
         *,
         folder: Path,
         prelude: Prelude | None = None,
+        quick_exit: bool = False,
     ) -> Run:
         """Runs a test once. With no target, a test that needs one gets the default."""
         try:
@@ -148,7 +149,9 @@ class Executor:
                     if environment.kernels
                     else None
                 )
-                seen = ProgramRun(self.servers, test, environment, folder).observe(target, prelude)
+                seen = ProgramRun(self.servers, test, environment, folder, quick_exit).observe(
+                    target, prelude
+                )
         except StepError as error:
             seen = judge_setup(error.cause)
         return unless_disk_is_full(seen, self.workspace.scratch, folder)
@@ -221,7 +224,7 @@ class Executor:
                 test = brought_into(checkout, commit, test)
                 environment = with_the_users_path(checkout, commit, environment)
             folder = checkout or self._folder or stack.enter_context(self.workspace.folder())
-            return self.run(test, environment, probe.target, folder=folder)
+            return self.run(test, environment, probe.target, folder=folder, quick_exit=probe.quick_exit)
 
     def _case(self, test: CaseTest, environment: Environment, target: str, prelude: Prelude | None) -> Run:
         case = self.catalogue.case(test.case)

@@ -225,7 +225,8 @@ class ForkServers:
         server.control = stack.enter_context(ThreadPoolExecutor(1)).submit(
             server.run_control, backend, environment, self.descriptions if describe else None
         )
-        if spec.like != "interpreter":  # The control has the GPU, or builds what the programs will reuse.
+        # The control has the GPU, or builds what the programs will reuse, or finds why Triton can't load.
+        if spec.like != "interpreter" or not server.forks_programs:
             server.control.result()
 
     @contextmanager

@@ -41,7 +41,10 @@ WRITING = threading.Lock()
 
 
 class ProgramRun:
-    def __init__(self, servers: ForkServers, test: Program, environment: Environment, folder: Path) -> None:
+    def __init__(
+        self, servers: ForkServers, test: Program, environment: Environment, folder: Path, quick_exit: bool
+    ) -> None:
+        self._quick_exit = quick_exit
         self._workspace = servers.workspace
         self._servers = servers
         self._test = test
@@ -153,7 +156,11 @@ class ProgramRun:
             self._servers.enter(server.base, fork, self._environment, variables)
             fork.ask("import_modules", names=self._workspace.catalogue.all_targets[target].imports)
             return fork.become(
-                "run_python", arguments=arguments, folder=self._folder, paths=self._environment.python_path
+                "run_python",
+                arguments=arguments,
+                folder=self._folder,
+                paths=self._environment.python_path,
+                quick_exit=self._quick_exit,
             )
 
     def _parent(self, server: TargetServer, target: str, *, emulated: bool) -> Fork:

@@ -63,18 +63,20 @@ class Placed:
     branch_point: str
 
 
-def place(repository: Repository, project: Project, version: str) -> Placed | None:
-    """By its tag, else by its release branch: forks often lack the tags."""
+def release_commit(repository: Repository, project: Project, version: str) -> tuple[str | None, bool]:
+    """Gives its commit, and whether a tag names it. Forks often have only the release branch."""
     parsed = Version(version)
     names = {"version": version, "major": parsed.major, "minor": parsed.minor}
     tagged = repository.resolve(f"refs/tags/{project.release_tag.format(**names)}")
-    commit = tagged or repository.branch(project.release_branch.format(**names))
+    return tagged or repository.branch(project.release_branch.format(**names)), tagged is not None
+
+
+def place(repository: Repository, project: Project, version: str) -> Placed | None:
+    commit, tagged = release_commit(repository, project, version)
     if commit is None:
         return None
     main = repository.branch(project.main_branch) or repository.resolve("HEAD")
-    return Placed(
-        version, commit, tagged is not None, (main and repository.merge_base(commit, main)) or commit
-    )
+    return Placed(version, commit, tagged, (main and repository.merge_base(commit, main)) or commit)
 
 
 def neighbours(repository: Repository, placed: Iterable[Placed], commit: str) -> list[Placed]:

@@ -3,9 +3,14 @@
 A fork calls `run`. A fresh process runs this module, with the program as its arguments.
 """
 
+import atexit
+import gc
+import os
 import runpy
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -34,6 +39,30 @@ def run(arguments: list[str], paths: list[str]) -> NoReturn:
         print(traceback_from_the_test(error), end="", file=sys.stderr)
         sys.exit(1)
     sys.exit(0)
+
+
+@contextmanager
+def without_teardown() -> Iterator[None]:
+    """Ends the process after the program's own threads and exit handlers.
+
+    Tearing down the modules that a fork has inherited takes several times as long as a small script.
+    """
+    status: int | None = None
+
+    def end() -> None:
+        if status is not None:
+            gc.collect()
+            for stream in (sys.stdout, sys.stderr):
+                with suppress(Exception):
+                    stream.flush()
+            os._exit(status)
+
+    atexit.register(end)  # The program's handlers are registered later, and so run earlier.
+    try:
+        yield
+    except SystemExit as stop:
+        status = stop.code % 256 if isinstance(stop.code, int) else int(stop.code is not None)
+        raise
 
 
 def traceback_from_the_test(error: Exception) -> str:

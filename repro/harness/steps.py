@@ -8,7 +8,7 @@ import pkgutil
 import shutil
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -132,8 +132,8 @@ class Steps:
             "spent": self.target.spent,
         }
 
-    def run_python(self, arguments: list[str], folder: str, paths: list[str]) -> NoReturn:
-        """Become `python ARGUMENTS`, to the very end: a crash on the way out counts."""
+    def run_python(self, arguments: list[str], folder: str, paths: list[str], quick_exit: bool) -> NoReturn:
+        """Become `python ARGUMENTS`. Without `quick_exit`, to the very end: a crash on the way out counts."""
         os.chdir(folder)
         os.environ["PWD"] = folder
         # Forks of one parent would all draw the same numbers, and a flaky script would look deterministic.
@@ -141,12 +141,13 @@ class Steps:
             torch.default_generator.seed()
         if random := sys.modules.get("numpy.random"):
             random.seed()
-        program.run(arguments, paths)
+        with program.without_teardown() if quick_exit else nullcontext():
+            program.run(arguments, paths)
 
     def finish(self) -> NoReturn:
         """Free what the case made, which is when a damaged heap shows, but spare torch's slow teardown."""
-        atexit._run_exitfuncs()
         if hasattr(self, "case"):
+            atexit._run_exitfuncs()
             vars(self.case).clear()
         gc.collect()
         os._exit(0)

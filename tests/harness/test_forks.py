@@ -218,3 +218,31 @@ def test_in_the_sandbox_subjects_share_nothing(triton, tmp_path):
         look = script(f"import os; assert not os.path.exists({str(planted)!r})")
         assert executor.run(look, triton, "interpreter", folder=folder).outcome == "pass"
         assert executor.run(SORT, triton, "interpreter", folder=folder).failure == "assertion"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "print('right')",
+        "assert 1 == 2, 'wrong'",
+        "import sys; sys.exit(125)",
+        "import sys; sys.exit('a message')",
+        "import atexit, os; atexit.register(os.abort)",
+        "import threading, time, os; threading.Thread(target=lambda: (time.sleep(0.1), os._exit(7))).start()",
+    ],
+)
+def test_a_quick_exit_gives_the_same_result(executor, triton, tmp_path, source):
+    whole, quick = (
+        executor.run(script(source), triton, "interpreter", folder=tmp_path, quick_exit=quick_exit)
+        for quick_exit in (False, True)
+    )
+    assert (quick.outcome, quick.signature, quick.printed) == (whole.outcome, whole.signature, whole.printed)
+
+
+def test_a_crash_in_teardown_shows_unless_the_exit_is_quick(executor, triton, tmp_path):
+    crashes = script("import ctypes; libc = ctypes.CDLL(None); libc.on_exit(libc.abort, None)")
+    failures = [
+        executor.run(crashes, triton, "interpreter", folder=tmp_path, quick_exit=quick_exit).failure
+        for quick_exit in (False, True)
+    ]
+    assert failures == ["crash", None]

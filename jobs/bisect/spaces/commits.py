@@ -71,6 +71,10 @@ class Commits(ABC):
         suspect = Suspect(chain[flip.before], chain[flip.after], undone, (*scope.obstacles(searched, flip),))
         return suspect if suspect.obstacles else self._inside_a_merge(suspect)
 
+    def ways_after(self, suspect: Suspect, commit: str) -> Sequence[Way]:
+        """The same ways, ordered by what the suspect's own runs have shown."""
+        return self.ways(commit)
+
     def side(self, commit: str, undone: Undone = ()) -> Side:
         for way in self.ways(commit):
             (side,) = self.scope.evidence.sides([way(commit, undone)], self.scope.oracle)

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from oddlane.jobs.bisect.evidence import Line, Searched
 from oddlane.jobs.bisect.result import Note
-from oddlane.jobs.bisect.spaces.commits import Commits, Undone, Way
+from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, Undone, Way
 from oddlane.jobs.bisect.spaces.wheels import PlacedWheel, placed_releases
 from oddlane.jobs.environments.native import only_python
 from oddlane.jobs.environments.overlay import python_pathspecs
@@ -51,6 +51,15 @@ class Overlays(Commits):
 
     def ways(self, commit: str) -> Sequence[Way]:
         return [partial(self.overlay, wheel) for wheel in self.near(commit)]
+
+    def ways_after(self, suspect: Suspect, commit: str) -> Sequence[Way]:
+        """A wheel that could not run the suspect goes last, unless it fits."""
+
+        def is_unlikely(wheel: PlacedWheel) -> bool:
+            tried = self.overlay(wheel, suspect.after, suspect.undone)
+            return self.scope.evidence.cannot_run(tried) and not self.fits(wheel, commit)
+
+        return [partial(self.overlay, wheel) for wheel in sorted(self.near(commit), key=is_unlikely)]
 
     def overlay(self, wheel: PlacedWheel, commit: str, undone: Undone = ()) -> Variant:
         scope, diffs = self.scope, self.diffs_in(commit, undone)

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from oddlane.jobs.bisect.result import Sample
 from oddlane.jobs.bisect.spaces.commits import Suspect
 from oddlane.jobs.bisect.spaces.overlays import Overlays
 from oddlane.jobs.environments.overlay import python_pathspecs
@@ -16,9 +17,11 @@ from oddlane.jobs.model import Diff
 from oddlane.jobs.projects import Project
 
 MOST_PATCHES = 250
+FOLDERS = re.compile(r"/\S*/")
 
 
-def suspects(overlays: Overlays, before: str, after: str, failure_rate: float) -> Iterator[Suspect]:
+def suspects(overlays: Overlays, before: str, after: str, failing: Sample) -> Iterator[Suspect]:
+    failure_rate = failing.failures / failing.runs
     scope, near = overlays.scope, overlays.near(after)
     older = next((each for each in near if each.wheel and not overlays.holds(each, after)), None)
     if older is None or len(near) < 2:
@@ -30,7 +33,8 @@ def suspects(overlays: Overlays, before: str, after: str, failure_rate: float) -
         for wheel, variant in zip(near, crossed, strict=True)
     ):
         return
-    diffs = scope.ask(likeliest, before, after, scope.request.words)[:MOST_PATCHES]
+    words = (*scope.request.words, FOLDERS.sub(" ", failing.example.output))
+    diffs = scope.ask(likeliest, before, after, words)[:MOST_PATCHES]
     variants = [overlays.patched(older, (), diff) for diff in diffs]
     for position, diff in enumerate(diffs):
         side = scope.evidence.glance(variants[position:], scope.oracle, failure_rate)
@@ -43,7 +47,7 @@ def suspects(overlays: Overlays, before: str, after: str, failure_rate: float) -
 def likeliest(
     repository: Repository, project: Project, before: str, after: str, words: Sequence[str]
 ) -> list[Diff]:
-    """The commits with a Python diff. One that mentions a rare word of the test's comes early."""
+    """The commits with a Python diff. One that mentions a rare word of the test or its failure is early."""
     options = (
         "--no-merges",
         "--reverse",
