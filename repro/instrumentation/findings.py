@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from ..emulation.queries import PROPERTIES
 from .judge import Verdict
 from .launch import KIND_OF, Cause, Launch, Output, Stray, Suspect
 from .memory import Buffer, leaves
@@ -37,11 +38,22 @@ def findings(launch: Launch, verdict: Verdict) -> Iterator[tuple[Site, Facts]]:
         )
         yield site, finding | {"stray": _stray(site, buffer, stray) | {"wrapped": bool(products)}}
     for product, offset in would_wrap(verdict.first_run.offsets) if "index-overflow" in launch.checks else ():
-        if product not in wrapped:
+        if product not in wrapped and not _is_sized_by_the_device(launch, offset.buffer.tensor):
             finding = _finding(
                 "index-overflow", launch, product, [_related("the access", launch, offset.access)]
             )
             yield product, finding | {"cell": {"element": offset.buffer.name}}
+
+
+def _is_sized_by_the_device(launch: Launch, tensor: torch.Tensor) -> bool:
+    """Whether it holds a persistent kernel's partial results, whose rows don't grow with the input."""
+    gpu = torch.cuda.get_device_properties(launch.device) if launch.device.type == "cuda" else PROPERTIES
+    count, rows = gpu.multi_processor_count, len(tensor) if tensor.dim() > 1 else 0
+    # An input may have that many rows by chance: often if it is a power of two, and then the others do too.
+    by_chance = count.bit_count() == 1 or all(
+        len(each.tensor) == rows for each in launch.memory.buffers if each.tensor.dim() > 1
+    )
+    return rows in (count, 2 * count, 4 * count) and rows in launch.grid and not by_chance
 
 
 def unwritten_output(launch: Launch, output: Output, holes: torch.Tensor, allocation: Allocation) -> Facts:

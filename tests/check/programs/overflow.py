@@ -134,6 +134,34 @@ def test_the_base_of_a_block_pointer(fault):
 
 
 @triton.jit
+def partial_sums(x_ptr, partial_ptr, rows, stride):
+    sums = tl.zeros([8], tl.float32)
+    for row in range(tl.program_id(0), rows, tl.num_programs(0)):
+        sums += tl.load(x_ptr + row * stride.to(tl.int64) + tl.arange(0, 8))
+    start = tl.program_id(0) * stride  # finds: index-overflow
+    tl.store(partial_ptr + start + tl.arange(0, 8), sums)  # related
+
+
+def test_a_buffer_with_a_row_for_each_multiprocessor_does_not_grow(fault):
+    programs = 5 if fault else torch.cuda.get_device_properties(0).multi_processor_count
+    if not fault and programs.bit_count() == 1:
+        pytest.skip("an input may have as many rows")
+    partial_sums[(programs,)](torch.ones(5, 8), torch.empty(programs, 8), 5, 8)
+
+
+@triton.jit
+def copy_a_batch(x_ptr, out_ptr, stride, FAULT: tl.constexpr):
+    start = tl.program_id(0) * (stride if FAULT else stride.to(tl.int64))  # finds: index-overflow
+    x = tl.load(x_ptr + start + tl.arange(0, 8))  # related
+    tl.store(out_ptr + start + tl.arange(0, 8), x)
+
+
+def test_an_input_with_as_many_rows_does_grow(fault):
+    rows = torch.cuda.get_device_properties(0).multi_processor_count
+    copy_a_batch[(rows,)](torch.ones(rows, 8), torch.empty(rows, 8), 8, fault)
+
+
+@triton.jit
 def first_of_each_row(x_ptr, out_ptr, stride, FAULT: tl.constexpr):
     row = tl.program_id(0) if FAULT else tl.program_id(0).to(tl.int64)
     start = row * stride  # related
