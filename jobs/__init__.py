@@ -1,1 +1,1 @@
-"""Where an answer changed. Nothing here knows of GitHub or of people."""
+"""Runs tests on revisions, and finds where a result changed. It knows nothing of GitHub or of wording."""

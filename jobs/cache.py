@@ -1,9 +1,9 @@
 """Folders that are made once and kept: wheels, overlays, bases, builds, clones.
 
-An entry is `<kind>/<key>/`, and counts only once `<kind>/<key>.json` stands beside it. So whatever a killed
-call left behind is thrown away by the next. It is made in its final place, since installed files often hold
-their own path. `<key>.lock` lets one call make it while others wait, and a shared lock on `<key>.use` says
-that it is in use.
+An entry is `<kind>/<key>/`, and is complete only once the marker `<kind>/<key>.json` exists. So whatever a
+killed process left behind is deleted by the next. It is made in its final place, since installed files often
+contain their own path. `<key>.lock` lets one caller make it while others wait, and a shared lock on
+`<key>.use` keeps it from being pruned.
 """
 
 import fcntl
@@ -58,7 +58,7 @@ class Cache:
         return Entry(self.root / kind / key)
 
     def get(self, kind: str, key: str, label: str, make: Callable[[Path], None]) -> Path:
-        """The entry's folder, which `make` fills if it isn't there yet. It is in use until `release`."""
+        """Returns the entry's folder, calling `make` to fill it if needed. It is in use until `release`."""
         entry = self.entry(kind, key)
         self.hold(entry)
         if not entry.complete:

@@ -1,4 +1,4 @@
-"""Waits that are stored as times of day, and survive a clock that jumps ahead and comes back."""
+"""Checks stored deadlines in a way that survives a clock that jumps ahead and comes back."""
 
 import time
 
@@ -8,5 +8,5 @@ SKEW_SECONDS = 60
 
 
 def is_pending(until: float, longest_seconds: float) -> bool:
-    """Says whether a wait still holds. One that ends later than any could was set by a wrong clock."""
+    """Whether `until` is still ahead. If it is further off than `longest_seconds`, a wrong clock set it."""
     return 0 < until - time.time() <= longest_seconds + SKEW_SECONDS

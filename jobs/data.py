@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 def digest(*parts: str | bytes) -> str:
-    """A stable name for some content, short enough for a folder."""
+    """Returns a stable hash of the parts, short enough for a folder's name."""
     hashed = hashlib.sha256()
     for part in parts:
         hashed.update(hashlib.sha256(part if isinstance(part, bytes) else part.encode()).digest())

@@ -4,7 +4,7 @@ import re
 
 
 class OddlaneError(Exception):
-    """The message names the cause and, where there is one, the way out."""
+    """The message names the cause and, where there is one, the fix."""
 
 
 class UsageError(OddlaneError):
@@ -24,7 +24,7 @@ MAKE_ROOM = "The disk is full. Make room, run `oddlane cache prune`, or point OD
 
 
 def tells_of_a_full_disk(said: object) -> bool:
-    """By its words, since a program or a library often passes on nothing else."""
+    """Whether a message reports a full disk. Programs and libraries often pass on the text but no errno."""
     return bool(FULL_DISK.search(str(said)))
 
 

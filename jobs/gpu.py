@@ -1,4 +1,4 @@
-"""Whether this machine has a GPU. Asking torch would cost seconds, so this doesn't."""
+"""Detects a GPU without importing torch, which takes seconds."""
 
 import os
 from pathlib import Path

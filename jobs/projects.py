@@ -13,7 +13,7 @@ from oddlane.jobs.data import Data
 
 
 def _parsed_by(parse: Callable[[str], object]) -> AfterValidator:
-    # Every stored probe holds a project, and parsing is the dear part of reading one.
+    # Cached: every stored probe holds a project, and parsing is the expensive part of reading one.
     @functools.lru_cache(maxsize=256)
     def check(text: str) -> str:
         parse(text)
@@ -57,7 +57,7 @@ class PinFile(Data):
 class Pin(Data):
     project: str
     files: tuple[PinFile, ...]
-    """Every spelling that the pin has had, the newest first."""
+    """Every file that has held the pin, the newest first."""
     beside: bool = False
     """The pinned project is a package that is installed beside this one, and not built into it."""
     version_file: str | None = None
@@ -107,14 +107,14 @@ class Project(Data):
     pins: tuple[Pin, ...] = ()
 
     kernels: bool = False
-    """Its subjects need torch and Triton, and a control kernel runs before any verdict."""
+    """Its tests need torch and Triton, and a control kernel runs before any verdict."""
 
     @property
     def can_overlay(self) -> bool:
         return bool(self.python_tree and self.module and not self.build)
 
     def __hash__(self) -> int:
-        """Every variant holds a project, and a search looks variants up all the time."""
+        """Hashes only the name, for speed: every variant holds a project, and a search hashes many."""
         return hash(self.name)
 
     def __str__(self) -> str:

@@ -10,7 +10,7 @@ from oddlane.jobs.projects import TORCH, Project
 def default_target(
     test: Test, project: Project | None, catalogue: Catalogue, can_run: Callable[[str], bool]
 ) -> str:
-    """`cuda` if it can run. Else a case's first target that can, `inductor` for PyTorch, or `interpreter`."""
+    """Prefers `cuda`. Else a case's first target that can run, `inductor` for PyTorch, or `interpreter`."""
     names: Sequence[str] = ("cuda", "interpreter")
     if isinstance(test, CaseTest):
         names = sorted(catalogue.targets_of(catalogue.case(test.case)), key=lambda name: name != "cuda")

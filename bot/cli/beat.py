@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 @app.command()
 def beat(context: typer.Context, config: Config = None) -> None:
-    """Keep the schedule, until SIGTERM or Ctrl-C. A second beat doubles nothing."""
+    """Start the periodic tasks on time, until SIGTERM or Ctrl-C. With two beats, nothing runs twice."""
     settings = settings_for(context, config)
     with closing(open_broker(settings)) as broker, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -57,7 +57,7 @@ def cache(
 
 
 def _goal(to: str | None, limit: int, *, everything: bool, failures: bool) -> int | None:
-    """The size to prune to. `--failures` alone asks for nothing else to go."""
+    """Returns the size to prune to. None for `--failures` alone, which removes nothing else."""
     if to is None:
         return 0 if everything else None if failures else limit
     if everything:

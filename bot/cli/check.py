@@ -102,7 +102,7 @@ def check(
             packages = provider.base(python).packages | {each.project.name: each.version for each in wheels}
             target = choose_target(target, packages)
             environment = provider.provide(Variant(sources=wheels, python=python), target)
-        # Also where a shell's background job has SIGINT ignored.
+        # Set explicitly, since a shell starts a background job with SIGINT ignored.
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, _interrupt_once)
         result = run_check(
@@ -132,7 +132,7 @@ def check(
 
 
 def _interrupt_once(*_: object) -> None:
-    """CI sends SIGTERM soon after SIGINT, and that must not cut the report short."""
+    """Raises KeyboardInterrupt once. CI sends SIGTERM soon after SIGINT, which would cut the report short."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
     raise KeyboardInterrupt

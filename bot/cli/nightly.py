@@ -40,7 +40,7 @@ def nightly(
         if not projects(bot):
             raise UsageError(report.NOTHING_TO_RUN)
         callbacks = hooks(settings, database)
-        # It sends its own regressions, and leaves comments and pull requests to a server.
+        # This command posts only its regressions. Comments and pull requests are left to a server.
         callbacks = replace(
             callbacks,
             periodic_tasks=[task for task in callbacks.periodic_tasks if task.name == "outbox"],

@@ -37,7 +37,7 @@ def subcommand() -> typer.Typer:
 
 
 def settings_for(context: typer.Context, config: Path | None) -> Settings:
-    """`--config` may come before the subcommand or after it."""
+    """Loads the settings. `--config` may come before the subcommand or after it."""
     return load(config or (Path(context.obj) if context.obj else None))
 
 

@@ -1,6 +1,5 @@
 """Progress on standard error: a bar at a terminal, plain lines in a log."""
 
-from types import TracebackType
 from typing import Self
 
 from rich.console import Console
@@ -27,14 +26,12 @@ class Display:
         self._bar.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         if self.console.is_terminal:
             self._bar.stop()
 
     def doing(self, work: str) -> None:
-        """What is under way, until the next call."""
+        """Shows what is under way, until the next call."""
         self._bar.update(self._task, description=work)
         if not self.console.is_terminal:
             self.console.print(work)
@@ -50,5 +47,5 @@ class Display:
             self._bar.start()
 
     def say(self, line: str, style: str | None = None) -> None:
-        """A line that stays."""
+        """Prints a line above the bar."""
         self.console.print(line, style=style)

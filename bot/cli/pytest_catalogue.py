@@ -45,7 +45,7 @@ class CataloguePlugin:
     def pytest_collect_file(
         self, file_path: Path, parent: pytest.Collector
     ) -> Generator[None, Collected, Collected]:
-        """In place of pytest's own collector, which would import the file."""
+        """Collects a case's file instead of pytest's own collector, which would import it."""
         others = yield
         if case_id := self._ids.get(file_path.resolve()):
             return [CaseFile.from_parent(parent, path=file_path, plugin=self, case_id=case_id)]
@@ -53,9 +53,9 @@ class CataloguePlugin:
 
     def observe(self, case: Case, target: str) -> Run:
         if target not in self._environments:
-            work = [(case, target)]
+            selection = [(case, target)]
             self._environments[target] = environment_for(
-                self._executor.provider, self.catalogue, work, (), self._python
+                self._executor.provider, self.catalogue, selection, (), self._python
             )
         environment = self._environments[target]
         if missing := self._executor.availability(environment, target).missing:
@@ -90,16 +90,16 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         try:
-            seen = self.plugin.observe(self.case, self.target)
+            run = self.plugin.observe(self.case, self.target)
         except OddlaneError as error:
-            seen = Run(outcome="error", detail=str(error))
-        if seen.outcome == "unsupported":
-            pytest.skip(seen.detail)
-        if seen.outcome == "fail" and self.case.kind == "habit":
-            pytest.xfail(f"a habit drifted: {seen.detail}")
-        if seen.outcome != "pass":
-            self.add_report_section("call", "output", seen.output)
-            pytest.fail(seen.detail, pytrace=False)
+            run = Run(outcome="error", detail=str(error))
+        if run.outcome == "unsupported":
+            pytest.skip(run.detail)
+        if run.outcome == "fail" and self.case.kind == "habit":
+            pytest.xfail(f"a habit drifted: {run.detail}")
+        if run.outcome != "pass":
+            self.add_report_section("call", "output", run.output)
+            pytest.fail(run.detail, pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

@@ -21,7 +21,7 @@ from oddlane.bot.reports.check.sarif import sarif
 from oddlane.jobs.check.baseline import read_baseline
 from oddlane.jobs.check.kinds import kinds_looked_for, kinds_named
 from oddlane.jobs.check.program import check_folder, check_variables
-from oddlane.jobs.check.records import Tally
+from oddlane.jobs.check.records import RecordReader
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.environment import Environment
@@ -32,7 +32,7 @@ from oddlane.repro.instrumentation.records import Records
 
 class CheckPlugin:
     def __init__(self, config: pytest.Config, options: Any) -> None:
-        """Made before any conftest.py is imported, since Triton must learn first whether to interpret."""
+        """Starts the check before any conftest.py is imported, since Triton reads TRITON_INTERPRET early."""
         self._folder = config.invocation_params.dir
         self._sarif = options.oddlane_sarif and self._folder / options.oddlane_sarif
         stack = ExitStack()
@@ -45,16 +45,16 @@ class CheckPlugin:
             records = Records.from_variables() or _start(options, environment, stack)
         except OddlaneError as error:
             raise pytest.UsageError(str(error)) from None
-        self._tally = Tally(records, environment, roots=[self._folder.resolve()])
+        self._reader = RecordReader(records, environment, roots=[self._folder.resolve()])
         self._result: CheckResult | None = None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        """Outermost, so that `xfail` excuses no finding."""
+        """Fails a test that has a new finding. It is the outermost hook, so that `xfail` can't hide one."""
         report = yield
         own = {
             (each.kind, each.file, each.line): each
-            for each in self._tally.read_on()
+            for each in self._reader.read_new()
             if item.nodeid in each.tests and not each.silence
         }
         if new := CheckResult(findings=tuple(own.values())).since(self._baseline).findings:
@@ -69,9 +69,9 @@ class CheckPlugin:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(session.config, "workerinput") or session.config.option.collectonly:
             return
-        self._tally.read_on(to_the_end=True)
+        self._reader.read_new(to_the_end=True)
         stopped = {"interrupted": session.exitstatus == pytest.ExitCode.INTERRUPTED}
-        self._result = self._tally.result().model_copy(update=stopped).since(self._baseline)
+        self._result = self._reader.result().model_copy(update=stopped).since(self._baseline)
         if self._sarif:
             self._sarif.write_text(json.dumps(sarif(self._result), indent=2) + "\n", encoding="utf-8")
         # A finding outside any test, or a run in which nothing was judged, must not pass either.

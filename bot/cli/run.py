@@ -72,11 +72,11 @@ def run(
     settings = settings_for(context, config)
     catalogue = settings.file.catalogue.catalogue()
     select, targets = select or [], [catalogue.target_name(name) for name in target or ()]
-    work = plan(catalogue, select, targets)
+    selection = plan(catalogue, select, targets)
     known = read_baseline(baseline) if baseline else None
     if twins and (baseline or save_baseline or export):
         raise UsageError("--twins tests the cases, not a build, so it goes with no baseline and no export.")
-    _make_way_for(junit, save_baseline)
+    _make_parent_folders(junit, save_baseline)
 
     with (
         Display() as display,
@@ -95,8 +95,8 @@ def run(
         columns = []
         for wheels in combinations(named):
             names = tuple(f"{wheel.project.name}=={wheel.version}" for wheel in wheels)
-            environment = environment_for(provider, catalogue, work, wheels, python)
-            display.doing(words.starting(len({case.id for case, _ in work}), names))
+            environment = environment_for(provider, catalogue, selection, wheels, python)
+            display.doing(words.starting(len({case.id for case, _ in selection}), names))
             report = run_catalogue(
                 executor, environment, select, targets, jobs=jobs, twins=twins, progress=progress
             )
@@ -118,8 +118,8 @@ def run(
     raise typer.Exit(_status(columns, news, targets, twins))
 
 
-def _make_way_for(*files: Path | None) -> None:
-    """Before the run, so that a slip in a path doesn't cost it."""
+def _make_parent_folders(*files: Path | None) -> None:
+    """Prepares the output paths before the run, which a typo in one would waste."""
     for file in filter(None, files):
         if file.is_dir():
             raise UsageError(f"{file} is a folder: name a file to write.")
@@ -150,7 +150,7 @@ def _status(
         failed = any(result.outcome == "fail" if twins else result.is_broken_promise for result in results)
     if failed:
         return 1
-    # A gate must not open because a target that used to answer no longer gets past its control.
+    # CI must not pass just because a target that used to work now fails its control kernel.
     needed = [*targets, *(each.after.target for each in differences if each.direction == "lost")]
     errors = any(result.outcome == "error" for result in results)
     return EXIT_UNABLE if errors or all(_is_incomplete(column.report, needed) for column in columns) else 0

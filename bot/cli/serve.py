@@ -20,7 +20,7 @@ from oddlane.bot.web.app import create_app, listen
 from oddlane.jobs.store.database import Database
 
 STOP_SECONDS = 10
-# A delivery gives up the interpreter a dozen times, and by default a busy thread then keeps it for 5 ms.
+# A webhook request releases the GIL a dozen times, and by default a busy thread then keeps it for 5 ms.
 THREAD_TURN_SECONDS = 0.001
 
 app = subcommand()
@@ -39,10 +39,10 @@ def serve(
     start_logging(settings)
     sys.setswitchinterval(THREAD_TURN_SECONDS)
     bot = Bot(settings, Database(settings.database_url))
-    flows = hooks(settings, bot.database)
+    callbacks = hooks(settings, bot.database)
     polling.begin(bot.database, bot.repositories.values())
-    with listen(host, port) as listener, service(settings, bot.database, flows) as running:
-        _warn_of_gaps(bot)
+    with listen(host, port) as listener, service(settings, bot.database, callbacks) as running:
+        _warn_of_missing_settings(bot)
         log.info("Listening on http://%s:%d", *listener.getsockname()[:2])
         options = uvicorn.Config(
             create_app(bot, running.wake),
@@ -58,7 +58,7 @@ def serve(
         server.run([listener])
 
 
-def _warn_of_gaps(bot: Bot) -> None:
+def _warn_of_missing_settings(bot: Bot) -> None:
     variables = bot.settings.variables
     if not bot.repositories:
         log.warning("No project in the settings has a `repository`, so no comment will be answered.")

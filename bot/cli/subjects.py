@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oddlane.bot.scripts.files import REPORT_SUFFIXES, holds_only_tests, script_in
 from oddlane.jobs.catalogue.catalogue import Catalogue
-from oddlane.jobs.check.kinds import ONLY_WHEN_LARGE, aim_named, kinds_named
+from oddlane.jobs.check.kinds import ONLY_WHEN_LARGE, finding_named, kinds_named
 from oddlane.jobs.check.subject import python_arguments
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.model import (
@@ -20,7 +20,7 @@ from oddlane.jobs.model import (
 
 
 def subject_named(typed: str | None, rest: Sequence[str], catalogue: Catalogue, *, in_checkout: bool) -> Test:
-    """`rest` is what followed `--`: a command, or a script's arguments."""
+    """Turns a SUBJECT into a test. `rest` is what followed `--`: a command, or a script's arguments."""
     if typed is None:
         if not rest:
             raise UsageError("Name a case, a script or a pytest node id, or give a command after `--`.")
@@ -45,10 +45,10 @@ def checked(
             argv = python_arguments(test.argv)
         case _:
             raise UsageError("--check takes a script or a pytest node id, not a case.")
-    aim = None if finding is None else aim_named(finding)
-    large = large or bool(aim and aim.startswith(f"{ONLY_WHEN_LARGE}:"))
+    wanted = None if finding is None else finding_named(finding)
+    large = large or bool(wanted and wanted.startswith(f"{ONLY_WHEN_LARGE}:"))
     source = script_in(Path(argv[0])) if argv else None
-    return CheckTest(argv=argv, source=source, only=kinds_named(only), large=large, finding=aim)
+    return CheckTest(argv=argv, source=source, only=kinds_named(only), large=large, finding=wanted)
 
 
 def _named(typed: str, catalogue: Catalogue, in_checkout: bool) -> Test:

@@ -50,7 +50,7 @@ class TerminalWatcher:
             self._request.bad.revision,
         ):
             size = self._commits_between_the_ends()
-        # A lead is built first. If it is wrong, the longer search is announced too.
+        # The likeliest commit is built first. If it is not the culprit, the longer search is announced too.
         if size <= self._announced.get(project.name, 0):
             return True
         self._announced[project.name] = size
@@ -60,7 +60,7 @@ class TerminalWatcher:
         return self._display.confirm("Build them?") if self._ask and long else True
 
     def recorded(self, probed: Probed) -> None:
-        """Moves the bar. Where there is none, as in a log, a line stands for each step of it."""
+        """Advances the progress bar. In a log, it prints a line for each step instead."""
         probe = probed[0]
         if probe.place is None:
             return

@@ -37,7 +37,7 @@ def worker(
         start_logging(settings)
         scheduler = None
         if CONTROL in names:
-            # Imported here, so that a worker carries no GitHub client.
+            # Imported here, so that a worker that only runs tests loads no GitHub client.
             from oddlane.bot.handlers.hooks import hooks
 
             database = Database(settings.database_url)

@@ -1,4 +1,4 @@
-"""What works on this machine, and how to fix the rest.
+"""`oddlane doctor`: checks what works on this machine, and says how to fix the rest.
 
 A `Check` tries one thing the way that oddlane itself would, and changes nothing: it installs no package,
 clones no history, upgrades no database and posts nothing. A failure is `broken` if the settings rely on the
@@ -14,17 +14,17 @@ from oddlane.bot.reports import doctor as wording
 from oddlane.bot.reports.doctor import Diagnosis
 from oddlane.bot.settings.model import Settings
 
-PATIENCE_SECONDS = 45
+TIMEOUT_SECONDS = 45
 
 
 def examine(settings: Settings) -> list[Diagnosis]:
     checks = [check for part in (machine, sources, services, github) for check in part.checks(settings)]
-    deadline, found = time.monotonic() + PATIENCE_SECONDS, []
+    deadline, found = time.monotonic() + TIMEOUT_SECONDS, []
     # Unlike an executor's, this pool's threads don't hold up the exit when a host never answers.
     with ThreadPool(len(checks)) as pool:
         for check, pending in [(check, pool.apply_async(check.diagnose)) for check in checks]:
             try:
                 found.append(pending.get(max(0, deadline - time.monotonic())))
             except OutOfTimeError:
-                found.append(check.failed(wording.NO_ANSWER.format(PATIENCE_SECONDS)))
+                found.append(check.failed(wording.NO_ANSWER.format(TIMEOUT_SECONDS)))
     return found

@@ -1,4 +1,4 @@
-"""One thing to try, and what came of it."""
+"""One check of `oddlane doctor`, and helpers that several checks share."""
 
 import tempfile
 from collections.abc import Callable
@@ -10,19 +10,19 @@ from oddlane.bot.settings.model import Settings
 from oddlane.jobs.errors import OddlaneError, UnableError
 
 
-class TroubleError(OddlaneError):
-    """For a failure that has a remedy of its own."""
+class FixableError(OddlaneError):
+    """A failure with its own fix, instead of the check's usual one."""
 
-    def __init__(self, detail: str, mend: str) -> None:
+    def __init__(self, detail: str, fix: str) -> None:
         super().__init__(detail)
-        self.mend = mend
+        self.fix = fix
 
 
 @dataclass(frozen=True)
 class Check:
     name: str
     attempt: Callable[[], str]
-    """Says what it found, or raises."""
+    """Returns a description of what it found, or raises."""
     needed: bool
     about: str = ""
     """The project, the repository or the tool."""
@@ -30,23 +30,23 @@ class Check:
     def diagnose(self) -> Diagnosis:
         try:
             return Diagnosis(check=self.name, about=self.about, state="ok", detail=self.attempt())
-        except TroubleError as error:
-            return self.failed(str(error), error.mend)
+        except FixableError as error:
+            return self.failed(str(error), error.fix)
         except (OddlaneError, OSError) as error:
             return self.failed(str(error))
 
-    def failed(self, detail: str, mend: str = "") -> Diagnosis:
+    def failed(self, detail: str, fix: str = "") -> Diagnosis:
         return Diagnosis(
             check=self.name,
             about=self.about,
             state="broken" if self.needed else "warning",
             detail=detail,
-            mend=mend or FIXES[self.name],
+            mend=fix or FIXES[self.name],
         )
 
 
 def writable_part(folder: Path) -> Path:
-    """As much of the folder as exists. Raises unless the rest could be made there."""
+    """Returns the folder, or its nearest parent that exists. Raises unless that can be written."""
     nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     try:
         tempfile.TemporaryFile(dir=nearest).close()
@@ -56,7 +56,7 @@ def writable_part(folder: Path) -> Path:
 
 
 def runs_the_bot(settings: Settings) -> bool:
-    """The command line alone needs no sandbox and no credentials."""
+    """Whether the settings are for a bot. The command line alone needs no sandbox and no credentials."""
     file = settings.file
     answers = any(table.repository or table.watch for table in file.projects.values())
     return bool(answers or file.nightly.cron or file.bot.findings_repository or settings.variables.broker_url)

@@ -1,4 +1,4 @@
-"""The settings, and what is on this machine: room, Pythons, a GPU, the sandbox and tools."""
+"""Checks the settings, and this machine's disk space, Pythons, GPU, sandbox and tools."""
 
 import shutil
 import subprocess
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from oddlane.bot.doctor.check import Check, TroubleError, runs_the_bot, writable_part
+from oddlane.bot.doctor.check import Check, FixableError, runs_the_bot, writable_part
 from oddlane.bot.handlers.bot import check_settings
 from oddlane.bot.reports import doctor as wording
 from oddlane.bot.service import sandbox_policy
@@ -39,14 +39,14 @@ def checks(settings: Settings) -> Iterator[Check]:
         if table.python:
             yield Check("python", partial(_python, table.python), needed=True, about=name)
     yield Check("gpu", _gpu, needed="cuda" in targets)
-    # A fleet's server and control workers, which alone have the database, run no foreign code.
+    # A fleet's server and control workers, which alone have the database, run no code under test.
     only_controls = variables.broker_url and variables.database_url
     yield Check("sandbox", partial(_sandbox, settings), needed=runs_the_bot(settings) and not only_controls)
     yield from _tools(settings, targets)
 
 
 def _named_targets(settings: Settings) -> set[str]:
-    """Each as the built-in one that it is like. One with a tool of its own is checked by that."""
+    """Returns the built-in targets that the projects rely on. One with its own `tool` is checked by that."""
     named = {target.strip().lower() for table in settings.file.projects.values() for target in table.targets}
     known = settings.file.catalogue.catalogue().all_targets
     return {spec.like for name, spec in known.items() if name.lower() in named and not spec.tool}
@@ -76,7 +76,7 @@ def _gpu() -> str:
 
 def _sandbox(settings: Settings) -> str:
     if not shutil.which("bwrap"):
-        raise TroubleError(wording.NOT_FOUND.format("bwrap"), wording.TOOL_FIXES["bwrap"])
+        raise FixableError(wording.NOT_FOUND.format("bwrap"), wording.TOOL_FIXES["bwrap"])
     with Sandbox(sandbox_policy(settings)) as sandbox:
         sandbox.verify()
     return wording.SANDBOX_WORKS
@@ -88,17 +88,17 @@ def _tools(settings: Settings, targets: set[str]) -> Iterator[Check]:
     needed = {*given, *(tool for target, tool in TOOL_OF_TARGET.items() if target in targets)}
     needed |= {"git"} if settings.file.projects else set()
     for name, programs in (TOOLS | {name: [program] for name, program in given.items()}).items():
-        mend = wording.FIXES["tool"] if name in given else wording.TOOL_FIXES[name]
-        yield Check("tool", partial(_tool, programs, mend), needed=name in needed, about=name)
+        fix = wording.FIXES["tool"] if name in given else wording.TOOL_FIXES[name]
+        yield Check("tool", partial(_tool, programs, fix), needed=name in needed, about=name)
 
 
-def _tool(programs: Sequence[str], mend: str) -> str:
+def _tool(programs: Sequence[str], fix: str) -> str:
     program = next(filter(None, map(shutil.which, programs)), None)
     if program is None:
-        raise TroubleError(wording.NOT_FOUND.format(programs[0]), mend)
+        raise FixableError(wording.NOT_FOUND.format(programs[0]), fix)
     ran = subprocess.run(
         [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
     )
     if ran.returncode:
-        raise TroubleError(wording.DOES_NOT_RUN.format(program, ran.stderr.strip()), mend)
+        raise FixableError(wording.DOES_NOT_RUN.format(program, ran.stderr.strip()), fix)
     return wording.tool(program, ran.stdout)

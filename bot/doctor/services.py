@@ -1,4 +1,4 @@
-"""What a bot's machines share: the database, Redis and the artefact store."""
+"""Checks what a bot's machines share: the database, Redis and the artefact store."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import make_url
 
-from oddlane.bot.doctor.check import Check, TroubleError, writable_part
+from oddlane.bot.doctor.check import Check, FixableError, writable_part
 from oddlane.bot.reports import doctor as wording
 from oddlane.bot.service import open_broker
 from oddlane.bot.settings.model import Settings
@@ -34,7 +34,7 @@ def _database(url: str) -> str:
         stored = MigrationContext.configure(session.connection()).get_current_revision()
     newest, *older = (script.revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions())
     if stored not in (newest, *older, None):
-        raise TroubleError(wording.NEWER_FORMAT.format(stored, newest), wording.UPGRADE)
+        raise FixableError(wording.NEWER_FORMAT.format(stored, newest), wording.UPGRADE)
     return wording.database(str(database.engine.url), stored, newest)
 
 

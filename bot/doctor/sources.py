@@ -1,4 +1,4 @@
-"""Where revisions come from: each configured project's git history, and its package indexes."""
+"""Checks each configured project's git history and package indexes."""
 
 import tempfile
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def _history(clone: str) -> str:
 def _index(settings: Settings, project: Project, url: str | None, *, feed: bool = False) -> str:
     assert project.package
     python = settings.python_for(project)
-    # An empty cache, since a listing that was kept would hide an index that is down.
+    # An empty cache, since a cached listing would hide an index that is down.
     with tempfile.TemporaryDirectory() as cache:
         index = Index(Path(cache), base.inspect(python).minor_version if python else None)
         offered = index.wheels(project.package, url) if feed and url else index.versions(project.package, url)

@@ -1,4 +1,4 @@
-"""Other people's text, made inert for GitHub's Markdown: it can't mention, link, or become markup.
+"""Escapes other people's text for GitHub's Markdown, so that it can't mention, link, or become markup.
 
 GitHub finds mentions and references after it has undone escapes, but never inside code. So such text always
 goes into a code span or a fenced block.
@@ -33,13 +33,13 @@ def block(text: str, language: str = "text", most: int = 4000) -> str:
 
 
 def prose(text: str, most: int = 1000) -> str:
-    """One of our own sentences that has other text inside it, such as an error's message."""
+    """Escapes a sentence of ours that contains other text, by putting each unusual word in a code span."""
     words = re.findall(r"`([^`]+)`([.,:;]?)(?!\S)|(\S+)", shorten(" ".join(printable(text).split()), most))
     return " ".join(_word(word) if word else code(quoted) + stop for quoted, stop, word in words)
 
 
 def folded(summary: str, body: str) -> str:
-    """`summary` is our own text; `body` is Markdown."""
+    """Makes a collapsed section. `summary` must be our own text, and `body` is Markdown."""
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
@@ -51,7 +51,7 @@ def _word(word: str) -> str:
 
 
 def _harmless(text: str) -> str:
-    """Our own marker is looked for in the raw text, where code protects nothing."""
+    """Removes control characters, and breaks up `<!--`: the bot's marker is matched even inside code."""
     return printable(text).replace("<!--", f"<!{ZERO_WIDTH_SPACE}--")
 
 

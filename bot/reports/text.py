@@ -10,7 +10,7 @@ CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202
 
 
 def printable(text: str) -> str:
-    """Without terminal escapes, control characters or marks that turn the text's direction."""
+    """Removes terminal escapes, control characters, and marks that reverse the text's direction."""
     return CONTROLS.sub("", text)
 
 

@@ -26,7 +26,7 @@ class Case(Data):
     summary: str
     source: str
     twin: Edits | dict[str, Edits] = Field(default_factory=dict)
-    """Text to replace, so as to put the fault in on purpose. One set of edits, or one for each target."""
+    """Replacements that put the fault in on purpose: one set, or one set for each target."""
 
     @property
     def family(self) -> str:
@@ -37,7 +37,7 @@ class Case(Data):
         return digest(self.text)
 
     def twin_text(self, *target_names: str) -> str:
-        """The wrong twin's source, by the edits for the first of these targets that has some."""
+        """Returns the source with TWIN's edits applied, using the first of these targets that has edits."""
         chosen = next((self.twin[name] for name in target_names if name in self.twin), self.twin)
         if not (isinstance(chosen, dict) and chosen and all(isinstance(new, str) for new in chosen.values())):
             raise UsageError(f"{self.path} has no TWIN for {target_names[0]}.")
@@ -100,7 +100,7 @@ def declarations(tree: ast.Module) -> dict[str, ast.Assign]:
 
 
 def _without_prose(text: str) -> str:
-    """The docstring and TWIN quote the code. They become empty lines, so that line numbers hold."""
+    """Blanks the docstring and TWIN, which quote the code. Line numbers stay the same."""
     tree = ast.parse(text)
     lines = text.split("\n")
     for node in (tree.body[0], declarations(tree)["TWIN"]):

@@ -1,4 +1,4 @@
-"""The built-in cases and targets together with the user's own, and choosing among them."""
+"""Lists the built-in and the user's cases and targets, and selects among them."""
 
 import fnmatch
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ BUILT_IN_CASES = Path(repro.__file__).resolve().with_name("cases")
 
 
 class TargetSpec(Data):
-    """A target as a variation on a built-in one, whose cases it runs."""
+    """A target that is based on a built-in one, and runs the same cases."""
 
     like: str
     device: str | None = None
@@ -53,7 +53,7 @@ class Catalogue(Data):
         return one_of(typed, self.all_targets, "target")
 
     def targets_of(self, case: Case) -> tuple[str, ...]:
-        """Those that it names, in its order, and then the user's targets that are like one of them."""
+        """Returns the targets that the case names, then the user's targets that are `like` one of them."""
         try:
             named = [self.target_name(name) for name in case.targets]
         except UsageError as error:
@@ -73,7 +73,7 @@ class Catalogue(Data):
         return read_case(normalized(typed), files[normalized(typed)])
 
     def select(self, patterns: Sequence[str] = ()) -> list[Case]:
-        """Each pattern is a case, a family or a glob. None at all means every case."""
+        """Returns the cases that match an id, a family or a glob. With no pattern, it returns all."""
         files = self.files()
         chosen = set() if patterns else set(files)
         for pattern in patterns:
@@ -85,7 +85,7 @@ class Catalogue(Data):
         return [read_case(case_id, files[case_id]) for case_id in sorted(chosen)]
 
     def files(self) -> dict[str, Path]:
-        """Each case's file by its id. A file straight in a folder takes the folder's name as its family."""
+        """Maps each case's id to its file. The family is the name of the file's folder."""
         files: dict[str, Path] = {}
         for folder in (BUILT_IN_CASES, *self.folders):
             if not folder.is_dir():

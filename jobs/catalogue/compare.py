@@ -1,4 +1,4 @@
-"""What changed between two runs. Upstream has faults today, and only a change is news."""
+"""Compares two runs of the catalogue. Upstream has known faults, so only a change is worth reporting."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from oddlane.jobs.catalogue.report import CaseResult, Report
 from oddlane.jobs.data import Data
 
 Direction = Literal["regressed", "drifted", "fixed", "rose", "lost"]
-"""`drifted`: a habit ended or changed its answer. `rose`: a figure did. `lost`: it is unsupported now."""
+"""`drifted`: a habit failed or its value changed. `rose`: a figure rose. `lost`: it became unsupported."""
 
 Caveat = Literal["new case", "edited case", "other hardware", "no earlier answer"]
 
@@ -16,7 +16,7 @@ class Difference(Data):
     before: CaseResult | None
     after: CaseResult
     caveat: Caveat | None = None
-    """Why the build may not be the cause. With one, there is nothing to bisect and nobody to blame."""
+    """Why the revision may not be the cause. A difference with a caveat is not bisected."""
 
     @property
     def risen(self) -> dict[str, tuple[float, float]]:
@@ -29,7 +29,7 @@ class Difference(Data):
 
 
 def compare(before: Report, after: Report) -> tuple[Difference, ...]:
-    """Only for the cases in `after`, so a run of a few can be held against a baseline of all."""
+    """Lists the differences for the cases in `after`, so a partial run can be compared with a full one."""
     earlier = {result.key: result for result in before.results}
     differences = []
     for result in after.results:
@@ -46,7 +46,7 @@ def _direction(old: CaseResult | None, new: CaseResult) -> Direction | None:
         return "regressed" if new.kind == "promise" else "drifted"
     if old is None or was not in ("pass", "fail") or new.outcome == "error":
         return None
-    if new.outcome == "unsupported" or _never_met(old, new):
+    if new.outcome == "unsupported" or _failures_untried(old, new):
         return "lost"
     if (was, new.outcome) == ("fail", "pass"):
         return "fixed"
@@ -67,13 +67,13 @@ def _caveat(old: CaseResult | None, new: CaseResult, same_hardware: bool) -> Cav
     return "no earlier answer" if never_tried or old.outcome not in ("pass", "fail") else None
 
 
-def _never_met(failed: CaseResult, other: CaseResult) -> bool:
-    """A pass says nothing of a failure if all the parameters that failed went untried."""
+def _failures_untried(failed: CaseResult, other: CaseResult) -> bool:
+    """Whether `other` ran none of the subtests that failed, so that its pass proves no fix."""
     return bool(failed.failing) and set(failed.failing) <= set(other.untried)
 
 
 def _newly_failing(old: CaseResult | None, new: CaseResult) -> tuple[str, ...]:
-    # An edit may rename the parameters, and a failure with no label stopped the case before it got to them.
+    # An edit may rename the subtests, and a failure with no label stopped the case before any of them ran.
     if old is None or old.outcome != "fail" or old.case_hash != new.case_hash or "" in old.failing:
         return ()
     return tuple(label for label in new.failing if label not in old.failing)

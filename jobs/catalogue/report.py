@@ -1,4 +1,4 @@
-"""What one run of the catalogue showed. This is what is stored, sent between machines and compared."""
+"""The results of one run of the catalogue, as they are stored, sent between machines and compared."""
 
 from collections.abc import Collection
 
@@ -12,14 +12,14 @@ HARDWARE = ("device", "driver", "cpu")
 
 
 class Call(Data):
-    """Enough to call a case's `check` again."""
+    """The back end and the arguments with which a case's `check` was called."""
 
     backend: str
     arguments: str
 
 
 class _Names(Data):
-    """A base of its own, so that these fields come first in JSON."""
+    """A separate base class, so that these fields come first in JSON."""
 
     case: str
     target: str
@@ -65,7 +65,7 @@ class Report(Data):
         return ", ".join(self.environment[key] for key in HARDWARE if key in self.environment)
 
     def could_not_run(self, needed: Collection[str]) -> bool:
-        """The machine failed, one of the needed targets was out of reach, or all targets were."""
+        """Whether the machine failed, a `needed` target was unavailable, or every target was."""
         return (
             any(result.outcome == "error" for result in self.results)
             or any(target in self.unavailable for target in needed)

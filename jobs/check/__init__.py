@@ -1,5 +1,5 @@
-"""`oddlane check` from outside: starts the user's program instrumented, and gathers what was seen.
+"""Runs `oddlane check`: starts the user's program with instrumentation, and collects its findings.
 
 The instrumentation is in `repro/instrumentation`. Each process of the program appends records to a folder as
-it goes, so a crash loses nothing, and `records` folds them into one `CheckResult`.
+it goes, so a crash loses nothing, and `records` merges them into one `CheckResult`.
 """

@@ -1,4 +1,4 @@
-"""Which findings a check looks for."""
+"""Parses `--only` and `--finding`, which say what a check looks for."""
 
 import re
 from collections.abc import Sequence
@@ -17,8 +17,8 @@ def kinds_named(typed: Sequence[str]) -> tuple[str, ...]:
     return tuple(kind for kind in KINDS if kind in names)
 
 
-def aim_named(typed: str) -> str:
-    """What was given to `--finding`: a fingerprint, `KIND:KERNEL` or a kernel's name."""
+def finding_named(typed: str) -> str:
+    """Parses the value of `--finding`: a fingerprint, `KIND:KERNEL` or a kernel's name."""
     parts = re.fullmatch(r"(?:([\w-]+):)?([^\W\d]\w*)(:[0-9a-fA-F]{12})?", typed.strip())
     if not parts or (parts[3] and not parts[1]):
         raise UsageError(
@@ -29,5 +29,5 @@ def aim_named(typed: str) -> str:
 
 
 def kinds_looked_for(only: Sequence[str], large: bool) -> tuple[str, ...]:
-    """Naming `index-overflow` implies `--large`."""
+    """Returns the kinds to look for. Naming `index-overflow` in `only` implies `--large`."""
     return tuple(only) or tuple(kind for kind in KINDS if large or kind != ONLY_WHEN_LARGE)

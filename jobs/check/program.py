@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from oddlane.jobs.check.kinds import kinds_looked_for
-from oddlane.jobs.check.records import Tally
+from oddlane.jobs.check.records import RecordReader
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.environment import Environment
@@ -26,11 +26,11 @@ NO_LIMITS = Limits()
 POLL_SECONDS = 0.05
 FIRST_PROGRESS_SECONDS, LONGEST_PROGRESS_SECONDS = 10, 60
 
-PROBE_VARIABLES = {
+REMOVED_VARIABLES = {
     # The guarded variant is made from the IR, and takes its line numbers from there.
     "TRITON_STORE_BINARY_ONLY": None,
     "TRITON_DISABLE_LINE_INFO": None,
-    # A test that starts oddlane is not one of the program's.
+    # If a pytest test started oddlane, its name must not be given to the program's findings.
     "PYTEST_CURRENT_TEST": None,
 }
 
@@ -48,9 +48,11 @@ def run_check(
     show_output: int | None = None,
     show_progress: Callable[[CheckResult, str], None] | None = None,
 ) -> CheckResult:
-    """`folder` is where the program starts: an empty one if None. With `show_output` the program has
-    oddlane's own input and standard error, its standard output goes to that descriptor, and Ctrl-C gives
-    the result so far. `show_progress` is then given that result now and then, with what is under way."""
+    """Runs the program under the check, in `folder` or else in an empty one.
+
+    With `show_output`, a file descriptor, the program's standard output goes there, it shares oddlane's input
+    and standard error, and Ctrl-C returns the result so far. `show_progress` then gets that result regularly.
+    """
     interpreted = choose_target(target, environment.packages) == "interpreter"
     kinds = kinds_looked_for(test.only, test.large)
     with check_folder(kinds, interpreted, memory_limit) as (staged, records):
@@ -72,24 +74,24 @@ def run_check(
             limits=limits,
             view=view,
         )
-        tally = Tally(records, environment, roots=(folder, empty))
+        reader = RecordReader(records, environment, roots=(folder, empty))
         if show_output is None:
             ended, interrupted = launcher.run(launch), False
         else:
             with launcher.start(launch, stdin=None, stdout=show_output, stderr=None) as process:
-                interrupted = _follow(process, tally, show_progress)
+                interrupted = _wait_for(process, reader, show_progress)
                 ended = process.wait()
-        tally.read_on(to_the_end=True)
+        reader.read_new(to_the_end=True)
         how = {"program_status": ended.status, "exceeded": ended.exceeded, "seconds": ended.seconds}
         more = {"output": ended.output[-KEPT_OUTPUT:], "interrupted": interrupted}
-        return tally.result().model_copy(update=how | more)
+        return reader.result().model_copy(update=how | more)
 
 
 @contextmanager
 def check_folder(
     kinds: Sequence[str], interpreted: bool, memory_limit: int = DEFAULT_MEMORY_LIMIT
 ) -> Iterator[tuple[Path, Records]]:
-    """Gives the folder to put on the program's path, and where the program is to leave its records."""
+    """Yields the folder to put on the program's path, and where the program is to write its records."""
     with tempfile.TemporaryDirectory(prefix="oddlane-check-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         (scratch / "records").mkdir()
@@ -101,7 +103,7 @@ def check_variables(
 ) -> Mapping[str, str | None]:
     variables = {
         **variables_for(environment, staged, confined=not inherit),
-        **PROBE_VARIABLES,
+        **REMOVED_VARIABLES,
         VARIABLE: json.dumps(dataclasses.asdict(records)),
         "TRITON_INTERPRET": "1" if records.interpreted else None,
     }
@@ -110,16 +112,18 @@ def check_variables(
     return variables
 
 
-def _follow(process: Process, tally: Tally, show: Callable[[CheckResult, str], None] | None) -> bool:
-    """Waits for the program. Tells whether it was interrupted."""
+def _wait_for(
+    process: Process, reader: RecordReader, show: Callable[[CheckResult, str], None] | None
+) -> bool:
+    """Waits for the program, showing progress. Returns whether it was interrupted."""
     pause = FIRST_PROGRESS_SECONDS
     due = time.monotonic() + pause
     try:
         while process.running:
             time.sleep(POLL_SECONDS)
             if show and time.monotonic() > due:
-                tally.read_on()
-                show(tally.result(), tally.doing)
+                reader.read_new()
+                show(reader.result(), reader.doing)
                 pause = min(2 * pause, LONGEST_PROGRESS_SECONDS)
                 due = time.monotonic() + pause
     except KeyboardInterrupt:

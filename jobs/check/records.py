@@ -1,4 +1,4 @@
-"""Folds the records of all the program's processes into one result, with each finding once."""
+"""Merges the records of all the program's processes into one result, with each finding once."""
 
 import filecmp
 import glob
@@ -16,8 +16,8 @@ MOST_TESTS = 100
 LONGEST_RECORD = 2**20
 
 
-class Tally:
-    """It can be read while the program runs. Files inside one of the `roots` are named relative to it."""
+class RecordReader:
+    """Reads records while the program runs. Files inside one of the `roots` are named relative to it."""
 
     def __init__(self, records: Records, environment: Environment, roots: Sequence[Path]) -> None:
         self._folder = Path(records.folder)
@@ -32,8 +32,8 @@ class Tally:
         self.problem: str | None = None
         self.doing = ""
 
-    def read_on(self, to_the_end: bool = False) -> list[Finding]:
-        """Takes in the records written since the last call, and gives the findings among them."""
+    def read_new(self, to_the_end: bool = False) -> list[Finding]:
+        """Reads the records written since the last call, and returns the findings among them."""
         found = []
         for line in self._new_lines(to_the_end):
             try:
@@ -64,7 +64,7 @@ class Tally:
         return path.lstat().st_size if path.exists() else 0
 
     def _new_lines(self, to_the_end: bool) -> Iterator[bytes]:
-        # The program can write here, and in the sandbox it is a stranger's: follow no link, and open no pipe.
+        # The program can write here and may be untrusted, so follow no link and open no pipe.
         path = self._folder / RECORDS
         if path.is_file() and not path.is_symlink():
             with path.open("rb") as file:
@@ -120,12 +120,12 @@ class Tally:
 
 
 def _source_in(checkout: Path, installed: Path, layers: Sequence[Path]) -> Path | None:
-    """Tests import a library's installed copy. This is the file of its repository that was copied."""
+    """Finds the file in the checkout that an installed file is a copy of."""
     layer = next((layer for layer in layers if installed.is_relative_to(layer)), None)
     if layer is None or installed == layer:
         return None
-    namesakes = checkout.resolve().rglob(glob.escape(str(installed.relative_to(layer))))
-    same = [path for path in namesakes if installed.is_file() and filecmp.cmp(path, installed, shallow=False)]
+    same_name = checkout.resolve().rglob(glob.escape(str(installed.relative_to(layer))))
+    same = [path for path in same_name if installed.is_file() and filecmp.cmp(path, installed, shallow=False)]
     return min(same, key=lambda path: len(path.parts), default=None)  # A copy under build/ lies deeper.
 
 

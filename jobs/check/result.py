@@ -21,7 +21,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class WrongElement(Data):
-    """What a poison did to the launch."""
+    """How the launch's result changed when suspect lanes were given a poison value."""
 
     poison: str
     effect: Literal["value", "stray-write", "endless-loop"]
@@ -34,18 +34,18 @@ class WrongElement(Data):
 
 
 class StrayElement(Data):
-    """The lowest access that was out of bounds. All three numbers count elements from the argument."""
+    """The lowest out-of-bounds access. `offset`, `first` and `last` count elements from the argument."""
 
     argument: str
     offset: int
     first: int
     last: int
     lanes: int = 0
-    """In the access's block."""
+    """The size of the access's block."""
     bounds: Literal["none", "mask", "boundary_check", "block pointer"] = "none"
-    """What the line has to keep it in bounds. "block pointer" is one without a `boundary_check`."""
+    """What the access uses to stay in bounds. "block pointer" is one without a `boundary_check`."""
     wrapped: bool = False
-    """The offset is that of an element in bounds, cut to 32 bits."""
+    """The offset would be in bounds, had it not wrapped at 32 bits."""
 
 
 class Cell(Data):
@@ -64,7 +64,7 @@ class Race(Data):
     programs: tuple[tuple[int, ...], tuple[int, ...]]
     other: Literal["load", "store", "atomic"]
     element: str
-    """One whose content depends on their order."""
+    """An element whose final value depends on their order."""
     values: tuple[str, str]
 
 
@@ -119,7 +119,7 @@ class Finding(Data):
     """The reason in the line's `# oddlane: ignore` comment. Without a reason the comment doesn't count."""
     tests: tuple[str, ...] = ()
     other_kernels: tuple[str, ...] = ()
-    """Those that share the line, through a helper."""
+    """Other kernels that reach the same line through a helper."""
 
     def as_known(self) -> KnownFinding:
         file = "" if self.generated else self.file  # Inductor's cache is somewhere else on each machine.
@@ -141,15 +141,15 @@ class CheckResult(Data):
     """Further launches, which repeated one that was checked."""
     findings: tuple[Finding, ...] = ()
     known: tuple[Finding, ...] = ()
-    """Those that the baseline has."""
+    """The findings that the baseline has."""
     silenced: tuple[Finding, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     kinds: tuple[str, ...] = KINDS
-    """Those that were looked for."""
+    """The kinds of finding that were looked for."""
     not_looked_for: tuple[str, ...] = ()
     """What the target can't see of those kinds."""
     emulated: tuple[str, ...] = ()
-    """What stood in for a GPU: see `repro.emulation.Observer`."""
+    """The parts of a GPU that were emulated: see `repro.emulation.Observer`."""
     base_incomplete: bool = False
     """The run that gave the known findings could have missed some of the new ones."""
     interrupted: bool = False
@@ -160,7 +160,7 @@ class CheckResult(Data):
     output: str = ""
     """The end of what it printed, unless that was shown as it came."""
     problem: str | None = None
-    """Why the check can't be trusted here: a hook didn't take, or the control kernel went wrong."""
+    """Why the check can't be trusted: a hook could not be installed, or the control kernel went wrong."""
     environment: dict[str, str] = Field(default_factory=dict)
     seconds: float = 0.0
 
@@ -170,7 +170,7 @@ class CheckResult(Data):
 
     @property
     def completed(self) -> bool:
-        """The program ran to a good end, and working instrumentation judged some of its launches."""
+        """Whether the program exited 0, the instrumentation worked, and at least one launch was judged."""
         return self.judged > 0 and self.program_status == 0 and not (self.problem or self.interrupted)
 
     def since(self, baseline: Sequence[KnownFinding]) -> Self:
@@ -187,7 +187,7 @@ class CheckResult(Data):
         return self.model_copy(update={"findings": new, "known": (*self.known, *known)})
 
     def since_run(self, base: "CheckResult") -> Self:
-        """The same, against the check of an earlier revision."""
+        """Moves the findings that the check of an earlier revision also had to `known`."""
         compared = self.since([finding.as_known() for finding in base.findings])
         unseen = {entry.kernel for entry in base.unchecked}
         doubtful = any(not base.completed or finding.kernel in unseen for finding in compared.findings)

@@ -1,4 +1,4 @@
-"""Whether a check runs on the GPU or in the interpreter."""
+"""Chooses whether a check runs on the GPU or in the interpreter."""
 
 import os
 from collections.abc import Mapping
@@ -21,12 +21,12 @@ def known_target(typed: str) -> str:
 
 
 def choose_target(target: str | None, packages: Mapping[str, str]) -> str:
-    """`cuda` or `interpreter`."""
+    """Returns `cuda` or `interpreter`. Raises UnableError if `cuda` is asked for and can't run."""
     target = target and known_target(target)
-    lack = why_no_gpu(packages.get("torch", ""))
+    no_gpu = why_no_gpu(packages.get("torch", ""))
     if target == "cuda":
-        if lack:
-            raise UnableError(f"The cuda target can't run here: {lack}. Try --target interpreter.")
+        if no_gpu:
+            raise UnableError(f"The cuda target can't run here: {no_gpu}. Try --target interpreter.")
         return target
     asked = target == "interpreter" or os.environ.get("TRITON_INTERPRET") == "1"
-    return "interpreter" if asked or lack else "cuda"
+    return "interpreter" if asked or no_gpu else "cuda"

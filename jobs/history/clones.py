@@ -1,4 +1,4 @@
-"""Finds a project's history: a path is read where it lies, and a URL gets a private bare clone."""
+"""Opens a project's git history: a path is read in place, and a URL gets a private bare clone."""
 
 import re
 import threading
@@ -17,7 +17,7 @@ MOST_PACKS, MOST_LOOSE_OBJECTS = 50, 6700
 
 
 def is_url(location: str) -> bool:
-    """git's own rule: a scheme, or a colon before any slash, as in `git@host:path`."""
+    """Applies git's own rule: a URL has a scheme, or a colon before any slash, as in `git@host:path`."""
     return bool(re.match(r"[^/]+:", location))
 
 
@@ -46,15 +46,15 @@ class Clone(Repository):
     def fetch(self, name: str) -> str | None:
         if re.fullmatch(r"[0-9a-f]{40,64}", name) and self.resolve(name):
             return name
-        kept = f"refs/fetched/{digest(name)}"
+        ref = f"refs/fetched/{digest(name)}"
         try:
-            self._fetch(refspecs=[f"+{name}:{kept}"])
+            self._fetch(refspecs=[f"+{name}:{ref}"])
         except UnableError:
             return None
-        return self.resolve(kept)
+        return self.resolve(ref)
 
     def _repack(self) -> None:
-        """Each fetch adds a pack or loose objects. git does nothing until there are many."""
+        """Runs `git gc --auto`, which does nothing until fetches have left many packs or loose objects."""
         settings = {"auto": MOST_LOOSE_OBJECTS, "autoPackLimit": MOST_PACKS, "autoDetach": "false"}
         # A baseline may still name a commit that a force push dropped.
         settings |= {"pruneExpire": "90.days.ago", "cruftPacks": "true"}
@@ -82,10 +82,10 @@ class Repositories:
         self._guard = threading.Lock()
         self._refreshed: set[Path] = set()
         self.failed_fetches: dict[str | None, str] = {}
-        """Why each `clone` could not be fetched, where an earlier copy stood in."""
+        """The error for each `clone` that could not be fetched, where an earlier copy was used instead."""
 
     def open(self, project: Project) -> Repository:
-        """The history as this machine has it. Nothing is fetched."""
+        """Opens the history as this machine has it, without fetching."""
         if project.clone is None:
             raise UnableError(f"The history of {project} is not known: give --repo, or `clone` in its table.")
         if not is_url(project.clone):
@@ -95,7 +95,7 @@ class Repositories:
         return Clone(self._cache.entry("clones", key), project, project.clone, self._doing)
 
     def fresh(self, project: Project) -> Repository:
-        """The history, fetched once. With no route to the host, an earlier clone serves as it is."""
+        """Opens the history, fetching it on first use. If that fails, an earlier clone is used as it is."""
         repository = self.open(project)
         with self._guard:
             if repository.path not in self._refreshed:
@@ -110,7 +110,7 @@ class Repositories:
         return repository
 
     def holding(self, project: Project, commit: str) -> Repository:
-        """The history, fetched only if it lacks the commit."""
+        """Opens the history, fetching only if it lacks the commit."""
         repository = self.open(project)
         if not (repository.resolve(commit) or self.fresh(project).fetch(commit)):
             raise UnableError(f"The history of {project} has no commit {commit}.")

@@ -1,4 +1,4 @@
-"""Chooses the feed for a GPU. PyTorch's has a folder for each CUDA version, and retires them unannounced."""
+"""Chooses the nightly feed for a GPU. PyTorch has one for each CUDA version, and drops them unannounced."""
 
 import ctypes
 import re
@@ -16,7 +16,7 @@ RETIRED_AFTER = timedelta(days=7)
 
 
 def driver_cuda() -> str | None:
-    """The newest CUDA that this machine's driver supports. Asking starts no CUDA context."""
+    """Returns the newest CUDA version that the driver supports. This creates no CUDA context."""
     version = ctypes.c_int()
     try:
         ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
@@ -26,7 +26,7 @@ def driver_cuda() -> str | None:
 
 
 def on_a_gpu(index: Index, project: Project, driver: str | None) -> Project:
-    """The project with its CUDA feed as `nightly_index`. `driver` is the newest CUDA that the GPU can run."""
+    """Returns the project with its CUDA feed as `nightly_index`. `driver` is as from `driver_cuda`."""
     feed = project.cuda_nightly_index
     if feed is None or project.package is None:
         return project
@@ -38,19 +38,19 @@ def on_a_gpu(index: Index, project: Project, driver: str | None) -> Project:
 
 
 def _folder(index: Index, package: str, parent: str, driver: str | None) -> str:
-    """Of the folders that are still filled, the best for the driver. The parent lists all their wheels."""
+    """Picks the driver's best folder among those that still get wheels. `parent` lists all their wheels."""
     limit = tuple(map(int, driver.split("."))) if driver else None
-    filled: dict[tuple[int, int], date] = {}
+    last_upload: dict[tuple[int, int], date] = {}
     for version in sorted(index.wheels(package, parent), key=lambda each: each.dev or 0):
         found, day = re.fullmatch(r"cu([0-9]+)([0-9])", version.local or ""), date_of(str(version))
         if found and day and (limit is None or int(found[1]) <= limit[0]):
-            filled[int(found[1]), int(found[2])] = date.fromisoformat(day)
-    if not filled:
+            last_upload[int(found[1]), int(found[2])] = date.fromisoformat(day)
+    if not last_upload:
         where = without_credentials(parent)
         raise UnableError(
             f"{where} has no wheel of {package} for a driver of CUDA {driver or 'any version'}."
         )
-    live = [cuda for cuda, day in filled.items() if max(filled.values()) - day < RETIRED_AFTER]
-    # A later minor version than the driver's runs too, all but its PTX.
+    live = [cuda for cuda, day in last_upload.items() if max(last_upload.values()) - day < RETIRED_AFTER]
+    # A wheel for a later minor version than the driver's runs too, except for its PTX.
     major, minor = max((cuda for cuda in live if limit and cuda <= limit), default=min(live))
     return f"cu{major}{minor}"

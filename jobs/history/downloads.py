@@ -36,7 +36,7 @@ ERRORS: dict[int, type[UnableError]] = {
 
 
 def links(url: str) -> list[str]:
-    """What a page links to, as absolute URLs with no credentials. A folder links to its files."""
+    """Lists a page's links, as absolute URLs with no credentials. For a folder, it lists the files."""
     if folder := _path(url):
         if not folder.is_dir():
             raise MissingFileError(f"{url} is not a folder.")
@@ -52,7 +52,7 @@ def links(url: str) -> list[str]:
 
 
 def with_credentials_of(page: str, link: str) -> str:
-    """A feed's password goes to its own host only."""
+    """Adds the page's credentials to the link, but only if both are on the same host."""
     source, target = urlsplit(page), urlsplit(link)
     same = (source.scheme, source.netloc.rpartition("@")[2]) == (target.scheme, target.netloc)
     return target._replace(netloc=source.netloc).geturl() if same else link
@@ -85,7 +85,7 @@ def download(url: str, file: IO[bytes]) -> None:
 
 @contextmanager
 def random_access(url: str) -> Iterator[IO[bytes]]:
-    """The file, of which only what is read is downloaded, if its host serves byte ranges."""
+    """Opens a file for seeking. If its host serves byte ranges, only what is read is downloaded."""
     if path := _path(url):
         with _opened(path) as file:
             yield file

@@ -1,4 +1,4 @@
-"""What package indexes offer: releases as the user's own pip sees them, and a feed's wheels."""
+"""Lists what package indexes offer: releases as the user's own pip sees them, and a feed's wheels."""
 
 import functools
 import json
@@ -21,22 +21,22 @@ from oddlane.jobs.history.clones import without_credentials
 
 FRESH_SECONDS = 600
 
-Answer = TypeVar("Answer")
+Value = TypeVar("Value")
 
 
 class Index:
-    """Keeps the last answer, so that cached wheels can be searched with no network."""
+    """Caches each listing on disk, so that cached wheels can be searched with no network."""
 
     def __init__(self, cache_root: Path, python_version: str | None = None) -> None:
         self._folder = cache_root / "listings"
         self.python_version = python_version or f"{sys.version_info.major}.{sys.version_info.minor}"
         self.outages: dict[str | None, str] = {}
-        """Why each index gave no answer when it was last asked, even if a kept listing stood in."""
+        """The error of each index whose last request failed, even if a cached listing was used instead."""
 
     def versions(self, package: str, url: str | None, *, refresh: bool = False) -> list[Version]:
-        """Those with a wheel for this Python, oldest first."""
+        """Lists the versions that have a wheel for this Python, oldest first."""
         try:
-            listed = self._listing(url, (package,), lambda: self._ask_pip(package, url), refresh)
+            listed = self._listing(url, (package,), lambda: self._list_with_pip(package, url), refresh)
         except UnableError:
             # pip can't tell an index that is down from a package that has had no release yet.
             del self.outages[url]
@@ -44,53 +44,53 @@ class Index:
         return sorted(map(Version, listed))
 
     def wheels(self, package: str, url: str) -> dict[Version, str]:
-        """Where a feed has each version for this Python and machine. A dead feed is waited for only once."""
+        """Maps a feed's versions for this Python and machine to URLs. A feed that is down is tried once."""
 
-        def ask() -> dict[str, str]:
+        def fetch() -> dict[str, str]:
             if url in self.outages:
                 raise UnableError(self.outages[url])
-            return self._ask_feed(package, url)
+            return self._list_feed(package, url)
 
-        listed = self._listing(url, (package, "wheels"), ask, refresh=True)
+        listed = self._listing(url, (package, "wheels"), fetch, refresh=True)
         return {
             Version(version): downloads.with_credentials_of(url, link) for version, link in listed.items()
         }
 
-    def kept(self, key: str, ask: Callable[[], Answer], lifetime: Callable[[Answer], float]) -> Answer:
-        """The last answer to a question, until it is `lifetime` seconds old."""
+    def cached(self, key: str, fetch: Callable[[], Value], lifetime: Callable[[Value], float]) -> Value:
+        """Returns the value cached under `key`. Once it is `lifetime` seconds old, `fetch` gets a new one."""
         path = self._folder / f"{key}.json"
         if path.exists():
-            answer: Answer = json.loads(path.read_text())
-            if abs(time.time() - path.stat().st_mtime) < lifetime(answer):
-                return answer
-        answer = ask()
+            value: Value = json.loads(path.read_text())
+            if abs(time.time() - path.stat().st_mtime) < lifetime(value):
+                return value
+        value = fetch()
         self._folder.mkdir(parents=True, exist_ok=True)
         unfinished = path.with_suffix(f".{time.monotonic_ns()}")
-        unfinished.write_text(json.dumps(answer))
+        unfinished.write_text(json.dumps(value))
         unfinished.replace(path)
-        return answer
+        return value
 
     def _listing(
-        self, url: str | None, names: tuple[str, ...], ask: Callable[[], Answer], refresh: bool
-    ) -> Answer:
+        self, url: str | None, names: tuple[str, ...], fetch: Callable[[], Value], refresh: bool
+    ) -> Value:
         key = digest(*names, url or "", self.python_version)
         try:
-            answer = self.kept(key, ask, lambda _: 0 if refresh else FRESH_SECONDS)
+            value = self.cached(key, fetch, lambda _: 0 if refresh else FRESH_SECONDS)
         except UnableError as error:
             self.outages[url] = str(error)
             if not (path := self._folder / f"{key}.json").exists():
                 raise
-            answer = json.loads(path.read_text())
+            value = json.loads(path.read_text())
         else:
             self.outages.pop(url, None)
-        return answer
+        return value
 
-    def _ask_pip(self, package: str, url: str | None) -> list[str]:
+    def _list_with_pip(self, package: str, url: str | None) -> list[str]:
         options = ["--json", "--pre", "--only-binary=:all:", f"--python-version={self.python_version}"]
         options += ["--retries=1", "--no-input", "--no-cache-dir", "--disable-pip-version-check"]
         options += [f"--index-url={url}"] if url else []
         command = [sys.executable, "-m", "pip", "index", "versions", *options, "--", package]
-        # A named index answers alone. pip takes a space for an empty list, and nothing for no setting.
+        # Use only the named index. pip reads a space as an empty list, but an empty string as unset.
         alone = dict.fromkeys(("PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL"), " ") if url else {}
         ended = subprocess.run(command, capture_output=True, text=True, env=os.environ | alone)
         if ended.returncode:
@@ -101,7 +101,7 @@ class Index:
         versions: list[str] = json.loads(ended.stdout)["versions"]
         return versions
 
-    def _ask_feed(self, package: str, url: str) -> dict[str, str]:
+    def _list_feed(self, package: str, url: str) -> dict[str, str]:
         found = {}
         for link in downloads.links(f"{url.rstrip('/')}/{canonicalize_name(package)}/"):
             if version := self.version_of(package, downloads.file_name(link)):
@@ -112,7 +112,7 @@ class Index:
         return found
 
     def version_of(self, package: str | None, file_name: str) -> Version | None:
-        """None unless the file is a wheel of the package that this Python and machine can install."""
+        """Returns a wheel's version. None if it is of another package, or can't be installed here."""
         try:
             name, version, _, its_tags = parse_wheel_filename(file_name)
         except (InvalidWheelFilename, InvalidVersion):

@@ -32,13 +32,13 @@ def date_of(version: str) -> str | None:
 
 
 def commit_in(version: str) -> str | None:
-    """The commit that a version names, perhaps abbreviated. A wheel from `wheel_url` has no other name."""
+    """Extracts the commit id, perhaps short, from a version. For `wheel_url`, the version is the id."""
     found = re.fullmatch(r"([0-9a-f]{40,64})", version) or re.search(COMMIT_IN_A_VERSION, version.lower())
     return found[1] if found else None
 
 
 def feed_wheels(index: Index, project: Project) -> dict[str, str]:
-    """Each version with its URL, by date. A label such as +cpu is dropped, so feeds share their names."""
+    """Maps versions to URLs, oldest first. A label such as +cpu is dropped, so feeds agree on names."""
     if project.package is None or project.nightly_index is None:
         return {}
     offered = index.wheels(project.package, project.nightly_index)
@@ -50,7 +50,7 @@ def feed_wheels(index: Index, project: Project) -> dict[str, str]:
 
 
 def commit_inside(index: Index, project: Project, url: str) -> str | None:
-    """The commit in a remote wheel's version.py. A published wheel never changes, so it is read once."""
+    """Reads the commit from a remote wheel's version.py. It is cached, since a wheel never changes."""
 
     def read() -> str | None:
         try:
@@ -65,11 +65,11 @@ def commit_inside(index: Index, project: Project, url: str) -> str | None:
         except zipfile.BadZipFile:
             raise UnableError(f"{downloads.file_name(url)} is not a wheel.") from None
 
-    return index.kept(digest("commit", url), read, lambda _: math.inf)
+    return index.cached(digest("commit", url), read, lambda _: math.inf)
 
 
 def built_from(layer: Path, project: Project, version: str) -> str | None:
-    """The commit that an installed wheel names: Triton's in its version, PyTorch's in its version.py."""
+    """Returns an installed wheel's commit: from its version for Triton, from version.py for PyTorch."""
     file = layer / (project.module or project.package or "") / "version.py"
     return commit_in(version) or (_git_version(file.read_bytes()) if file.is_file() else None)
 
@@ -79,7 +79,7 @@ def source_of(repository: Repository, commit: str) -> str:
 
 
 def source_named_by(subject: str) -> str | None:
-    """PyTorch builds a nightly from a commit made for it, whose subject names the real one."""
+    """Extracts the source commit from the subject of one of PyTorch's "nightly release" commits."""
     found = re.search(r"nightly release \(([0-9a-f]{40})\)", subject)
     return found[1] if found else None
 

@@ -1,4 +1,4 @@
-"""The revision of another project that a commit pins."""
+"""Reads which revision of another project a commit pins."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def pinned_at(repository: Repository, commit: str, pin: Pin) -> str | None:
 
 
 def moves(repository: Repository, project: Project, parent: str, commit: str) -> list[Move]:
-    """A pin that only changes its spelling has not moved."""
+    """Lists the pins whose value a commit changes. Moving a pin to another file is no change."""
     values = [
         (pin, pinned_at(repository, parent, pin), pinned_at(repository, commit, pin)) for pin in project.pins
     ]
@@ -32,5 +32,5 @@ def _value(text: str | None, file: PinFile) -> str | None:
         value = str(json.loads(text)[file.key] if text and file.key else text or "").strip()
     except (ValueError, LookupError, TypeError):
         return None
-    # It goes to git as a revision, and a pull request may have written it.
+    # Validated, since it goes to git as a revision and a pull request may have written it.
     return value if re.fullmatch(r"\w[\w.+/-]{0,99}", value) else None

@@ -1,4 +1,4 @@
-"""The user's pip configuration, which says where wheels come from and whom to trust."""
+"""Reads the user's pip configuration, for its indexes, certificates and trusted hosts."""
 
 import ast
 import functools

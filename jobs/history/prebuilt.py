@@ -1,4 +1,4 @@
-"""A project's prebuilt wheels, from its nightly feed and its `wheel_url`, each at its commit."""
+"""Finds a project's prebuilt wheels, in its nightly feed and at its `wheel_url`, and their commits."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Prebuilt:
 
 
 class PrebuiltWheels:
-    """Asks the feed once. A host that is down raises nothing: it is recorded in `index.outages`."""
+    """Lists the feed once. A host that is down raises nothing, and is recorded in `index.outages`."""
 
     def __init__(self, repository: Repository, index: Index, project: Project) -> None:
         self.repository = repository
@@ -39,12 +39,12 @@ class PrebuiltWheels:
         self._asked: dict[str, bool] = {}
 
     def between(self, before: str, after: str) -> list[Prebuilt]:
-        """Those on the line from where the two commits part to `after`, both included, oldest first."""
+        """Lists the wheels from the two commits' merge base to `after`, both included, oldest first."""
         fork = self.repository.merge_base(before, after) if self._has_any else None
         return self._among(self.repository.line(fork, after)) if fork else []
 
     def newest(self, commit: str) -> Prebuilt | None:
-        """The commit's own wheel, or else that of its nearest ancestor."""
+        """Returns the commit's own wheel, or else that of its nearest ancestor that has one."""
         if not self._has_any:
             return None
         ancestors = self.repository.text("rev-list", "--date-order", commit, "--").split()
@@ -56,12 +56,12 @@ class PrebuiltWheels:
         return next(iter(self._among(ancestors[listed : listed + 1])), None)
 
     def commit_of(self, version: str) -> str | None:
-        """Even of a wheel that the feed has dropped, if its name says."""
+        """Returns a wheel's commit. For a wheel that the feed has dropped, it comes from the version."""
         named = commit_in(version)
         return self._commits.get(version) or (named and self.repository.resolve(named))
 
     def releases_near(self, commit: str) -> list[Prebuilt]:
-        """The release cut next after a commit, then the last one cut before it."""
+        """Returns the first release that has the commit, then the last one that branched off before it."""
         return [
             Prebuilt(Wheel(project=self.project, version=each.version), each.commit)
             for each in neighbours(self.repository, self._releases, commit)
@@ -91,14 +91,14 @@ class PrebuiltWheels:
         unlisted = [each for each in commits if each not in self._by_commit and self.project.wheel_url]
         asked = unlisted[:: math.ceil(len(unlisted) / MOST_COMMITS_ASKED) or 1]
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-            self._asked |= zip(asked, [*pool.map(self._is_at_its_url, asked)], strict=True)
+            self._asked |= zip(asked, [*pool.map(self._has_wheel_at_url, asked)], strict=True)
         return [
             Prebuilt(Wheel(project=self.project, version=self._by_commit.get(each, each), nightly=True), each)
             for each in commits
             if each in self._by_commit or self._asked.get(each)
         ]
 
-    def _is_at_its_url(self, commit: str) -> bool:
+    def _has_wheel_at_url(self, commit: str) -> bool:
         template = self.project.wheel_url or ""
         if commit in self._asked:
             return self._asked[commit]
@@ -110,20 +110,20 @@ class PrebuiltWheels:
             return downloads.exists(url)
 
         try:
-            return self.index.kept(digest(url), ask, lambda found: 3600 if found else MISSING_WHEEL_SECONDS)
+            return self.index.cached(digest(url), ask, lambda found: 3600 if found else MISSING_WHEEL_SECONDS)
         except UnableError as error:
             self.index.outages[template] = str(error)
             return False
 
     @cached_property
     def _by_commit(self) -> dict[str, str]:
-        """Of two wheels of one commit, the later stands for it."""
+        """Maps commits to versions. Of two wheels of one commit, the later is taken."""
         return {commit: version for version, commit in self._commits.items()}
 
     @cached_property
     def _commits(self) -> dict[str, str]:
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-            named = dict(zip(self.listed, pool.map(self._named_by, self.listed), strict=True))
+            named = dict(zip(self.listed, pool.map(self._commit_named_by, self.listed), strict=True))
         known = self.repository.subjects([*filter(None, named.values())])
         return {
             version: source_named_by(known[name][1]) or known[name][0]
@@ -131,7 +131,7 @@ class PrebuiltWheels:
             if name in known
         }
 
-    def _named_by(self, version: str) -> str | None:
+    def _commit_named_by(self, version: str) -> str | None:
         try:
             return commit_in(version) or commit_inside(self.index, self.project, self.listed[version])
         except downloads.MissingFileError:

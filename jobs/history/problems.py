@@ -1,4 +1,4 @@
-"""What keeps a project's newest code from being tested, although an older revision may still run."""
+"""Problems that keep a project's newest code from being tested, although an older revision still runs."""
 
 from datetime import date, timedelta
 from typing import Literal
@@ -17,7 +17,7 @@ class Problem(Data):
 
 
 def lag(wheels: PrebuiltWheels, head: str) -> Problem | None:
-    """Whether the prebuilt wheels have stopped following the branch."""
+    """Returns a problem if the prebuilt wheels have fallen far behind the branch's head."""
     project, repository = wheels.project, wheels.repository
     if (newest := wheels.newest(head)) is None:
         if not (wheels.listed or project.wheel_url) or wheels.index.outages:
@@ -25,7 +25,7 @@ def lag(wheels: PrebuiltWheels, head: str) -> Problem | None:
         detail = f"No prebuilt wheel of {project} was found for {head[:10]} or a commit before it."
         return Problem(kind="lag", detail=detail)
     built, latest = (repository.committed(each).date().isoformat() for each in (newest.commit, head))
-    # A wheel that is newer than its commit shows a quiet branch, not a feed that has stopped.
+    # A recent wheel of an old commit means that the branch was quiet, not that the feed has stopped.
     built = min(max(built, date_of(newest.wheel.version) or ""), latest)
     behind = date.fromisoformat(latest) - date.fromisoformat(built)
     if behind < LONGEST_LAG:

@@ -1,11 +1,11 @@
-"""Which pull request a commit came from, by what its message says."""
+"""Finds a commit's pull request in its message."""
 
 import re
 
 from oddlane.jobs.history.repository import Commit
 from oddlane.jobs.projects import Project
 
-# PyTorch's merge bot. A revert quotes the message that it undoes, so its own line goes first.
+# As PyTorch's merge bot writes them. A revert quotes the reverted message, so "Reverted" is tried first.
 TRAILERS = (r"^Reverted \S+/pull/([0-9]+)", r"^Pull Request resolved: \S+/pull/([0-9]+)")
 SUBJECTS = (r"\(#([0-9]+)\)\s*$", r"^Merge pull request #([0-9]+) from ")
 

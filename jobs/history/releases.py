@@ -1,4 +1,4 @@
-"""Releases: which there are, and where each stands in the git history."""
+"""Lists a project's releases, and locates them in its git history."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from oddlane.jobs.spelling import one_of
 
 
 def releases(index: Index, project: Project, *, refresh: bool = False) -> list[str]:
-    """Oldest first, with no release candidate, and each once however many builds it has."""
+    """Lists the releases, oldest first, without release candidates or labels such as +cpu."""
     if project.package is None:
         return []
     oldest = Version(project.oldest_release or "0")
@@ -24,7 +24,7 @@ def releases(index: Index, project: Project, *, refresh: bool = False) -> list[s
 
 
 def release_named(index: Index, project: Project, typed: str) -> str:
-    """The index's own spelling: `3.4.0` for `v3.4`."""
+    """Returns a typed release as the index spells it: `3.4.0` for `v3.4`."""
     if project.package is None:
         raise UsageError(f"{project} has no releases: its table names no `package`.")
     try:
@@ -42,7 +42,7 @@ def release_named(index: Index, project: Project, typed: str) -> str:
 
 
 def wheel_named(index: Index, projects: Mapping[str, Project], typed: str) -> Wheel:
-    """What `--with NAME==VERSION` asks for. NAME is a project, or its package."""
+    """Resolves `--with NAME==VERSION`. NAME is a project, or its package."""
     name, equals, version = (part.strip() for part in typed.partition("=="))
     if not (name and equals and version):
         raise UsageError(f"--with takes NAME==VERSION, such as triton==3.4.0, and not {typed!r}.")
@@ -59,12 +59,12 @@ class Placed:
     version: str
     commit: str
     tagged: bool
-    """False where the head of its branch stands in for it, which may be later than the release."""
+    """If False, `commit` is the head of the release's branch, which may be later than the release."""
     branch_point: str
 
 
 def release_commit(repository: Repository, project: Project, version: str) -> tuple[str | None, bool]:
-    """Gives its commit, and whether a tag names it. Forks often have only the release branch."""
+    """Returns a release's commit, and whether a tag names it. Forks often have only the release branch."""
     parsed = Version(version)
     names = {"version": version, "major": parsed.major, "minor": parsed.minor}
     tagged = repository.resolve(f"refs/tags/{project.release_tag.format(**names)}")
@@ -80,7 +80,10 @@ def place(repository: Repository, project: Project, version: str) -> Placed | No
 
 
 def neighbours(repository: Repository, placed: Iterable[Placed], commit: str) -> list[Placed]:
-    """The release cut next after a commit, then the last one cut before it. `placed` is oldest first."""
+    """Returns the first release that has the commit, then the last one that branched off before it.
+
+    `placed` is oldest first.
+    """
     ordered = list(placed)
     newer = next((each for each in ordered if repository.is_ancestor(commit, each.commit)), None)
     earlier = ordered[: ordered.index(newer)] if newer else ordered

@@ -1,4 +1,4 @@
-"""A REV, as someone typed it: a release, a nightly's date or version, or something for git."""
+"""Classifies a typed REV as a release, a nightly's date or version, or a git revision."""
 
 import re
 from dataclasses import dataclass
@@ -14,22 +14,22 @@ NIGHTLY = r"[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}|[0-9]+(\.[0-9]+)+\.dev[0-9]{8,14}(\+[
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedRevision:
     kind: Literal["release", "nightly", "git"]
     text: str
 
 
-def classify(project: Project, typed: str) -> Typed:
-    """For a project with no wheels `v1.2` is a tag, and with no nightlies a date is a name like any other."""
+def classify(project: Project, typed: str) -> TypedRevision:
+    """Tells which kind of revision was typed. Without wheels `v1.2` is a git name, as is a date."""
     text = typed.strip()
     if not text or text.startswith("-") or len(text) > LONGEST or not text.isprintable():
         raise UsageError(
             f"{text[:LONGEST]!r} is not a revision: give a release, a nightly's date or a commit."
         )
     if project.package and project.nightly_index and "+" in text and commit_in(text):
-        return Typed("nightly", text)
+        return TypedRevision("nightly", text)
     if project.package and re.fullmatch(RELEASE, text):
-        return Typed("release", text)
+        return TypedRevision("release", text)
     if project.package and project.nightly_index and re.fullmatch(NIGHTLY, text):
-        return Typed("nightly", text)
-    return Typed("git", text)
+        return TypedRevision("nightly", text)
+    return TypedRevision("git", text)

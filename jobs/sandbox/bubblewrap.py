@@ -1,7 +1,7 @@
 """The bubblewrap sandbox, in which the bot runs every build and every test.
 
 A program sees the system's folders and the paths that its `Launch` names, and nothing else: an empty home, a
-few plain variables, its own processes, and a network with nobody on it. docs/security.md has the whole list.
+few harmless variables, its own processes, and no network. docs/security.md has the whole list.
 """
 
 import os
@@ -27,7 +27,7 @@ ISOLATION = (
 )
 GPU_CHOICE = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK")
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ", "CUDA_HOME", *GPU_CHOICE)
-# The count of processes is polled. The kernel's own limit, which counts threads, stops what is faster.
+# The number of processes is polled. RLIMIT_NPROC, which counts threads, stops a fork bomb between polls.
 THREADS_PER_PROCESS = 16
 SIGNAL_BASE = 128
 
@@ -67,7 +67,7 @@ class Sandbox(Launcher):
         with tempfile.TemporaryDirectory() as empty:
             ended = self.run(Launch(["true"], Path(empty)))
         if ended.status != 0:
-            raise _refusal(ended.output)
+            raise _cannot_start(ended.output)
 
     def start(
         self,
@@ -84,7 +84,7 @@ class Sandbox(Launcher):
             report = stack.enter_context(tempfile.TemporaryFile())
             descriptors = [*pass_fds, report.fileno()]
             proxy = None
-            # With no hosts listed too, to learn which ones the build asks for.
+            # Even with no hosts allowed, so that the error can name those that the build asked for.
             if launch.network:
                 proxy = stack.enter_context(Proxy(self.policy.build_hosts))
                 descriptors.append(proxy.inner_end)
@@ -103,7 +103,7 @@ class Sandbox(Launcher):
     def _command(self, launch: Launch, report: int) -> list[str | Path]:
         bubblewrap = shutil.which("bwrap")
         if bubblewrap is None:
-            raise _refusal("bwrap is not on PATH. Install the bubblewrap package.")
+            raise _cannot_start("bwrap is not on PATH. Install the bubblewrap package.")
         variables = with_changes(self.variables, launch.variables)
         processes = launch.limits.processes
         return [
@@ -127,12 +127,12 @@ def _tighter(asked: Limits, ceilings: Limits) -> Limits:
 
 
 def _conclude(held: ExitStack, report: IO[bytes], proxy: Proxy | None, ended: Ended) -> Ended:
-    """Tells the sandbox's failure from the program's, and gives a signal as the plain launcher does."""
+    """Raises if bubblewrap itself failed. Else converts its status 128+N to -N, as `Launcher` reports it."""
     with held:
         report.seek(0)
         program_ran = b'"exit-code"' in report.read()
     if ended.status >= 0 and not program_ran:
-        raise _refusal("")
+        raise _cannot_start("")
     if proxy:
         ended = replace(ended, refused_hosts=tuple(proxy.refused), unreachable_hosts=tuple(proxy.unreachable))
     if ended.status - SIGNAL_BASE in signal.valid_signals():
@@ -140,5 +140,5 @@ def _conclude(held: ExitStack, report: IO[bytes], proxy: Proxy | None, ended: En
     return ended
 
 
-def _refusal(reason: str) -> UnableError:
+def _cannot_start(reason: str) -> UnableError:
     return UnableError(f"The sandbox can't start, so nothing was run. {reason}".strip())

@@ -20,12 +20,12 @@ class DiskLimit:
     def __init__(self, folders: Sequence[Path], limit_bytes: int) -> None:
         self._folders = folders
         self._limit_bytes = limit_bytes
-        self._next_look = 0.0
+        self._next_measurement = 0.0
 
-    def is_passed_by(self, tree: Sequence[psutil.Process]) -> bool:
-        """Measures, unless the last measurement was too recent for the time that it took."""
+    def is_exceeded_by(self, tree: Sequence[psutil.Process]) -> bool:
+        """Whether the folders hold more than the limit. The slower a measurement, the rarer it is made."""
         started = time.monotonic()
-        if started < self._next_look:
+        if started < self._next_measurement:
             return False
         try:
             files = chain(_files_under(self._folders), _deleted_files(tree, self._folders))
@@ -34,7 +34,7 @@ class DiskLimit:
             return True  # A folder that can't be read could hold any amount.
         finally:
             now = time.monotonic()
-            self._next_look = now + min((now - started) * PAUSE_FACTOR, LONGEST_PAUSE_SECONDS)
+            self._next_measurement = now + min((now - started) * PAUSE_FACTOR, LONGEST_PAUSE_SECONDS)
 
 
 def _sizes(files: Iterator[os.stat_result]) -> Iterator[int]:

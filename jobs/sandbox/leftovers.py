@@ -14,9 +14,9 @@ from oddlane.jobs.errors import UnableError
 from oddlane.jobs.sandbox.private_view import belongs_to_another_program, shared_folders
 
 MOST_ENTRIES = 3000
-"""Looked at in each folder after a run, nearest first. Subfolders that the run changed are always read."""
+"""The most entries scanned in a folder after a run, breadth first. Changed subfolders are always scanned."""
 IGNORED = {"__pycache__", ".git", ".nv", ".vscode-server", ".cursor-server"}
-"""Their files are checked by those who read them, or are written all the time by an editor."""
+"""Caches that validate their own files, and folders that an editor writes to all the time."""
 IN_ACCESS, IN_MODIFY, IN_ONESHOT = 0x1, 0x2, 0x80000000
 EVENT = struct.Struct("iIII")
 LIBC = ctypes.CDLL(None)
@@ -30,7 +30,7 @@ class Leftovers:
 
     @contextmanager
     def watching(self, folders: Collection[Path], started_ns: int) -> Iterator[None]:
-        """Surrounds one run. Raises UnableError if it read a leftover without writing it anew first."""
+        """Watches one run. Raises UnableError if it read an earlier run's file without rewriting it first."""
         if not folders:
             yield
             return

@@ -19,7 +19,7 @@ DEV = Path("/dev")
 GPU_DEVICES = ("nvidia*", "dxg", "kfd", "dri/renderD*", "dri/by-path")
 """NVIDIA's; WSL's; ROCm's; the render nodes of AMD and Intel; and the links by which oneAPI finds those."""
 SCRATCH = (Path("/tmp"), Path("/dev/shm"), HOME)
-# Scratch folders live in memory, but in no process. Each gets this share of the memory limit.
+# Scratch folders are tmpfs, which counts towards no process. Each gets this fraction of the memory limit.
 SCRATCH_SHARE = 4
 
 
@@ -28,9 +28,9 @@ class View:
     shown: tuple[Path, ...] = ()
     """Read-only for every program: toolchains outside /usr."""
     hidden: tuple[Path, ...] = ()
-    """Settings, keys and data. They are covered over even where a folder above them is shown."""
+    """Settings, keys and data. They are hidden even inside a folder that is shown."""
     devices: tuple[str, ...] = ()
-    """Globs inside /dev, for a program that gets the GPU. With none, those of the known makers."""
+    """Globs inside /dev, for a program that gets the GPU. The default is `GPU_DEVICES`."""
 
     def mounts(self, launch: Launch) -> list[str | Path]:
         reads = [
@@ -42,7 +42,7 @@ class View:
         ]
         binds = {path.resolve(): "--ro-bind" for path in reads if path.exists()}
         binds |= {path.resolve(): "--bind" for path in launch.writes}
-        # A later mount lies on top, so a folder goes before what is in it.
+        # A later mount hides an earlier one, so a folder is mounted before the paths inside it.
         layers: list[tuple[Path, list[str | Path]]] = [
             *((folder, _scratch(folder, launch)) for folder in SCRATCH),
             *((path, _bind(option, path)) for path, option in binds.items() if path != Path("/tmp")),
@@ -118,7 +118,7 @@ def _environments(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def _environment_of(python: Path) -> Iterator[Path]:
-    """A Python's own prefix, that of the Python it was made from, and what its .pth files add."""
+    """Yields a Python's prefix, that of its base interpreter, and the folders that its .pth files add."""
     for prefix in {python.parent.parent, python.resolve().parent.parent} - {Path("/")}:
         yield prefix
         for listing in prefix.glob("lib/python*/site-packages/*.pth"):

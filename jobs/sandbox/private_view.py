@@ -18,7 +18,7 @@ Mount = tuple[str, str | None]
 class PrivateView:
     covered: frozenset[Path]
     real: frozenset[Path]
-    """Stay as they are, even inside a covered folder."""
+    """Paths that are not copied on write, even inside a covered folder."""
     changes: Path
 
     def mounts(self) -> list[Mount]:

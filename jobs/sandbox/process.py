@@ -34,7 +34,7 @@ Stream = int | IO[bytes] | None
 
 
 class CancelledError(BaseException):
-    """The launcher was cancelled. Like Ctrl-C it is no failure, so `except Exception` misses it."""
+    """The launcher was cancelled. As with Ctrl-C, `except Exception` does not catch it."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Launch:
     folder: Path
     """Where it starts. The sandbox shows it read-only, unless it is under `writes`."""
     variables: Mapping[str, str | None] = field(default_factory=dict)
-    """Changes to the user's variables, or to the sandbox's few. None takes one away."""
+    """Changes to the launcher's environment variables. None removes one."""
     reads: Sequence[Path] = ()
     """What it needs beside the system's folders. Name a Python's executable to get its whole environment."""
     writes: Sequence[Path] = ()
@@ -79,9 +79,9 @@ class Ended:
     output: str = ""
     """From `run`: the end of what it wrote to both streams."""
     refused_hosts: tuple[str, ...] = ()
-    """Those that it asked the sandbox's proxy for, and that the settings don't list."""
+    """The hosts that it asked the sandbox's proxy for, and that the settings don't list."""
     unreachable_hosts: tuple[str, ...] = ()
-    """Listed ones that the proxy could not connect to."""
+    """The allowed hosts that the proxy could not connect to."""
 
     @property
     def timed_out(self) -> bool:
@@ -94,7 +94,7 @@ class Process:
     def __init__(
         self,
         supervisor: "subprocess.Popen[bytes]",
-        line: socket.socket,
+        channel: socket.socket,
         launch: Launch,
         cancelled: threading.Event,
         conclude: Callable[[Ended], Ended] | None,
@@ -103,7 +103,7 @@ class Process:
         self.limits = limits = launch.limits
         self._disk = None if limits.disk_bytes is None else DiskLimit(launch.writes, limits.disk_bytes)
         self._supervisor = supervisor
-        self._line = line
+        self._channel = channel
         self._cancelled = cancelled
         self._conclude = conclude
         self._started = time.monotonic()
@@ -134,7 +134,7 @@ class Process:
     def kill(self, exceeded: Limit | None = None) -> None:
         self._exceeded = self._exceeded or exceeded
         with suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
+            self._channel.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
         """Kills it, waits, and closes the pipes."""
@@ -153,22 +153,22 @@ class Process:
         except UnableError as error:
             self._ended = error
         finally:
-            self._line.close()
+            self._channel.close()
             self._supervisor.wait()
             self._over.set()
 
     def _await_status(self) -> bytes:
-        self._line.settimeout(WATCH_SECONDS)
+        self._channel.settimeout(WATCH_SECONDS)
         while True:
             try:
-                return self._line.recv(16)
+                return self._channel.recv(16)
             except ConnectionError:
                 return b""
             except TimeoutError:
-                if (limit := self._limit_passed()) or self._cancelled.is_set():
+                if (limit := self._exceeded_limit()) or self._cancelled.is_set():
                     self.kill(limit)
 
-    def _limit_passed(self) -> Limit | None:
+    def _exceeded_limit(self) -> Limit | None:
         limits = self.limits
         if limits.seconds is not None and time.monotonic() - self._started > limits.seconds:
             return "time"
@@ -179,13 +179,13 @@ class Process:
             return "processes"
         if limits.memory_bytes is not None and _uses_more_than(tree, limits.memory_bytes):
             return "memory"
-        if self._disk and self._disk.is_passed_by(tree):
+        if self._disk and self._disk.is_exceeded_by(tree):
             return "disk"
         return None
 
 
 def _uses_more_than(tree: list[psutil.Process], limit: int) -> bool:
-    """Forks share pages, which the cheap measure counts twice. The exact one is slow, so it comes last."""
+    """Whether the tree's memory is over the limit. RSS counts shared pages twice, so slower PSS confirms."""
     return _memory(tree, exact=False) > limit and _memory(tree, exact=True) > limit
 
 
@@ -284,7 +284,7 @@ class Launcher:
         self.raise_if_cancelled()
         stdin, stdout, stderr = streams
         mounts = launch.view.mounts() if launch.view else []
-        order = marshal.dumps(([str(word) for word in launch.argv], variables, list(pass_fds), mounts))
+        request = marshal.dumps(([str(word) for word in launch.argv], variables, list(pass_fds), mounts))
         ours, theirs = socket.socketpair()
         with theirs:
             supervisor = subprocess.Popen(
@@ -294,10 +294,10 @@ class Launcher:
                 stdout=stdout,
                 stderr=stderr,
                 pass_fds=(theirs.fileno(), *pass_fds),
-                # Out of reach of a signal to oddlane's whole group, after which it has work to do.
+                # A signal to oddlane's process group must not kill it, since it then has to end the program.
                 start_new_session=True,
             )
-        ours.sendall(order)
+        ours.sendall(request)
         return Process(supervisor, ours, launch, self.cancelled, conclude)
 
 
@@ -306,7 +306,7 @@ def with_changes(variables: Mapping[str, str], changes: Mapping[str, str | None]
 
 
 def _drain(process: Process, log: IO[bytes] | None) -> tuple[bytes, bool]:
-    """Reads to the end or to the limit. Gives the last of the output, and whether the limit was passed."""
+    """Reads the output up to the limit. Returns its end, and whether the limit was exceeded."""
     assert process.stdout
     limit = process.limits.output_bytes
     kept, total = b"", 0

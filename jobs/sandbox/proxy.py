@@ -1,8 +1,8 @@
 """A build's only way out of the sandbox: an HTTP proxy to the hosts that the settings list.
 
-Triton's build downloads LLVM and ptxas, so "no network" would not do for it; the host's network would show it
-Redis. So the sandbox keeps its empty network, a few lines inside it open a listening socket there and pass it
-out, and oddlane answers on that socket from the outside.
+Triton's build downloads LLVM and ptxas, so it needs a network, but the host's network would expose Redis. So
+the sandbox keeps its isolated network. A short script inside it opens a listening socket and passes it out,
+and oddlane serves that socket from the outside.
 """
 
 import logging
@@ -25,7 +25,7 @@ MOST_HOSTS_REPORTED = 5
 IDLE_SECONDS = 300
 CHUNK_BYTES = 64 * 1024
 
-INSIDE = """
+OPEN_LISTENER = """
 import os, signal, socket, sys
 with socket.socket(fileno=int(sys.argv[1])) as outside, socket.create_server(("127.0.0.1", 0)) as listener:
     socket.send_fds(outside, [b"."], [listener.fileno()])
@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 class Proxy:
     PYTHON = Path(sys.executable).resolve()
-    """Runs the lines inside. Resolved, so that the sandbox need not show oddlane's virtual environment."""
+    """Runs `OPEN_LISTENER`. Resolved, so that the sandbox need not show oddlane's virtual environment."""
 
     def __init__(self, hosts: Sequence[str]) -> None:
         """Allows the hosts, each given as NAME, for ports 80 and 443, or as NAME:PORT."""
@@ -68,7 +68,7 @@ class Proxy:
         return self._inner.fileno()
 
     def command(self, argv: Sequence[str | Path]) -> list[str | Path]:
-        return [self.PYTHON, "-I", "-S", "-c", INSIDE, str(self.inner_end), *argv]
+        return [self.PYTHON, "-I", "-S", "-c", OPEN_LISTENER, str(self.inner_end), *argv]
 
     def allows(self, host: str, port: int) -> bool:
         return f"{host}:{port}" in self._hosts or (host in self._hosts and port in WEB_PORTS)
@@ -137,11 +137,11 @@ class _Request(BaseHTTPRequestHandler):
             upstream.join()
 
     def log_message(self, format: str, *arguments: Any) -> None:
-        """Silent: a URL may hold a password."""
+        """Logs nothing, since a URL may hold a password."""
 
 
 def _note(hosts: list[str], host: str | None, port: int) -> None:
-    """As `build_hosts` spells it. The build chose the name and a comment may show it, so it must be plain."""
+    """Records a host as `build_hosts` spells it. It is validated, since a comment may show it."""
     name = f"{host}" if port in WEB_PORTS else f"{host}:{port}"
     if re.fullmatch(r"[\w.:-]{1,253}", host or "", re.ASCII) and name not in hosts:
         hosts.append(name)

@@ -1,4 +1,4 @@
-"""Many cases in one environment, side by side."""
+"""Runs many cases in one environment, in parallel."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -26,22 +26,22 @@ class Batch:
         self.refusals: dict[str, Run] = {}
         """Why nothing can be judged on a target: it could not be set up, or its control failed."""
 
-    def run(self, work: Sequence[tuple[Case, str]], jobs: int) -> Iterator[CaseResult]:
-        """Yields results as they come. Targets get ready side by side, and each then queues its cases."""
-        targets = list(dict.fromkeys(target for _, target in work))
+    def run(self, selection: Sequence[tuple[Case, str]], jobs: int) -> Iterator[CaseResult]:
+        """Yields results as they finish. Targets start in parallel, and each then queues its cases."""
+        targets = list(dict.fromkeys(target for _, target in selection))
         with self._borrowed, ThreadPoolExecutor(jobs) as pool:
-            readying: dict[Future[Any], str] = {
-                pool.submit(self._get_ready, target): target for target in targets
+            starting: dict[Future[Any], str] = {
+                pool.submit(self._start_target, target): target for target in targets
             }
-            pending = set(readying)
+            pending = set(starting)
             try:
                 while pending:
                     done, pending = wait(pending, return_when=FIRST_COMPLETED)
                     for future in done:
                         result = future.result()
-                        if target := readying.get(future):
-                            cases = [case for case, wanted in work if wanted == target]
-                            pending |= {pool.submit(self._finish, case, target) for case in cases}
+                        if target := starting.get(future):
+                            cases = [case for case, wanted in selection if wanted == target]
+                            pending |= {pool.submit(self._run_case, case, target) for case in cases}
                         else:
                             yield result
             except KeyboardInterrupt:
@@ -50,7 +50,7 @@ class Batch:
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _get_ready(self, target: str) -> None:
+    def _start_target(self, target: str) -> None:
         """Starts the target's server, and holds it for the whole batch."""
         try:
             check_layers(self._environment)
@@ -60,23 +60,23 @@ class Batch:
         if refusal:
             self.refusals[target] = refusal
 
-    def _finish(self, case: Case, target: str) -> CaseResult:
-        seen, call = (self.refusals[target], None) if target in self.refusals else self._attempt(case, target)
-        if seen.outcome == "error" and target not in self.refusals:  # A kill from outside is bad luck, once.
-            seen, call = self._attempt(case, target)
-        return CaseResult.of(case, target, unless_disk_is_full(seen, self._workspace.scratch), call)
+    def _run_case(self, case: Case, target: str) -> CaseResult:
+        run, call = (self.refusals[target], None) if target in self.refusals else self._attempt(case, target)
+        if run.outcome == "error" and target not in self.refusals:  # It may have been killed: try once more.
+            run, call = self._attempt(case, target)
+        return CaseResult.of(case, target, unless_disk_is_full(run, self._workspace.scratch), call)
 
     def _attempt(self, case: Case, target: str) -> tuple[Run, Call | None]:
         try:
-            # Asked for again, so that a server which was killed costs only the cases that were on it.
+            # Borrowed for each case, so that a server that was killed fails only the cases running on it.
             with self._servers.for_cases(self._environment, target) as server:
                 if server.refusal or self._twins:
                     return server.refusal or self._twin(case, target, server), None
                 subtests = try_case(server, case.path)
         except StepError as error:
             return judge_setup(error.cause), None
-        seen = combined(subtests)
-        return seen, leading_subtest(subtests).call if seen.outcome == "fail" else None
+        run = combined(subtests)
+        return run, leading_subtest(subtests).call if run.outcome == "fail" else None
 
     def _twin(self, case: Case, target: str, server: TargetServer) -> Run:
         try:

@@ -15,26 +15,26 @@ from oddlane.jobs.suite.batch import Batch
 from oddlane.repro.targets import WITHOUT_TORCH
 
 MOST_JOBS = 16
-"""Each one on a GPU has a context of its own, at about half a gigabyte."""
+"""On a GPU, each job has its own CUDA context of about half a gigabyte."""
 
-Work = list[tuple[Case, str]]
+Selection = list[tuple[Case, str]]
 Progress = Callable[[CaseResult, int, int], None]
-"""Gets each result, how many there are by now, and how many there will be."""
+"""Is called with each result, the number done, and the total."""
 
 
-def plan(catalogue: Catalogue, select: Sequence[str] = (), targets: Sequence[str] = ()) -> Work:
-    """Each selected case with each of its targets that is asked for. Raises UsageError if that is nothing."""
+def plan(catalogue: Catalogue, select: Sequence[str] = (), targets: Sequence[str] = ()) -> Selection:
+    """Pairs each selected case with its targets that are asked for. Raises UsageError if none is left."""
     asked = [catalogue.target_name(name) for name in targets]
     offered = [(case, target) for case in catalogue.select(select) for target in catalogue.targets_of(case)]
-    work = [(case, target) for case, target in offered if target in asked or not asked]
-    if not work:
+    selection = [(case, target) for case, target in offered if target in asked or not asked]
+    if not selection:
         theirs = ", ".join(dict.fromkeys(target for _, target in offered))
         raise UsageError(f"None of the selected cases runs on {', '.join(asked)}. They run on {theirs}.")
-    return work
+    return selection
 
 
-def needs_kernels(catalogue: Catalogue, work: Work) -> bool:
-    return any(catalogue.all_targets[target].like not in WITHOUT_TORCH for _, target in work)
+def needs_kernels(catalogue: Catalogue, selection: Selection) -> bool:
+    return any(catalogue.all_targets[target].like not in WITHOUT_TORCH for _, target in selection)
 
 
 def run_catalogue(
@@ -48,8 +48,8 @@ def run_catalogue(
     progress: Progress = lambda *_: None,
 ) -> Report:
     """Runs the selected cases. A target that can't run here is left out or, if named, `unsupported`."""
-    work = plan(executor.catalogue, select, targets)
-    wanted = list(dict.fromkeys(target for _, target in work))
+    selection = plan(executor.catalogue, select, targets)
+    wanted = list(dict.fromkeys(target for _, target in selection))
     with ThreadPoolExecutor() as pool:
         describing = pool.submit(executor.describe, environment)
         found = list(pool.map(lambda target: executor.availability(environment, target), wanted))
@@ -58,10 +58,10 @@ def run_catalogue(
 
     results = [
         CaseResult.of(case, target, Run(outcome="unsupported", detail=unavailable[target]))
-        for case, target in work
+        for case, target in selection
         if target in unavailable and targets
     ]
-    runnable = [(case, target) for case, target in work if target not in unavailable]
+    runnable = [(case, target) for case, target in selection if target not in unavailable]
     jobs = jobs or min(len(os.sched_getaffinity(0)), MOST_JOBS)
     batch = Batch(executor.servers, environment, twins)
     for count, result in enumerate(batch.run(runnable, jobs), 1):
@@ -69,7 +69,7 @@ def run_catalogue(
         progress(result, count, len(runnable))
     unavailable |= {target: refusal.detail for target, refusal in batch.refusals.items()}
 
-    place = {(case.id, target): index for index, (case, target) in enumerate(work)}
+    place = {(case.id, target): index for index, (case, target) in enumerate(selection)}
     results.sort(key=lambda result: place[result.key])
     return Report(
         environment=facts, results=tuple(results), companions=environment.companions, unavailable=unavailable

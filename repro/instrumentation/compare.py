@@ -1,4 +1,4 @@
-"""Where two copies of a storage differ."""
+"""Finds where two copies of a storage differ."""
 
 import torch
 
@@ -7,7 +7,7 @@ from .values import INTEGER_OF_SIZE
 
 
 def identical(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor) -> bool:
-    """The usual case, told quickly."""
+    """Whether all bytes are equal. This is the usual case, and quick to test."""
     return bool(torch.equal(words(buffer, raw), words(buffer, expected)))
 
 
@@ -20,12 +20,12 @@ def elements(buffer: Buffer, raw: torch.Tensor) -> torch.Tensor:
 
 
 def same(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    """For each element. Any NaN equals any other."""
+    """Compares element by element. Any NaN equals any other."""
     return (left == right) | (left.isnan() & right.isnan())
 
 
 def changed(buffer: Buffer, raw: torch.Tensor, expected: torch.Tensor, *, roughly: bool) -> torch.Tensor:
-    """For each element. `roughly` forgives floats added in another order."""
+    """Flags the elements that differ. `roughly` allows for floats that were added in another order."""
     now, then = elements(buffer, raw), elements(buffer, expected)
     differs = ~same(now, then)
     if roughly and buffer.tensor.dtype.is_floating_point:

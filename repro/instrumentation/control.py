@@ -1,4 +1,4 @@
-"""A kernel with known faults. Until the instrumentation has found just those, it proves nothing."""
+"""A control kernel with known faults. The instrumentation is trusted only if it finds exactly those."""
 
 import torch
 import triton.language as tl
@@ -15,7 +15,7 @@ def _faulty(values_ptr, out_ptr, last_ptr):  # type: ignore[no-untyped-def]
 
 
 def fault_in_instrumentation(like: Launch) -> str | None:
-    """Tries it on the device, and in the way, that this launch runs."""
+    """Runs the control kernel on the same device and in the same way as this launch."""
     verdicts: list[Verdict] = []
 
     def check(launch: Launch) -> None:
@@ -34,7 +34,7 @@ def fault_in_instrumentation(like: Launch) -> str | None:
         for each in verdicts
     ]
     if found != [(1, 1, ["load", "store"])]:
-        return "a hook did not take: the control kernel's faults were not found"
+        return "a hook is not working: the control kernel's faults were not found"
     if out.tolist() != [8, 9, 11]:
         return f"the control kernel gave {out.tolist()} instead of [8, 9, 11]"
     return None

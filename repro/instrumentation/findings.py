@@ -1,4 +1,4 @@
-"""A verdict as plain facts, in the shape of `jobs.check.result.Finding`."""
+"""Converts a verdict to dictionaries in the shape of `jobs.check.result.Finding`."""
 
 import linecache
 import textwrap
@@ -57,7 +57,7 @@ def _is_sized_by_the_device(launch: Launch, tensor: torch.Tensor) -> bool:
 
 
 def unwritten_output(launch: Launch, output: Output, holes: torch.Tensor, allocation: Allocation) -> Facts:
-    """It is a finding only once `read_by` has completed it."""
+    """Prepares a finding, which is reported only if torch reads the output and `read_by` completes it."""
     first = torch.unravel_index(holes.flatten().view(torch.uint8).argmax(), holes.shape or (1,))
     element = f"{output.name}[{', '.join(str(int(index)) for index in first)}]"
     cell = {"element": element, "count": int(holes.sum()), "out_of": holes.numel()}
@@ -155,7 +155,7 @@ def _number(value: object) -> str:
 
 
 def _element(launch: Launch, buffer: Buffer, position: int) -> str:
-    """By its index in the first view that holds it, or else by its offset from the first."""
+    """Names a cell by its index in the first view that holds it, or else by its offset from the first."""
     views = [buffer, *launch.memory.views_of(buffer)]
     for view in views:
         if (

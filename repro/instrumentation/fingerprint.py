@@ -19,7 +19,7 @@ def fingerprint(kind: str, file: str, line: int, operations: str | None = None) 
 
 
 def unnumbered(kernel: str) -> str:
-    """Inductor numbers its kernels as they come."""
+    """Drops the sequence number from the name of one of Inductor's kernels."""
     return re.sub(r"^(triton_.*)_\d+$", r"\1", kernel)
 
 
@@ -28,7 +28,7 @@ def _holds(node: ast.stmt, line: int) -> bool:
 
 
 def _statement(function: ast.FunctionDef, line: int) -> str:
-    """Its code, and how many statements above it have the same."""
+    """Returns a statement's code, and how many statements above it have the same code."""
     statements = [node for node in ast.walk(function) if isinstance(node, ast.stmt)]
     own = [node for node in statements if _holds(node, line)][-1]
     above = sum(node.lineno < own.lineno and _code(node) == _code(own) for node in statements)
@@ -41,7 +41,7 @@ def _code(statement: ast.stmt) -> str:
 
 
 def _module(file: Path) -> str:
-    """Its dotted name, which is the same in a checkout and once installed."""
+    """Returns a file's dotted module name, which is the same in a checkout and once installed."""
     names = [file.stem]
     for folder in file.parents:
         if not (folder / "__init__.py").is_file():

@@ -1,4 +1,4 @@
-"""Goes from what a launch's first run saw to what is wrong with it."""
+"""Judges a launch: replays it to learn which of its first run's observations are faults."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -27,10 +27,10 @@ class Verdict:
 
 
 def judge(launch: Launch, first_run: Outcome, known: Mapping[str, Collection[Site]]) -> Verdict:
-    """Also gives the program its results, less stray writes. `known` lines, by kind, are not tried again."""
+    """Judges a launch, and gives the program its results without stray writes. It skips `known` lines."""
     verdict = Verdict(first_run)
     _sort_strays(launch, verdict)
-    # The canary would send an index anywhere.
+    # An unwritten cell holds the canary, which as an index could point anywhere.
     verdict.guarded |= bool(first_run.suspects["unwritten"]) and not verdict.doubts
     if first_run.depends_on_values and not verdict.doubts:
         try:
@@ -51,7 +51,7 @@ def _sort_strays(launch: Launch, verdict: Verdict) -> None:
     if len(verdict.strays) < len(strays):
         verdict.doubts.append("it follows a pointer into memory that is not a known tensor's")
         verdict.strays.clear()  # Guards that switch off good lanes may cause any other stray.
-    # Whoever silences a stray read wants it to happen.
+    # A silenced out-of-bounds read is intended, so it is carried out.
     verdict.guarded = any(site.writes or not site.silence for site in verdict.strays)
 
 

@@ -1,4 +1,4 @@
-"""One launch of one kernel, caught before it runs, and whoever is to be handed it."""
+"""One launch of one kernel, caught before it runs, and the handlers that receive it."""
 
 import threading
 from collections import defaultdict
@@ -97,7 +97,7 @@ class Outcome:
 
     @property
     def depends_on_values(self) -> bool:
-        """The same accesses with other data could be judged differently."""
+        """Whether the same accesses could be judged differently with other data."""
         return bool(self.conflicts) or any(self.suspects.values())
 
     def note_stray(self, site: Site, stray: Stray) -> None:
@@ -118,7 +118,7 @@ def most_rounds(in_first_run: int) -> int:
 
 class Launch:
     confirmations = 1
-    """A cell must hold still in this many clean replays, and move in as many poisoned ones."""
+    """A cell must stay the same in this many clean replays, and change in as many poisoned ones."""
     has_atomics = False
     unguarded_loads = 0
     """Masked loads without `other` that were hooked, whether or not their lanes can matter."""
@@ -128,7 +128,7 @@ class Launch:
     grid: tuple[int, ...] = ()
 
     def prepare(self, memory_limit: float, checks: Collection[str] = ()) -> None:
-        """Comes before any guarded run. `checks` are causes and kinds. May raise CannotJudgeError."""
+        """Prepares for guarded runs. `checks` are causes and kinds. May raise CannotJudgeError."""
         self.memory = Memory(self.arguments, memory_limit)
         self.checks = checks
         self.not_looked_for: set[str] = set()
@@ -139,29 +139,29 @@ class Launch:
         return "index-overflow" in self.checks or any(each.cells > INT32_MAX for each in self.memory.buffers)
 
     def key_before(self) -> Hashable | None:
-        """All that decides its accesses, where that is known without running it."""
+        """Returns a key of all that decides its accesses, where that is known without running it."""
         return None
 
     def key_after(self) -> Hashable | None:
-        """The accesses of its first run, where that run is the program's own."""
+        """Returns a key of its first run's accesses, where that run is the program's own."""
         return None
 
     def outputs(self) -> list[Output]:
-        """The arguments that it stores to. Comes after either key."""
+        """Lists the arguments that it stores to. Call it after `key_before` or `key_after`."""
         raise NotImplementedError
 
     def forget_outputs(self) -> None:
-        """Notes that they have been written all through. Comes after `key_before`."""
+        """Notes that its outputs have been written in full. Call it after `key_before`."""
 
     def run_guarded(self, trial: Trial) -> Outcome:
-        """On the stand-ins, if there are any. Only the first run prints and asserts."""
+        """Runs it with guards, on the stand-ins if there are any. Only the first run prints and asserts."""
         raise NotImplementedError
 
     def run_first(self) -> Outcome:
         return self.run_guarded(Trial())
 
     def replay(self, trial: Trial) -> Outcome:
-        """From the memory as it was before the launch. It leaves the program's own memory alone."""
+        """Runs it again on a copy of the memory as it was before the launch."""
         self.memory.rewind()
         return self.run_guarded(trial)
 
@@ -172,7 +172,7 @@ class Launch:
         raise NotImplementedError
 
     def jit(self, function: Callable[..., None]) -> Any:
-        """A kernel that runs in the same way as this launch's."""
+        """Makes a function into a kernel that runs in the same way as this launch's."""
         raise NotImplementedError
 
 
@@ -193,6 +193,6 @@ def handled_by(handler: Handler) -> Iterator[None]:
 
 
 def hand_over(launch: Launch) -> None:
-    # The check's own tensor operations are no business of the program's modes: a FLOP counter, say.
+    # The program's modes, such as a FLOP counter, must not see the check's own tensor operations.
     with one_at_a_time, torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
         handlers[-1](launch)

@@ -36,7 +36,7 @@ class Marks:
         )
 
     def of(self, buffer: Buffer) -> torch.Tensor | None:
-        """A mark or zero for each cell, or None if none is marked. First ask before the launch writes it."""
+        """Returns a mark or zero for each cell, or None if none has one. First call it before any write."""
         if buffer not in self._marks:
             self._marks[buffer] = self._find(buffer)
         return self._marks[buffer]

@@ -1,7 +1,7 @@
 """The storages that a launch can reach, and copies of those it writes, so that it can be replayed.
 
 Another thread may be using the same storage meanwhile, so nothing is ever put back. Replays write to
-stand-ins, and only the one run that speaks for the program writes to the program's memory.
+stand-ins, and only the one run whose results the program gets writes to the program's memory.
 """
 
 import bisect
@@ -58,7 +58,7 @@ class Buffer:
         return (self.end - self.start) // self.unit
 
     def span(self, lane: torch.dtype) -> int:
-        """At how many addresses, from the start, such a lane lies wholly inside."""
+        """Counts the addresses, from the start, at which a lane of this type lies wholly inside."""
         return max(self.end - self.start - int(lane.itemsize) + 1, 0)
 
     def distance(self, address: int) -> int:
@@ -92,7 +92,7 @@ class Memory:
         """Integers among the arguments that may be addresses, but are in no tensor."""
 
     def keep(self, buffer: Buffer, device: torch.device) -> None:
-        """Call before the first write to it."""
+        """Keeps a copy of a storage. Call it before the first write."""
         if buffer in self.before or self.too_large:
             return
         self.too_large = sum(kept.end - kept.start for kept in (*self.before, buffer)) > self.limit
@@ -118,7 +118,7 @@ class Memory:
         self.stand_ins[buffer].copy_(before)
 
     def shift(self, buffer: Buffer) -> int:
-        """From a storage's own address to where guarded runs find it."""
+        """Returns the distance from a storage's own address to where guarded runs find it."""
         return int(self.stand_ins[buffer].data_ptr()) - buffer.start if buffer in self.stand_ins else 0
 
     def results(self) -> Contents:
@@ -130,13 +130,13 @@ class Memory:
         return [view for view in self.buffers if view == buffer]
 
     def overlaps_another(self, buffer: Buffer) -> bool:
-        """Two storages can share memory, as after `from_numpy`."""
+        """Whether it shares memory with another storage, as can happen after `from_numpy`."""
         others = (other for other in self.buffers if other != buffer)
         return any(max(buffer.start, other.start) < min(buffer.end, other.end) for other in others)
 
     @cached_property
     def reachable(self) -> list[Buffer]:
-        """For a pointer made from an integer: the arguments, and each tensor whose address they hold."""
+        """What a pointer made from an integer may reach: the arguments, and tensors that they point to."""
         found = dict.fromkeys(self.buffers)
         waiting = list(self.arguments)
         live = _LiveTensors()

@@ -51,7 +51,7 @@ def program_id(axis: int) -> Index:
 
 
 def combine(operation: str, left: Index, right: Index, bits: int, site: Callable[[], Site]) -> Index:
-    """`operation` is add, multiply, divide, remainder, minimum, or either: one of the two."""
+    """Combines two indices. `operation` is add, multiply, divide, remainder, minimum, or either."""
     fixed, sources = left.fixed and right.fixed, left.sources | right.sources
     both = Index(
         max(left.most, right.most), fixed, sources, max(left.step, right.step), max(left.rank, right.rank)

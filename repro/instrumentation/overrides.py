@@ -34,7 +34,7 @@ def _register(
 
 
 def _boxed(value: Any, parameter: Any) -> Any:
-    """The 1 of `x + 1` is a tensor to torch, but reaches a kernel in Python as a number."""
+    """Makes numbers tensors again: the 1 of `x + 1` reaches a Python kernel as a number."""
     if isinstance(value, int | float) and isinstance(parameter.type, torch.TensorType):
         return torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
     return value

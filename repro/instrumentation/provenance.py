@@ -21,7 +21,7 @@ NOT_THE_MODEL = ("torch", "contextlib", "None")
 
 
 def generated_from(kernel: str) -> dict[str, Any] | None:
-    """In the shape of `jobs.check.result.Generated`. None for a kernel that a person wrote."""
+    """Returns a kernel's origin, as `jobs.check.result.Generated`. None if a person wrote it."""
     caller = _generated_caller()
     if caller is None or _copied_from(caller.f_code.co_filename, kernel):
         return None
@@ -59,7 +59,7 @@ def original_site(site: Site, kernel: str) -> Site:
 
 
 def _recall_source(file: str, caller: FrameType, kernel: str) -> None:
-    """The file that a cached kernel was compiled from may be gone, but its caller quotes all of it."""
+    """Recovers a cached kernel's source from its caller, which quotes it, since its file may be gone."""
     for text in _quoted(caller.f_code.co_filename, kernel)[:1]:
         linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
 

@@ -21,7 +21,7 @@ class Race:
 
 
 def races(launch: Launch, conflicts: Iterable[Conflict]) -> dict[Site, Race]:
-    """By the access that writes."""
+    """Returns the conflicts that are races, keyed by the access that writes."""
     found: dict[Site, Race] = {}
     # Two stores say more than a store and a load.
     for conflict in sorted(conflicts, key=lambda each: not each.sites[1].writes):

@@ -1,4 +1,4 @@
-"""How each process of a checked program tells oddlane what it saw: by appending to files, at once."""
+"""Reports from each process of a checked program to oddlane, by unbuffered appends to files."""
 
 import functools
 import json
@@ -12,7 +12,7 @@ from typing import Any
 VARIABLE = "ODDLANE_CHECK_SESSION"
 RECORDS = "records.jsonl"
 LAUNCHES = "launches"
-"""One byte for each."""
+"""One byte for each launch."""
 SKIPPED = "skipped"
 """One byte for each launch that repeats one which was checked."""
 CAPTURING = "a CUDA graph was being captured, when nothing can be read back"
@@ -65,7 +65,7 @@ class Records:
 
 @functools.cache
 def _kept_open(folder: str, name: str) -> int:
-    """Opening a file takes longer than a skipped launch does."""
+    """Opens a file once, since opening it takes longer than a skipped launch does."""
     return os.open(Path(folder, name), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
 
 

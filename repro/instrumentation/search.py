@@ -57,7 +57,7 @@ class Search:
     def _trials(self, sites: list[Site]) -> Iterator[Trial]:
         for poison in self._poisons if sites else ():
             yield Trial(poison, frozenset(sites), self._cause)
-        # One poison in two loads cancels in `a - b` or `a < b`. These halves part every pair, both ways.
+        # One poison in two loads cancels in `a - b` or `a < b`. These halves split every pair, both ways.
         for bit in range((len(sites) - 1).bit_length() if sites else 0):
             for side in (0, 1):
                 half = frozenset(site for at, site in enumerate(sites) if at >> bit & 1 == side)
@@ -88,7 +88,7 @@ class Search:
         return None
 
     def _confirmed(self, trial: Trial, moved: dict[Buffer, torch.Tensor]) -> Change | None:
-        """Atomics and races change results too. Only what follows the poison every time is its doing."""
+        """Keeps only the changes that follow the poison every time. Atomics and races cause some too."""
         for _ in range(self._launch.confirmations):
             self._launch.replay(Trial())
             restless = self._moved(None)

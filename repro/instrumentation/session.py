@@ -110,7 +110,7 @@ class Session:
             self._records.finding(finding)
 
     def _watch_outputs(self, launch: Launch) -> bool:
-        """Gives whether nothing is left unwritten in their storages."""
+        """Watches the outputs that are partly unwritten. Returns whether their storages are all written."""
         whole = True
         for output in launch.outputs():
             holes = unwritten_in_view(output.tensor)

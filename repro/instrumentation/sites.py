@@ -39,7 +39,7 @@ class Site:
 
     @functools.cached_property
     def call(self) -> "Call | None":
-        """None if the source can't be read, or reaches the access under another name."""
+        """Finds its call in the source. None if that can't be read, or uses another name for the access."""
         calls = [call for call in _calls(self.file) if call.start[0] == self.line]
         return next((call for call in calls if call.operation == self.operation), None)
 
@@ -106,7 +106,7 @@ def functions_in(text: str) -> list[ast.FunctionDef]:
 @functools.cache
 def _calls(file: str) -> list[Call]:
     calls = {}
-    for function in functions_in(text_of(file)):  # The innermost has the last word.
+    for function in functions_in(text_of(file)):  # The innermost call wins.
         nodes = list(ast.walk(function))
         statements = {node.value for node in nodes if isinstance(node, ast.Expr)}
         blocks = {

@@ -1,4 +1,4 @@
-"""Arranges for the hooks to go in as the program imports Triton. Until then nothing heavy is imported."""
+"""Installs the hooks as the program imports Triton. Until then nothing heavy is imported."""
 
 import functools
 import sys
@@ -48,7 +48,7 @@ def _attempt(step: Callable[[Records], None], records: Records) -> None:
     try:
         step(records)
     except Exception as error:  # A Triton that we don't know. The program goes on, and the report says so.
-        records.problem(f"a hook did not take ({type(error).__name__}: {error})")
+        records.problem(f"a hook could not be installed ({type(error).__name__}: {error})")
 
 
 def _hook_compiled(records: Records) -> None:
@@ -79,6 +79,6 @@ def _hook_inductor(records: Records) -> None:
     @functools.cache
     def unseen(kernel: str) -> None:
         advice = "Try again with TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER=0"
-        records.problem(f"a hook did not take: Inductor launched {kernel} unseen. {advice}")
+        records.problem(f"a hook is not working: Inductor launched {kernel} unseen. {advice}")
 
     inductor.install(unseen)

@@ -91,7 +91,7 @@ class _Functions(TorchFunctionMode):
 
 
 class _Operators(TorchDispatchMode):
-    """Only for the length of one function. Operators say what they read more plainly than functions do."""
+    """A dispatch mode for one torch function's call, since operators show more exactly what is read."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:

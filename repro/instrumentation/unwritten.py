@@ -45,7 +45,7 @@ class Allocation:
 
 
 def allocation_of(tensor: torch.Tensor) -> Allocation | None:
-    """None if its storage is known to have no unwritten cell."""
+    """Returns where a tensor was allocated. None if its storage is known to have no unwritten cell."""
     return getattr(tensor.untyped_storage(), "oddlane_allocation", None)
 
 
@@ -94,7 +94,7 @@ def _words(tensor: torch.Tensor, word: torch.dtype) -> torch.Tensor:
 
 
 def _show_dynamo_the_methods() -> None:
-    """It lists the methods that it can put in a graph from `torch.Tensor`, where the wrappers hide these."""
+    """Adds the wrapped methods to Dynamo's list of `torch.Tensor` methods, which would miss them."""
     rules: Any = sys.modules["torch._dynamo.trace_rules"]
     listed, hidden = rules.get_tensor_method, {getattr(torch._C.TensorBase, name) for name in METHODS}
     rules.get_tensor_method = functools.cache(lambda: listed() | hidden)
@@ -135,13 +135,13 @@ class Allocators:
         return tensor
 
     def _fill(self, tensor: torch.Tensor) -> None:
-        """A loop of small launches pays for this in each round, so it asks torch as little as it can."""
+        """Fills an allocation with the canary. It runs very often, so it calls torch as little as it can."""
         caller: Any = sys._getframe(2)
         while caller.f_back and module_of(caller).startswith(OURS):
             caller = caller.f_back
         module = module_of(caller)
         if module.startswith(("torch.", "triton.")) and not module.startswith(GENERATED):
-            return  # What they allocate for themselves, they write.
+            return  # They write all that they allocate for themselves.
         here = tensor.is_cpu if self.device_type == "cpu" else tensor.is_cuda
         if not (here and torch._C._has_storage(tensor)) or torch._is_functional_tensor(tensor):
             return

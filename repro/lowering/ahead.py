@@ -21,7 +21,7 @@ def compile_ahead(
     last_stage: str,
     options: dict[str, Any],
 ) -> dict[str, Any]:
-    """What each stage made, by its name. An argument is a type, such as "*fp32", or a constexpr's value."""
+    """Returns each stage's output, by name. An argument is a type, such as "*fp32", or a constexpr."""
     gpu = GPUTarget(*target)
     backend = make_backend(gpu)
     source = _source(kernel, arguments, gpu)
@@ -49,7 +49,7 @@ def compile_ahead(
 
 
 def _call(function: Callable[..., Any], known: dict[str, Any]) -> Any:
-    """Releases add parameters to these functions and reorder them, but keep their names."""
+    """Calls a function with its parameters matched by name, since releases add and reorder them."""
     return function(**{name: known[name] for name in inspect.signature(function).parameters})
 
 

@@ -69,7 +69,7 @@ USER_REGISTERS = {"private_segment_buffer": 4, "dispatch_ptr": 2, "queue_ptr": 2
 
 
 def follow_amdgcn(assembly: str, run: Run) -> None:
-    """The first program of a kernel that was compiled for one wave."""
+    """Evaluates the first program of a kernel that was compiled for one wave."""
     text = re.sub(r";.*", "", assembly)
     settings = {name: int(value) for name, value in re.findall(r"\.amdhsa_user_sgpr_(\w+) (\d+)", text)}
     listing = Listing.of(text.partition(".amdhsa_kernel")[0].splitlines())
@@ -169,7 +169,7 @@ class _Lane(Walker):
         )
 
     def _values(self, operands: list[str], type_: str) -> list[Any] | None:
-        """None if one of them is undefined."""
+        """Returns the operands' values, or None if one of them is undefined."""
         kind, bits = type_[0], int(type_[1:])
         raw = [self._read(operand, bits) for operand in operands]
         values = [decode(value, kind, bits) for value in raw if value is not None]
@@ -249,7 +249,7 @@ def _kernel_arguments(run: Run) -> dict[int, int | None]:
 
 
 def _median(a: float, b: float, c: float) -> Any:
-    """Given a NaN, the instruction returns the least of the numbers."""
+    """Returns the median. Given a NaN, the instruction returns the least of the numbers."""
     least = skipping_nan(min)
     return least(least(a, b), c) if unordered(a, b) or unordered(b, c) else sorted((a, b, c))[1]
 

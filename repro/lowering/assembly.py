@@ -67,7 +67,7 @@ class Walker:
 
 
 def known(value: int | None) -> int:
-    """For a value that decides where the thread goes next."""
+    """Requires that a value which decides a branch is defined."""
     if value is None:
         raise UnreadableError("a decision that rests on an undefined register")
     return value

@@ -57,7 +57,7 @@ REDUCTIONS = {
 
 
 def elementwise(operation: Operation, *operands: Any) -> Any:
-    """Raises KeyError for an operation that is not of this kind."""
+    """Evaluates an elementwise operation. Raises KeyError for any other."""
     function = _select if operation.name in SELECTS else partial(_apply, operation, _function(operation))
     return numpy.frompyfunc(function, len(operands), 1)(*(numpy.asarray(value, object) for value in operands))
 

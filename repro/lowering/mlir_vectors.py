@@ -37,7 +37,7 @@ def _inside(vector: Any, position: Sequence[Any]) -> bool:
 
 
 def _position(operation: Operation, vector: Any, dynamic: Sequence[Any]) -> tuple[Any, ...] | None:
-    """None where it is outside the vector."""
+    """Returns a position in the vector, or None where it is outside."""
     position = list(dynamic)
     if any(name in operation.text for name in ("position = ", "indices = ")):
         position = mixed(operation.numbers("static_position", "position", "indices"), position)

@@ -47,7 +47,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
 
 
 def follow_ptx(ptx: str, run: Run) -> None:
-    """The first program of a kernel that was compiled for one warp."""
+    """Evaluates the first program of a kernel that was compiled for one warp."""
     body = re.sub(r"//.*", "", ptx).partition(".entry")[2].partition("{")[2].partition(".section")[0]
     body = re.sub(r"(?m)^\s*(\.(loc|file)\b.*|[{}]\s*)$", "", body)
     listing = Listing.of(re.sub(r"(?m)^\s*([\w$]+:)\s*$", r"\1;", body).split(";"))

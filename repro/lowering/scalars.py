@@ -47,7 +47,7 @@ def encode(value: Any, kind: str, bits: int) -> int:
 
 
 def split(value: int | None, parts: int, bits: int) -> list[int | None]:
-    """The low part comes first."""
+    """Splits a value into parts, the low part first."""
     return [None if value is None else unsigned(value >> (bits * part), bits) for part in range(parts)]
 
 

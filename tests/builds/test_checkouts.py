@@ -59,7 +59,7 @@ def test_a_pull_request_cannot_choose_where_a_submodule_comes_from(bench, toy, h
     moved = toy.commit("Point the submodule elsewhere")
     toy.switch("main")
     assert (bench.checkout(toy.project(), toy.first, trusted=False) / HEADER).exists()
-    with pytest.raises(UnusableRevisionError, match="not the main branch's own"):
+    with pytest.raises(UnusableRevisionError, match="not the same as on the main branch"):
         bench.checkout(toy.project(), moved, trusted=False)
 
 

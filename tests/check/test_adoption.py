@@ -13,7 +13,7 @@ from oddlane.bot.reports.check.report import markdown, terminal
 from oddlane.bot.reports.check.sarif import sarif
 from oddlane.bot.reports.check.summary import scope, summary
 from oddlane.jobs.check.baseline import read_baseline, write_baseline
-from oddlane.jobs.check.kinds import aim_named, kinds_named
+from oddlane.jobs.check.kinds import finding_named, kinds_named
 from oddlane.jobs.check.result import KINDS, CheckResult, Finding, Related, StrayElement, Unchecked
 from oddlane.jobs.check.subject import observe
 from oddlane.jobs.errors import UsageError
@@ -115,11 +115,11 @@ def test_a_baseline_is_read_as_editors_save_it_and_anything_else_is_refused(tmp_
 
 def test_kinds_and_aims_are_taken_as_people_type_them():
     assert kinds_named([" Race,undefined_lane, "]) == ("undefined-lane", "race")
-    assert aim_named(" Race:Sum:0123456789AB ") == "race:Sum:0123456789ab"
+    assert finding_named(" Race:Sum:0123456789AB ") == "race:Sum:0123456789ab"
     with pytest.raises(UsageError, match="Did you mean race"):
         kinds_named(["races"])
     with pytest.raises(UsageError, match="takes a fingerprint"):
-        aim_named("sums.py:14")
+        finding_named("sums.py:14")
 
 
 def test_a_narrowed_or_substituted_check_is_not_called_clean():

@@ -129,14 +129,14 @@ def test_a_program_that_shows_nothing_is_not_clean(check, program, said):
     assert said in markdown(result)
 
 
-def test_a_hook_that_did_not_take_is_not_clean(check, tmp_path):
+def test_a_hook_that_is_not_working_is_not_clean(check, tmp_path):
     undo = "from triton.runtime.interpreter import InterpreterBuilder as B\n"
     undo += "B.create_masked_load = B.create_masked_load.__wrapped__\n"
     (tmp_path / "unhooked.py").write_text(kernels() + undo + LAUNCH)
     result = check("unhooked.py")
     assert (result.findings, result.program_status) == ((), 0)
     assert (result.status(), observe(result).outcome) == (3, "unsupported")
-    assert "a hook did not take" in result.problem
+    assert "a hook is not working" in result.problem
 
 
 def test_a_script_from_a_comment_is_checked_in_the_sandbox(check):

@@ -183,7 +183,7 @@ def test_a_launch_that_goes_round_the_hooks_is_not_called_clean(oddlane):
     oddlane.folder = PROGRAMS
     ran = oddlane("check", "--json", "--target", "cuda", "--", "compiled_model.py", "unseen")
     assert (ran.status, ran.json["program_status"]) == (3, 0)
-    assert re.match(r"a hook did not take: Inductor launched triton_\w+ unseen", ran.json["problem"])
+    assert re.match(r"a hook is not working: Inductor launched triton_\w+ unseen", ran.json["problem"])
 
 
 @needs_gpu

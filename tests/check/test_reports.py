@@ -9,7 +9,7 @@ from oddlane.bot.reports.check.report import markdown, terminal
 from oddlane.bot.reports.check.sarif import sarif
 from oddlane.bot.reports.check.summary import summary
 from oddlane.bot.reports.check.wording import detail
-from oddlane.jobs.check.records import Tally
+from oddlane.jobs.check.records import RecordReader
 from oddlane.jobs.check.result import KINDS, CheckResult, Finding, StrayElement, Unchecked
 from oddlane.jobs.check.subject import observe
 from oddlane.jobs.check.target import choose_target
@@ -39,9 +39,9 @@ def gathered(folder, *findings, environment=None, text=""):
     records = [json.dumps({"record": "finding", **each.model_dump()}) + "\n" for each in findings]
     (folder / RECORDS).write_text("".join(records) + text)
     session = Records(str(folder), 0, True, KINDS)
-    tally = Tally(session, environment or Environment(Path("python")), roots=[folder / "checkout"])
-    tally.read_on(to_the_end=True)
-    return tally.result()
+    reader = RecordReader(session, environment or Environment(Path("python")), roots=[folder / "checkout"])
+    reader.read_new(to_the_end=True)
+    return reader.result()
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_settings_that_do_not_load_are_wrong_usage(doctor):
 
 
 def test_a_host_that_never_answers_is_given_up_on(doctor, monkeypatch):
-    monkeypatch.setattr(doctor_package, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(doctor_package, "TIMEOUT_SECONDS", 0.5)
     for part in (machine, sources):
         monkeypatch.setattr(part, "checks", lambda _: [])
     with socket.create_server(("127.0.0.1", 0)) as mute:

@@ -9,7 +9,7 @@ from oddlane.jobs.suite.matrix import Column, changes
 
 
 def run_document(columns: Sequence[Column], news: News | None) -> dict[str, Any]:
-    """With several releases, the top level is the last one's, and `runs` holds them all."""
+    """Builds the document. With several releases, the top level is the last one, and `runs` has all."""
     runs = [
         {
             "with": column.releases,

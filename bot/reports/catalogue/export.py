@@ -1,4 +1,4 @@
-"""A failure as one script that needs no oddlane, for a bug report: the case, then a way to call it.
+"""Exports a failure as one script that needs no oddlane: the case, then the code to call it.
 
 A case that only launches a kernel gets a target of a few lines. Any other needs its real target, whose
 modules follow at the end as comments.
@@ -67,7 +67,7 @@ if __name__ == "__main__":
 
 
 def export_failures(catalogue: Catalogue, columns: Sequence[Column], path: Path) -> list[Path]:
-    """Each into the folder or, if the path names a script, only the first. Gives the files written."""
+    """Writes each failure into a folder, or only the first if `path` ends in .py. Returns the files."""
     failures = {
         result.key: (result, column.report)
         for column in columns
@@ -105,7 +105,7 @@ def standalone(catalogue: Catalogue, result: CaseResult, report: Report) -> str:
 
 
 def _with_setup(case: Case, setup: list[str]) -> str:
-    """The setup goes before the imports that read it, and what only oddlane reads is left out."""
+    """Returns the case's source with `setup` before its imports, and without KIND, TARGETS and TWIN."""
     tree, lines = ast.parse(case.text), case.text.rstrip().split("\n")
     opening = [
         node for node in tree.body if node is tree.body[0] or getattr(node, "module", "") == "__future__"
@@ -145,7 +145,7 @@ def _real_target(name: str, spec: TargetSpec, call: Call, seeding: str, tools: d
 
 
 def _gather(module: Path, files: dict[Path, str]) -> None:
-    """A module, given with no suffix, and all that it imports of ours."""
+    """Adds a module, given with no suffix, to `files`, with all of our modules that it imports."""
     file = module / "__init__.py" if module.is_dir() else module.with_suffix(".py")
     if file.is_file() and file not in files:
         files[file] = file.read_text(encoding="utf-8")

@@ -49,7 +49,7 @@ def exported(scripts: Sequence[Path]) -> str:
 
 
 def baseline_not_saved(path: Path) -> str:
-    return f"{path} was not written: a run that was not complete makes no baseline."
+    return f"{path} was not written: an incomplete run can't be a baseline."
 
 
 def run_text(columns: Sequence[Column], news: News | None, *, twins: bool) -> Iterator[Text | str]:
@@ -95,7 +95,7 @@ def _matrix(columns: Sequence[Column], twins: bool) -> Iterator[Text | str]:
 
 
 def _titles(columns: Sequence[Column]) -> list[str]:
-    """Only what differs between the columns, and only the version if that is one project."""
+    """Titles each column with the releases that vary, or with just the version if one project varies."""
     varying = [len(set(each)) > 1 for each in zip(*(column.releases for column in columns), strict=True)]
     titles = [list(compress(column.releases, varying)) for column in columns]
     return [each[0].partition("==")[2] if len(each) == 1 else " ".join(each) for each in titles]
@@ -115,7 +115,7 @@ def _circumstances(report: Report) -> Iterator[str]:
     for target, why in report.unavailable.items():
         yield f"Not run on {target}: {why}"
     if "cuda" in report.unavailable and any(result.target == "interpreter" for result in report.results):
-        yield "So kernels ran in Triton's interpreter, whose answers don't stand in for a GPU's."
+        yield "So kernels ran in Triton's interpreter, whose results may differ from a GPU's."
     yield f"Environment: {environment(report)}"
     if report.companions:
         yield f"Installed over the base: {', '.join(report.companions)}"
@@ -133,7 +133,7 @@ def _note(result: CaseResult) -> Text:
 
 
 def _aligned(rows: Sequence[Sequence[Text]]) -> Iterator[Text]:
-    """Plain columns, since a table that is squeezed to the terminal would cut the cases' names."""
+    """Aligns the columns with spaces. A rich table would cut the cases' names to fit the terminal."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         line = Text("  ").join(

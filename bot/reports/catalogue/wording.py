@@ -24,12 +24,12 @@ CAVEATS = {
     "new case": "it has no earlier result",
     "edited case": "the case was edited since",
     "other hardware": "the earlier result is from other hardware",
-    "no earlier answer": "it gave no answer before",
+    "no earlier answer": "it could not run before",
 }
 
 
 def word(result: CaseResult, twins: bool = False) -> str:
-    """A habit that no longer holds is not called a failure."""
+    """Returns the word for an outcome. A habit that no longer holds is "drift", not a failure."""
     if result.outcome != "fail":
         return result.outcome
     return "FAIL" if twins or result.kind == "promise" else "drift"

@@ -10,12 +10,12 @@ from rich.text import Text
 from oddlane.bot.reports.check.summary import (
     is_clean,
     not_looked_for,
+    problems,
     scope,
     summary,
-    troubles,
     unchecked_line,
 )
-from oddlane.bot.reports.check.wording import advice, detail, particulars
+from oddlane.bot.reports.check.wording import advice, detail, labelled_facts
 from oddlane.bot.reports.markdown import block, code, folded, prose
 from oddlane.bot.reports.text import count, printable
 from oddlane.jobs.check.result import KINDS, CheckResult, Finding
@@ -34,7 +34,7 @@ def terminal(result: CheckResult, in_full: Callable[[Finding], bool] = lambda _:
         parts.append(Text.assemble((f"{title}\n", "bold"), _indented("\n".join(_capped(lines)))))
     if rest:
         parts.append(Text("--json and --sarif list every finding. --save-baseline accepts them for now."))
-    if said := troubles(result):
+    if said := problems(result):
         parts.append(Text(printable("\n".join(said)), "yellow"))
     colour = "red" if result.findings else "green" if is_clean(result) else "yellow"
     where = f" {printable(' '.join(scope(result)))}".rstrip()
@@ -44,7 +44,7 @@ def terminal(result: CheckResult, in_full: Callable[[Finding], bool] = lambda _:
 def markdown(result: CheckResult) -> str:
     head = f"**{summary(result)}** {prose(' '.join(scope(result)), 1000)}".rstrip()
     shown, rest = _shown_and_rest(result.findings)
-    parts = [head, *map(prose, troubles(result)), *map(_markdown_finding, shown[:FINDINGS_IN_A_COMMENT])]
+    parts = [head, *map(prose, problems(result)), *map(_markdown_finding, shown[:FINDINGS_IN_A_COMMENT])]
     others = [_heading(finding) for finding in shown[FINDINGS_IN_A_COMMENT:]]
     for title, lines in ({"More findings": others} | _by_file(rest) | _lists(result)).items():
         if lines:
@@ -68,12 +68,12 @@ def document(result: CheckResult) -> dict[str, Any]:
         "program_status": result.program_status,
         "problem": result.problem,
         "environment": result.environment,
-        "summary": " ".join([summary(result), *troubles(result), *scope(result)]),
+        "summary": " ".join([summary(result), *problems(result), *scope(result)]),
     }
 
 
 def _shown_and_rest(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """Of a kind with many findings, only the first few are shown in full."""
+    """Splits the findings into those shown and those only counted. A frequent kind shows only a few."""
     totals = Counter(finding.kind for finding in findings)
     seen: Counter[str] = Counter()
     shown, rest = list[Finding](), list[Finding]()
@@ -107,7 +107,9 @@ def _notes(finding: Finding) -> dict[str, str]:
         for each in finding.related
     }
     return (
-        notes | particulars(finding) | ({"Fingerprint": finding.fingerprint} if finding.fingerprint else {})
+        notes
+        | labelled_facts(finding)
+        | ({"Fingerprint": finding.fingerprint} if finding.fingerprint else {})
     )
 
 

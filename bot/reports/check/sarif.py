@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from oddlane.bot.reports.check.summary import scope, summary, troubles, unchecked_line
-from oddlane.bot.reports.check.wording import ADVICE, TITLES, advice, detail, particulars
+from oddlane.bot.reports.check.summary import problems, scope, summary, unchecked_line
+from oddlane.bot.reports.check.wording import ADVICE, TITLES, advice, detail, labelled_facts
 from oddlane.jobs.check.result import CheckResult, Finding
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -22,14 +22,14 @@ def sarif(result: CheckResult) -> dict[str, Any]:
         }
         for kind, title in TITLES.items()
     ]
-    errors = troubles(result) + ([] if result.judged else [summary(result)])
+    errors = problems(result) + ([] if result.judged else [summary(result)])
     notes = [("error", line) for line in errors]
     notes += [("warning", f"Unchecked: {unchecked_line(entry)}") for entry in result.unchecked]
     # Code scanning ignores `suppressions`, and would make an alert of a silenced result.
     notes += [("note", f"Silenced: {each.file}:{each.line}: {each.silence}") for each in result.silenced]
     notes += [("note", line) for line in scope(result)]
     results = [_result(finding) for finding in result.findings]
-    if result.known:  # Left out, their alerts would be closed as fixed.
+    if result.known:  # If they were left out, their alerts would be closed as fixed.
         results = [each | {"baselineState": "new"} for each in results]
         results += [
             _result(each) | {"baselineState": "unchanged", "level": "warning"} for each in result.known
@@ -47,7 +47,7 @@ def sarif(result: CheckResult) -> dict[str, Any]:
 
 
 def _result(finding: Finding) -> dict[str, Any]:
-    notes = [f"{label}: {text}" for label, text in particulars(finding).items()]
+    notes = [f"{label}: {text}" for label, text in labelled_facts(finding).items()]
     own = _place(finding.file, finding.line, snippet={"text": finding.source})
     own["logicalLocations"] = [{"name": finding.kernel, "kind": "function"}]
     # A generated file is in no repository, so such a finding is shown at the model's line.
@@ -76,5 +76,5 @@ def _place(file: str, line: int, **region: Any) -> dict[str, Any]:
 
 
 def _text(text: str) -> dict[str, str]:
-    """In a message, braces would be placeholders."""
+    """Makes a SARIF message. Braces are doubled, or they would be placeholders."""
     return {"text": text.replace("{", "{{").replace("}", "}}")}

@@ -17,15 +17,15 @@ EMULATED = {
 
 
 def summary(result: CheckResult) -> str:
-    """One line."""
+    """Sums up the check in one line."""
     if not result.judged and not (result.findings or result.known):
         return f"Nothing was checked: {_why_nothing(result)}."
     launches = count(result.launches + result.skipped, "launch", "launches")
     unchecked = sum(entry.launches for entry in result.unchecked)
-    asides = [f"{len(result.known):,} known"] if result.known else []
-    asides += [f"{unchecked:,} unchecked"] if unchecked else []
-    asides += [f"{len(result.silenced):,} silenced"] if result.silenced else []
-    asides += [f"{count(result.skipped, 'repeat')} skipped"] if result.skipped else []
+    remarks = [f"{len(result.known):,} known"] if result.known else []
+    remarks += [f"{unchecked:,} unchecked"] if unchecked else []
+    remarks += [f"{len(result.silenced):,} silenced"] if result.silenced else []
+    remarks += [f"{count(result.skipped, 'repeat')} skipped"] if result.skipped else []
     noun = "new finding" if result.known else "finding"
     if result.findings:
         verdict = f"{count(len(result.findings), noun)} in {launches}"
@@ -33,19 +33,19 @@ def summary(result: CheckResult) -> str:
         verdict = f"Clean: no finding in {launches}"
     else:
         verdict = f"No {noun} in {launches}"
-        asides += [] if result.completed else ["the check is incomplete"]
-    return "; ".join([verdict, *asides]) + "."
+        remarks += [] if result.completed else ["the check is incomplete"]
+    return "; ".join([verdict, *remarks]) + "."
 
 
 def is_clean(result: CheckResult) -> bool:
-    """Every launch of the program's own code was judged for every usual kind, and nothing was excused."""
+    """Whether every launch was judged for every default kind, with no finding, known or silenced."""
     excused = result.findings or result.known or result.silenced or result.unchecked
     narrowed = set(KINDS) - set(result.kinds) - {ONLY_WHEN_LARGE} or "inductor" in result.emulated
     return result.completed and not (excused or narrowed)
 
 
 def scope(result: CheckResult) -> list[str]:
-    """Where the check ran, and what it left out."""
+    """Says where the check ran, and what it left out."""
     said = []
     if facts := result.environment:
         where = "in the interpreter" if facts.get("target") == "interpreter" else f"on {facts.get('device')}"
@@ -62,8 +62,8 @@ def not_looked_for(result: CheckResult) -> list[str]:
     return [*named, *result.not_looked_for]
 
 
-def troubles(result: CheckResult) -> list[str]:
-    """What went wrong apart from the findings."""
+def problems(result: CheckResult) -> list[str]:
+    """Lists what went wrong, apart from the findings."""
     said = []
     if result.problem:
         said.append(f"The check can't be trusted here: {result.problem}.")

@@ -106,13 +106,15 @@ def _stray_fix(stray: StrayElement, access: str) -> str:
         return f"The offset is negative. Correct the index, or add a lower bound to the {access}'s own mask."
     if stray.bounds == "mask":
         return f"Its mask lets this element through. {larger} If not, correct the mask's bound or the offset."
-    if (stray.last + 1) % max(stray.lanes, 1) == 0:  # No block is cut short, so whole blocks are too many.
+    if (stray.last + 1) % max(
+        stray.lanes, 1
+    ) == 0:  # The tensor ends on a block boundary, so no mask is missing.
         return f"{larger} If not, the grid, a loop or an index goes too far."
     return f"Mask the {access}: the block overhangs the end of `{stray.argument}`."
 
 
-def particulars(finding: Finding) -> dict[str, str]:
-    """Labelled lines under a finding, leaving out those with nothing to say."""
+def labelled_facts(finding: Finding) -> dict[str, str]:
+    """Returns the labelled lines to show under a finding, without the empty ones."""
     arguments = ", ".join(f"{name}={value}" for name, value in finding.arguments.items())
     made = finding.generated
     place = f" in {made.function}, {made.file}:{made.line}" if made and made.file else ""

@@ -1,4 +1,4 @@
-"""What the rest of oddlane asks about builds."""
+"""Builds commits, says which are built already, and moves builds between machines."""
 
 import platform
 import shutil
@@ -13,7 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from oddlane.jobs.data import digest
 from oddlane.jobs.environments.builds import sharing
 from oddlane.jobs.environments.builds.checkout import Checkouts
-from oddlane.jobs.environments.builds.commit_build import CommitBuild, Tools, identity
+from oddlane.jobs.environments.builds.commit_build import BuildContext, CommitBuild, identity
 from oddlane.jobs.environments.builds.record import Record, records_in
 from oddlane.jobs.environments.builds.steps import UnfinishedBuildError
 from oddlane.jobs.environments.builds.trees import mentions
@@ -27,14 +27,14 @@ class Built:
     prefix: Path
     checkout: Path | None
     made: bool
-    """This call ran a build. Installing a Python tree on a shared native build is none."""
+    """Whether this call ran a build. Installing a Python tree over a shared native build doesn't count."""
     log: Path
 
     @property
     def requirements(self) -> list[str]:
         """What the packages in the prefix need from an index. The build installs none of it."""
         packages = distributions(path=[str(self.prefix)])
-        return [each for package in packages for each in package.requires or () if _is_by_name(each)]
+        return [each for package in packages for each in package.requires or () if _has_no_url(each)]
 
 
 class FailedBuildError(UnusableRevisionError):
@@ -42,15 +42,18 @@ class FailedBuildError(UnusableRevisionError):
         advice = "" if made else " To try it again, run `oddlane cache prune --failures`."
         super().__init__(f"The build of {label} failed: {failure}.{advice} Its log is {log}")
         self.made = made
-        """This call ran the build; the failure was not just remembered."""
+        """Whether this call ran the build. If not, the failure came from the cache."""
         self.log = log
 
 
-class Builder(Tools):
-    """Any thread may ask, and any number of processes may share the cache."""
+class Builder(BuildContext):
+    """Safe to use from several threads, and from several processes that share the cache."""
 
     def build(self, source: Build, python: Path, *, checkout: bool = False) -> Built:
-        """Raises UnusableRevisionError if the commit can't be built, and UnableError if the machine fails."""
+        """Builds a commit, or takes its build from the cache.
+
+        Raises UnusableRevisionError if the commit can't be built, and UnableError if the machine fails.
+        """
         build = CommitBuild(self, source, python)
         if source.how == "none":
             files = self.checkout(source)
@@ -67,14 +70,14 @@ class Builder(Tools):
         if not checkout:
             tree = None
         elif source.project.build is not None:
-            # The very tree that the command ran in, since the test may want what it left there.
+            # The folder that the command ran in, since the test may need the files that it left there.
             tree = folder / "checkout"
         else:
             tree = self.checkout(source)
         return Built(folder / "prefix", tree, build.ran, build.log)
 
     def checkout(self, source: Build) -> Path:
-        """A commit's files, with nothing built."""
+        """Checks out a commit's files, and builds nothing."""
 
         def make(folder: Path) -> None:
             Checkouts(self.repositories, source.trusted).make(source, folder / "checkout")
@@ -84,11 +87,11 @@ class Builder(Tools):
         return self.cache.get("checkouts", key, f"{source.project} {source.commit[:10]}", make) / "checkout"
 
     def is_ready(self, source: Build, python: Path) -> bool:
-        """Whether `build` would answer, if only with a remembered failure, without compiling."""
+        """Whether `build` would return, or raise a cached failure, without compiling."""
         return CommitBuild(self, source, python).ready
 
     def ready_on(self, project: Project, line: Sequence[str], python: Path) -> set[int]:
-        """The places on a line of trusted commits that are ready, without asking git about each."""
+        """Returns the positions of the trusted commits that are ready, without calling git for each."""
         records = self._records(project)
         known = {record.commit for record in records}
         ready = {
@@ -99,35 +102,35 @@ class Builder(Tools):
         if ready and sharing.can_share(project):
             compiled = {record.commit for record in records if record.failure is None}
             built = {index for index in ready if line[index] in compiled}
-            for stretch in sharing.native_stretches(self.repositories.open(project), project, line):
-                if not built.isdisjoint(stretch):
-                    ready.update(stretch)
+            for span in sharing.native_spans(self.repositories.open(project), project, line):
+                if not built.isdisjoint(span):
+                    ready.update(span)
         return ready
 
     def estimate_seconds(self, project: Project) -> float | None:
-        """How long one build takes: as timed on this machine, else as the project's table guesses."""
+        """Estimates one build's time: the median on this machine, or else the project's `build_minutes`."""
         if timed := [record.seconds for record in self._records(project) if record.seconds is not None]:
             return statistics.median(timed)
         return project.build_minutes * 60 if project.build_minutes else None
 
     def key(self, source: Build, python: Path) -> str:
-        """Equal on two machines if one can use the other's build, so long as `tied_to` allows it."""
+        """Returns a key that is equal on two machines if one can use the other's build. See `tied_to` too."""
         return digest(CommitBuild(self, source, python).entry.folder.name, *platform.libc_ver())
 
     def tied_to(self, source: Build, python: Path) -> Path | None:
-        """This cache's root, if a command wrote that path into its prefix. A wheel runs anywhere."""
+        """Returns this cache's root if the build's files contain that path, and so can't be moved."""
         prefix = CommitBuild(self, source, python).entry.folder / "prefix"
         tied = source.project.build is not None and mentions(prefix, self.cache.root)
         return self.cache.root if tied else None
 
     def export(self, source: Build, python: Path) -> Path | None:
-        """The folder that another machine can `adopt`, if the build is here and it succeeded."""
+        """Returns the folder for another machine to `adopt`, if the build is here and it succeeded."""
         entry = CommitBuild(self, source, python).entry
         self.cache.hold(entry)
         return entry.folder if entry.complete and not Record.of(entry.folder).failure else None
 
     def adopt(self, source: Build, python: Path, unpacked: Path) -> None:
-        """Moves in the contents of a copy of what `export` gave, unless the build is here already."""
+        """Moves a copy of an exported folder into the cache, unless the build is here already."""
 
         def move_in(folder: Path) -> None:
             for part in unpacked.iterdir():
@@ -140,7 +143,7 @@ class Builder(Tools):
         return [record for _, record in records_in(self.cache.root) if record.repository == repository]
 
 
-def _is_by_name(requirement: str) -> bool:
+def _has_no_url(requirement: str) -> bool:
     try:
         return Requirement(requirement).url is None
     except InvalidRequirement:

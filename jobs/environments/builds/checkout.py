@@ -1,4 +1,4 @@
-"""A commit's files, in a repository that borrows its objects and writes nothing to their source."""
+"""Checks out a commit and its submodules. Objects are borrowed from the source, which is never written to."""
 
 import posixpath
 import re
@@ -40,7 +40,7 @@ class Checkouts:
     trusted: bool
 
     def make(self, source: Build, folder: Path) -> list[Path]:
-        """Returns the folders whose objects it borrows, which git needs to see from a sandbox."""
+        """Checks out into `folder`. Returns the borrowed object folders, which a sandbox must show to git."""
         repository = self.repositories.holding(source.project, source.commit)
         return self._make(
             repository, _origin(repository, source.project), source.commit, folder, source.diffs
@@ -71,10 +71,12 @@ class Checkouts:
     ) -> Repository:
         # git fetches outside the sandbox, so a pull request must not choose where from.
         if not self.trusted and submodule not in _submodules(parent, "HEAD"):
-            raise UnusableRevisionError(f"The submodule {submodule.path} is not the main branch's own.")
-        at_hand = Repository(parent.path / "modules" / submodule.name)
-        if (at_hand.path / "HEAD").exists() and at_hand.resolve(pinned):
-            return at_hand
+            raise UnusableRevisionError(
+                f"The submodule {submodule.path} is not the same as on the main branch."
+            )
+        local = Repository(parent.path / "modules" / submodule.name)
+        if (local.path / "HEAD").exists() and local.resolve(pinned):
+            return local
         if _is_local(url) and not _is_local(origin):
             raise UnusableRevisionError(f"The submodule {submodule.path} names a path on this machine.")
         try:
@@ -86,7 +88,7 @@ class Checkouts:
 
 
 def resolve_url(origin: str, url: str) -> str:
-    """As git does: `../other.git` is a neighbour of the repository that names it."""
+    """Resolves a relative submodule URL, such as `../other.git`, as git does."""
     if not url.startswith(("./", "../")):
         return url
     host = re.match(r"[^/]+://[^/]*|[^/]+:|", origin)
@@ -99,7 +101,7 @@ def _is_local(location: str) -> bool:
 
 
 def _origin(repository: Repository, project: Project) -> str:
-    """What relative submodule URLs start from: the remote of a user's clone, else where the history is."""
+    """Returns the base for relative submodule URLs: the clone's remote, or else the history's location."""
     if project.clone and is_url(project.clone):
         return project.clone
     path = repository.path.parent if repository.path.name == ".git" else repository.path
@@ -107,7 +109,7 @@ def _origin(repository: Repository, project: Project) -> str:
 
 
 def _check_out(repository: Repository, origin: str, commit: str, folder: Path) -> Path:
-    """By hand, since `git clone --shared` would copy a shallow source, and only what its branches hold."""
+    """Sets up the checkout by hand: `git clone --shared` copies a shallow source, and only its branches."""
     folder.mkdir(parents=True, exist_ok=True)
     layout = repository.text(
         "rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir"
@@ -150,7 +152,7 @@ def _submodules(repository: Repository, commit: str) -> list[Submodule]:
 
 
 def _pinned_commit(repository: Repository, commit: str, path: str) -> str | None:
-    """None if .gitmodules lists a path that is no submodule any more."""
+    """Returns a submodule's commit. None if .gitmodules lists a path that is no longer a submodule."""
     row = repository.text("--literal-pathspecs", "ls-tree", "--full-tree", commit, "--", path.rstrip("/"))
     found = re.match(r"160000 commit (\w+)", row)
     return found[1] if found else None

@@ -1,4 +1,4 @@
-"""One commit's build for one Python: the key that it is kept under, and how it is made."""
+"""Makes one commit's build for one Python, and works out its cache key."""
 
 import os
 import platform
@@ -34,7 +34,7 @@ LARGE_DOWNLOAD_BYTES = 500 * 10**6
 
 
 @dataclass(frozen=True)
-class Tools:
+class BuildContext:
     cache: Cache
     repositories: Repositories
     installer: Installer
@@ -44,11 +44,9 @@ class Tools:
 
 
 class CommitBuild:
-    """One commit's build, for one Python."""
-
-    def __init__(self, tools: Tools, source: Build, python: Path) -> None:
-        self._tools = tools
-        self._cache = tools.cache
+    def __init__(self, context: BuildContext, source: Build, python: Path) -> None:
+        self._context = context
+        self._cache = context.cache
         self._source = source
         self._project = source.project
         self._base = bases.inspect(python)
@@ -61,12 +59,12 @@ class CommitBuild:
 
     @property
     def ready(self) -> bool:
-        """Whether it is there, if only as a failure, or can be had without compiling."""
-        return self.entry.complete or self._source.how == "none" or self._can_take_a_shared_build
+        """Whether it is cached, even as a failure, or can be made without compiling."""
+        return self.entry.complete or self._source.how == "none" or self._has_shared_build
 
     @property
     def nothing_to_build(self) -> bool:
-        """A repository of scripts, say, whose test can only run in the checkout."""
+        """Whether the commit has no package, like a repository of scripts. Tests then run in the checkout."""
         return self._project.build is None and not has_project_files(
             self._history, self._project, self._source.commit
         )
@@ -92,7 +90,7 @@ class CommitBuild:
         wheel = repr((project.package_roots, project.native, project.python_tree, project.module))
         how = wheel if project.build is None else project.build
         machine = (self._base.minor_version, platform.machine())
-        settings = build_settings(self._tools.launcher.variables, project.build or "")
+        settings = build_settings(self._context.launcher.variables, project.build or "")
         key = digest(identity(project), sources, how, str(trusted), *machine, *settings)
         return self._cache.entry("builds", key)
 
@@ -101,8 +99,8 @@ class CommitBuild:
         return self._entry(sources, trusted=True)
 
     @property
-    def _can_take_a_shared_build(self) -> bool:
-        """A clean build takes only the one that was compiled from its own commit."""
+    def _has_shared_build(self) -> bool:
+        """Whether a shared native build fits. For a clean build, it must be of this very commit."""
         if not sharing.can_share(self._project) or self._source.diffs:
             return False
         entry = self._native_entry()
@@ -116,10 +114,10 @@ class CommitBuild:
 
     @cached_property
     def _history(self) -> Repository:
-        return self._tools.repositories.holding(self._project, self._source.commit)
+        return self._context.repositories.holding(self._project, self._source.commit)
 
     def _share_native(self, folder: Path) -> bool:
-        """An untrusted commit may take a shared build, and never makes one.
+        """Installs over a shared native build, if one fits. Only a trusted commit may make that build.
 
         Only a success is shared: a failure may be the fault of the one commit's Python.
         """
@@ -129,7 +127,7 @@ class CommitBuild:
         entry = self._native_entry()
         if source.trusted:
             self._cache.get("builds", entry.folder.name, f"{self.label}, native parts", self._compile)
-        if not self._can_take_a_shared_build:
+        if not self._has_shared_build:
             return False
         shared, repository = entry.folder, self._history
         built, commit = Record.of(shared).commit, source.commit
@@ -155,23 +153,23 @@ class CommitBuild:
         self._record(seconds=time.monotonic() - started).save(folder)
 
     def _announce(self) -> None:
-        self._tools.doing(f"Building {self.label} (its log is {self.log})")
+        self._context.doing(f"Building {self.label} (its log is {self.log})")
 
     @contextmanager
     def _steps(self, folder: Path) -> Iterator[BuildSteps]:
-        tools, source = self._tools, self._source
+        context, source = self._context, self._source
         checkout, prefix, scratch = folder / "checkout", folder / "prefix", folder / "scratch"
         prefix.mkdir()
         scratch.mkdir()
-        borrowed = Checkouts(tools.repositories, source.trusted).make(source, checkout)
+        borrowed = Checkouts(context.repositories, source.trusted).make(source, checkout)
         self.ran = True
         with self._home(scratch) as home:
             yield BuildSteps(
-                tools.launcher,
+                context.launcher,
                 self.label,
                 self.log,
-                tools.limit_seconds,
-                tools.doing,
+                context.limit_seconds,
+                context.doing,
                 python=self._base.python,
                 checkout=checkout,
                 prefix=prefix,
@@ -186,8 +184,8 @@ class CommitBuild:
 
     @contextmanager
     def _home(self, scratch: Path) -> Iterator[Path]:
-        """Only the sandbox uses it. An untrusted build gets its own, so it can't poison a later build."""
-        if self._source.trusted and self._tools.launcher.confined:
+        """Yields the sandbox's home folder. An untrusted build gets a new one, so it can't affect others."""
+        if self._source.trusted and self._context.launcher.confined:
             with kept_home(self._cache, identity(self._project), f"home of {self._project}'s builds") as home:
                 yield home
         else:
@@ -196,8 +194,8 @@ class CommitBuild:
 
     def _layer_with(self, requirements: Sequence[str]) -> Path:
         def make(folder: Path) -> None:
-            installer, doing = self._tools.installer, self._tools.doing
-            # Said first, since on an index with no hashes or metadata files even the sizes take a download.
+            installer, doing = self._context.installer, self._context.doing
+            # Shown first: on an index with no hashes or metadata files, even the sizes need a download.
             doing(f"Installing the build requirements of {self.label}: {', '.join(requirements)}")
             sizes = installer.download_sizes(self._base.python, requirements)
             if (total := sum(sizes.values())) >= LARGE_DOWNLOAD_BYTES:
@@ -219,11 +217,11 @@ class CommitBuild:
 
 
 def identity(project: Project) -> str:
-    """A digest, since a URL may hold a password."""
+    """Identifies the project's repository. It is a hash, since a URL may hold a password."""
     clone = project.clone or ""
     return digest(clone if is_url(clone) else os.path.realpath(clone))
 
 
 def _python_first(python: Path) -> list[Path]:
-    """A command's `python` is the base's. PATH is left as it is where that is so already."""
+    """Returns the folders to put first on PATH, so that a command's `python` is the base environment's."""
     return [] if shutil.which(python.name) == str(python) else [python.parent]

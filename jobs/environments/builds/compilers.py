@@ -40,7 +40,7 @@ class CompilerCache:
 
 
 def compiler_cache(cache: Cache, checkout: Path, throwaway: Path | None) -> CompilerCache:
-    """An untrusted build gives a `throwaway` folder, so that it can't poison what later builds take."""
+    """Sets up ccache, if it is installed. An untrusted build gets `throwaway` for its objects."""
     found = shutil.which("ccache")
     if found is None:
         return CompilerCache()

@@ -1,4 +1,4 @@
-"""Recognises a download that failed inside a build. That is never the commit's fault, or not for certain."""
+"""Recognises a download that failed inside a build, so that the commit is not recorded as broken."""
 
 import re
 from collections.abc import Iterable
@@ -34,7 +34,7 @@ FAILURE = re.compile(
 )
 DOWNLOADER = re.compile(r"\b(curl|wget)\b")
 DOWNLOADER_STATUSES = (4, 5, 6, 7, 8, 18, 22, 28, 35, 47, 52, 55, 56, 60, 92)
-"""All that `curl --silent` and `wget --quiet` say of a failure."""
+"""With `curl --silent` and `wget --quiet`, these are the only sign of a failure."""
 
 HOST = re.compile(r"(?:\w://(?:[^/@\s]+@)?|resolve host(?:name)?:? |look up |host=')([\w.-]+(?::\d+)?)")
 ABOUT_A_DOWNLOAD = re.compile(r"download|fetch|clon|curl|wget|urlopen|urlretrieve", re.IGNORECASE)
@@ -42,12 +42,12 @@ ABOUT_A_DOWNLOAD = re.compile(r"download|fetch|clon|curl|wget|urlopen|urlretriev
 
 @dataclass(frozen=True)
 class FailedDownload:
-    words: str
+    message: str
     outage: bool = False
 
 
 def failed_download(ended: Ended, command: str, log: Path, confined: bool) -> FailedDownload | None:
-    """For a step that failed. The sandbox's proxy knows best; without it there is only the log."""
+    """Finds a failed download in a step that failed: from the sandbox's proxy, or else from the log."""
     if hosts := ended.refused_hosts:
         listed = ", ".join(f'"{host}"' for host in hosts)
         return FailedDownload(
@@ -57,27 +57,29 @@ def failed_download(ended: Ended, command: str, log: Path, confined: bool) -> Fa
     if hosts := ended.unreachable_hosts:
         return FailedDownload(f"it could not reach {', '.join(hosts)} over the network", outage=True)
     with log.open(errors="replace") as lines:
-        complaint, host = _last_complaint(lines)
-    if complaint is None:
+        error, host = _last_error(lines)
+    if error is None:
         if not (DOWNLOADER.search(command) and ended.status in DOWNLOADER_STATUSES):
             return None
-        complaint, host = f"status {ended.status}", next(reversed(HOST.findall(command)), None)
+        error, host = f"status {ended.status}", next(reversed(HOST.findall(command)), None)
     source = f"from {host}" if host else "a file"
-    words = f"it could not download {source} over the network ({complaint})"
+    message = f"it could not download {source} over the network ({error})"
     if confined:
-        words += ". The sandbox lets it reach only the hosts in `build_hosts` in [runner], by its HTTP proxy"
-    # In the sandbox an outage shows at the proxy. These words come from a tool that goes around it.
-    return FailedDownload(words, outage=not confined and bool(OUTAGE.search(ended.output)))
+        message += (
+            ". The sandbox lets it reach only the hosts in `build_hosts` in [runner], by its HTTP proxy"
+        )
+    # In the sandbox an outage shows at the proxy, so this message is from a tool that ignores the proxy.
+    return FailedDownload(message, outage=not confined and bool(OUTAGE.search(ended.output)))
 
 
-def _last_complaint(lines: Iterable[str]) -> tuple[str | None, str | None]:
-    """With the host that was last named for a download by then, since urllib's errors name none."""
-    complaint = host = named = None
+def _last_error(lines: Iterable[str]) -> tuple[str | None, str | None]:
+    """Returns the last download error, and the last host named by then, since urllib's errors name none."""
+    error = host = named = None
     for line in lines:
         failed = FAILURE.search(line[:2000])
         if (failed or ABOUT_A_DOWNLOAD.search(line)) and (found := HOST.search(line[:2000])):
             named = found[1]
         if failed:
             # A URL may hold a password or a signature.
-            complaint, host = re.sub(r"\w+://[^\s'\"]+", "...", line[:2000].strip())[:300], named
-    return complaint, host
+            error, host = re.sub(r"\w+://[^\s'\"]+", "...", line[:2000].strip())[:300], named
+    return error, host

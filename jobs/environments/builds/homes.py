@@ -15,7 +15,7 @@ from oddlane.jobs.errors import UnusableRevisionError
 
 @contextmanager
 def kept_home(cache: Cache, key: str, label: str) -> Iterator[Path]:
-    """A home for one build at a time. After a build that was cut short, the next one finds it empty.
+    """Yields a home for one build at a time. After an interrupted build, the next one finds it empty.
 
     Half a download would otherwise fail later builds, and their commits would be remembered as broken.
     """
@@ -35,7 +35,7 @@ def kept_home(cache: Cache, key: str, label: str) -> Iterator[Path]:
 
 
 def _first_free(cache: Cache, key: str, stack: ExitStack) -> Entry:
-    """Builds that run at once get a home each: one may delete the toolchain that the other is using."""
+    """Locks the first unused home. Builds can't share one, as one may delete the other's toolchain."""
     numbers = count()
     while True:
         entry = cache.entry("homes", f"{key}-{next(numbers)}")

@@ -1,4 +1,4 @@
-"""What a build's cache entry says of itself."""
+"""The record in a build's cache entry: its commit, its duration, and its failure if any."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,7 +25,7 @@ class Record(Data):
 
 
 def records_in(cache_root: Path) -> Iterator[tuple[Path, Record]]:
-    """Every finished build's folder, with its record."""
+    """Yields every finished build's folder, with its record."""
     for marker in (cache_root / "builds").glob("*.json"):
         folder = marker.with_suffix("")
         # Another process may be pruning it.

@@ -32,18 +32,18 @@ class BuildSystem(BaseModel):
 
 
 @dataclass(frozen=True)
-class Root:
+class ProjectRoot:
     path: str
     system: BuildSystem
     describes_a_package: bool
-    """A pyproject.toml with only linters' settings, or only `[build-system]`, may lie above the project."""
+    """False for a pyproject.toml with only linters' settings or `[build-system]`, as above a project."""
 
 
 def has_project_files(repository: Repository, project: Project, commit: str) -> bool:
     return any(_has_files(repository, commit, path) for path in project.package_roots)
 
 
-def find_root(repository: Repository, project: Project, commit: str) -> Root:
+def find_root(repository: Repository, project: Project, commit: str) -> ProjectRoot:
     named = [
         _read(repository, commit, path)
         for path in project.package_roots
@@ -62,13 +62,13 @@ def find_root(repository: Repository, project: Project, commit: str) -> Root:
 
 
 def pathspecs(project: Project, names: tuple[str, ...]) -> list[str]:
-    """For files of these names, in every folder that may be built."""
+    """Returns git pathspecs for files of these names, in every folder that may hold the project."""
     named = [str(PurePosixPath(root, name)) for root in project.package_roots for name in names]
     searched = SEARCHED if project.package_roots == (".",) else ()
     return named + [f":(glob){folder}/{name}" for folder in searched for name in names]
 
 
-def _search(repository: Repository, project: Project, commit: str) -> list[Root]:
+def _search(repository: Repository, project: Project, commit: str) -> list[ProjectRoot]:
     listing = ("diff-tree", "-r", "-z", "--name-only", empty_tree(repository), commit, "--")
     files = os.fsdecode(repository.raw(*listing, *pathspecs(project, PROJECT_FILES))).split("\0")
     folders = sorted({PurePosixPath(file).parent for file in files} - {PurePosixPath()})
@@ -91,7 +91,7 @@ def _has_files(repository: Repository, commit: str, path: str) -> bool:
     return any(repository.read(commit, file) is not None for file in files)
 
 
-def _read(repository: Repository, commit: str, path: str) -> Root:
+def _read(repository: Repository, commit: str, path: str) -> ProjectRoot:
     toml, script, config = (repository.read(commit, str(PurePosixPath(path, name))) for name in PROJECT_FILES)
     try:
         table = tomllib.loads(toml or "")
@@ -99,4 +99,6 @@ def _read(repository: Repository, commit: str, path: str) -> Root:
     except (tomllib.TOMLDecodeError, ValidationError) as error:
         file = PurePosixPath(path, "pyproject.toml")
         raise BrokenCommitError(f"its {file} is not valid ({' '.join(str(error).split())})") from None
-    return Root(path, system, script is not None or "project" in table or "[metadata]" in (config or ""))
+    return ProjectRoot(
+        path, system, script is not None or "project" in table or "[metadata]" in (config or "")
+    )

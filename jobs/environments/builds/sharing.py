@@ -1,7 +1,7 @@
-"""One native build for all commits with the same native sources.
+"""Shares one native build among all commits with the same native sources.
 
-A commit's prefix is then the shared one, with the files that differ in its Python tree replaced. All else
-that the build made stays as it is. Where that might not be what a build would give, it is refused.
+A commit's prefix is a copy of the shared one, in which the Python files that differ are replaced. Where that
+might not equal a real build of the commit, nothing is shared.
 """
 
 import os
@@ -24,31 +24,29 @@ PLAIN_FILES = ("100644", "100755")
 
 
 def can_share(project: Project) -> bool:
-    """A project that names no native paths has only native ones."""
+    """Whether the project's table separates native from Python files. If not, every file counts as native."""
     return bool(project.native and project.python_tree and project.module) and project.build is None
 
 
 def native_sources(repository: Repository, project: Project, commit: str) -> str:
-    """Equal for two commits exactly if their native paths are, submodules and the build's recipe included."""
+    """Hashes a commit's native paths, including submodules and build files such as setup.py."""
     # ls-tree knows no globs or exclusions, so this lists the files as a diff from nothing.
     listing = ("diff-tree", "-r", empty_tree(repository), commit, "--")
-    # Asked apart, so that an exclusion among the native paths can't hide the recipe.
-    return digest(
-        repository.raw(*listing, *project.native), repository.raw(*listing, *_recipe_files(project))
-    )
+    # Listed separately, so that an exclusion among the native paths can't hide the build files.
+    return digest(repository.raw(*listing, *project.native), repository.raw(*listing, *_build_files(project)))
 
 
 def native_changes(repository: Repository, project: Project, one: str, other: str) -> bool:
     """Whether anything differs that only a build can test."""
     return any(
-        repository.changed_paths(one, other, paths) for paths in (project.native, _recipe_files(project))
+        repository.changed_paths(one, other, paths) for paths in (project.native, _build_files(project))
     )
 
 
-def native_stretches(repository: Repository, project: Project, line: Sequence[str]) -> list[range]:
-    """The line, cut wherever the native sources change."""
+def native_spans(repository: Repository, project: Project, line: Sequence[str]) -> list[range]:
+    """Splits a list of commits into ranges that have the same native sources."""
     pairs = "".join(f"{after} {before}\n" for before, after in pairwise(line)).encode()
-    paths = (*project.native, *_recipe_files(project))
+    paths = (*project.native, *_build_files(project))
     changed = set(
         repository.raw("diff-tree", "--stdin", "-r", "-s", "--", *paths, feed=pairs).decode().split()
     )
@@ -56,7 +54,7 @@ def native_stretches(repository: Repository, project: Project, line: Sequence[st
     return [range(start, stop) for start, stop in pairwise(cuts)]
 
 
-def _recipe_files(project: Project) -> list[str]:
+def _build_files(project: Project) -> list[str]:
     return roots.pathspecs(project, RECIPE_FILES)
 
 
@@ -75,8 +73,8 @@ def install_python_tree(
         installed = project.module / Path(path.relative_to(project.python_tree))
         if not _can_replace(repository, shared, installed, changed):
             return False
-        unmarked = path.name == "__init__.py" and changed.new_mode == ABSENT
-        if unmarked and repository.object_ids([commit], str(path.parent)) != [None]:
+        init_deleted = path.name == "__init__.py" and changed.new_mode == ABSENT
+        if init_deleted and repository.object_ids([commit], str(path.parent)) != [None]:
             return False  # A build may leave out what remains of that package.
         if changed.old_mode == ABSENT or (shared / installed).exists():
             replacements[installed] = None if changed.new_mode == ABSENT else changed.new_id
@@ -88,13 +86,13 @@ def install_python_tree(
 
 
 def _is_installed_elsewhere(path: PurePosixPath, shared: Path) -> bool:
-    """The wheel may hold more than the one module: `src/helpers/a.py` as `helpers/a.py`, say."""
+    """Whether the wheel seems to hold a file outside the module, as `src/helpers/a.py` in `helpers/`."""
     places = [shared.joinpath(*path.parts[start:]) for start in range(len(path.parts))]
     return any(place.is_file() or (place.parent != shared and place.parent.is_dir()) for place in places)
 
 
 def _can_replace(repository: Repository, shared: Path, installed: Path, changed: ChangedFile) -> bool:
-    """Only a plain file inside the prefix, which the build copied unchanged or left out."""
+    """Whether it is a regular file inside the prefix, which the build copied unchanged or left out."""
     file = shared / installed
     if (
         not {changed.old_mode, changed.new_mode} <= {ABSENT, *PLAIN_FILES}
@@ -105,7 +103,7 @@ def _can_replace(repository: Repository, shared: Path, installed: Path, changed:
     if any(file.parent.glob(f"{file.stem}.*so")) or not (shared / installed.parts[0]).is_dir():
         return False
     if changed.old_mode == ABSENT:
-        # Whether a build takes in a new data file or a new package is up to its recipe.
+        # Only the build files decide whether a new data file or a new package is installed.
         return file.suffix == ".py" and file.stem != "__init__" and file.parent.is_dir() and not file.exists()
     if not file.exists():
         return True

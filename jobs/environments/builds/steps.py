@@ -1,4 +1,4 @@
-"""Runs the steps of one build, and tells a commit that doesn't build from a machine that couldn't."""
+"""Runs the steps of one build, and decides whether a failure is the commit's or the machine's."""
 
 import os
 import re
@@ -77,7 +77,7 @@ class BuildSteps:
         reads: Sequence[Path] = (),
         variables: Mapping[str, str | None] = {},
     ) -> None:
-        """One step, in a folder of the checkout. How it fails decides what is remembered."""
+        """Runs one step in a folder of the checkout. The error that it raises says what is to be cached."""
         path = [*programs, *self.compilers.programs, os.environ.get("PATH", os.defpath)]
         launch = Launch(
             argv,
@@ -109,18 +109,18 @@ class BuildSteps:
         if not trouble and (download := failed_download(ended, command, self.log, self.launcher.confined)):
             if COMPILER_ERROR.search(ended.output):  # The download may have had nothing to do with it.
                 raise UnfinishedBuildError(
-                    f"{download.words}. A compiler failed too{_last_error(ended.output)}"
+                    f"{download.message}. A compiler failed too{_main_error(ended.output)}"
                 )
             if not download.outage:
-                raise UnfinishedBuildError(download.words)
-            trouble = download.words
+                raise UnfinishedBuildError(download.message)
+            trouble = download.message
         if trouble:
             raise UnableError(f"The build of {self.label} did not finish: {trouble}. Its log is {self.log}")
-        raise BrokenCommitError(f"it ended with status {ended.status}{_last_error(ended.output)}")
+        raise BrokenCommitError(f"it ended with status {ended.status}{_main_error(ended.output)}")
 
     def _machine_trouble(self, ended: Ended) -> str | None:
         if ended.exceeded:
-            return f"it passed its limit on {ended.exceeded}"
+            return f"it exceeded its limit on {ended.exceeded}"
         for stop in STOP_SIGNALS:
             # A shell reports a killed child as 128 and the signal.
             if ended.status in (-stop, 128 + stop):
@@ -160,8 +160,8 @@ def _percent_done(log: Path) -> int | None:
     return int(percent) if percent else 100 * int(done) // int(total)
 
 
-def _last_error(output: str) -> str:
-    """The compiler's own line says more than the `make: *** Error 1` that follows it."""
+def _main_error(output: str) -> str:
+    """Picks the compiler's first error, which says more than make's `Error 1`, or else the last line."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     from_compiler = [line for line in lines if COMPILER_ERROR.search(line)]
     return "".join(f" ({line[:300]})" for line in from_compiler[:1] or lines[-1:])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def remove_tree(folder: Path) -> None:
-    """Bazel and Go leave read-only folders, which `rmtree` alone can't empty."""
+    """Deletes a folder, including the read-only folders that Bazel and Go leave."""
     for parent, names, _ in os.walk(folder):
         for inner in (Path(parent, name) for name in names):
             with suppress(OSError):

@@ -1,7 +1,7 @@
-"""A commit's PEP 517 wheel, built in isolation and installed into the prefix.
+"""Builds a commit's PEP 517 wheel in isolation, and installs it into the prefix.
 
 pip and uv would fetch the build's requirements from inside the sandbox, which has no network, and into a new
-folder each time, whose headers ccache would never know again. So they are installed beforehand, and kept.
+folder each time, so that ccache would miss on their headers. So they are installed beforehand, and kept.
 """
 
 import os
@@ -12,15 +12,15 @@ from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import TypeAdapter, ValidationError
 from uv import find_uv_bin
 
-from oddlane.jobs.environments.builds.roots import Root
+from oddlane.jobs.environments.builds.roots import ProjectRoot
 from oddlane.jobs.environments.builds.steps import BrokenCommitError, BuildSteps
 from oddlane.jobs.errors import UnusableRevisionError
 
 BACKEND = Path(__file__).with_name("backend.py")
 
 
-def build_wheel(steps: BuildSteps, root: Root, layer_with: Callable[[Sequence[str]], Path]) -> None:
-    """`layer_with` gives a folder in which some requirements are installed."""
+def build_wheel(steps: BuildSteps, root: ProjectRoot, layer_with: Callable[[Sequence[str]], Path]) -> None:
+    """Builds and installs the wheel. `layer_with` returns a folder with some requirements installed."""
     environment, output = steps.scratch / "environment", steps.scratch / "output"
     output.mkdir()
     system = root.system
@@ -37,7 +37,7 @@ def build_wheel(steps: BuildSteps, root: Root, layer_with: Callable[[Sequence[st
 
     steps.run([steps.python, "-I", "-m", "venv", "--without-pip", environment])
     call("requires", system.requires)
-    call("build", system.requires + _asked_for(output / "requires.json"))
+    call("build", system.requires + _extra_requirements(output / "requires.json"))
     wheels = list(output.glob("*.whl"))
     if len(wheels) != 1:
         raise BrokenCommitError(f"its back end made {len(wheels)} wheels")
@@ -47,7 +47,7 @@ def build_wheel(steps: BuildSteps, root: Root, layer_with: Callable[[Sequence[st
     steps.run([uv, "pip", "install", *alone, *where, wheels[0]], reads=[uv])
 
 
-def _asked_for(file: Path) -> list[str]:
+def _extra_requirements(file: Path) -> list[str]:
     try:
         return TypeAdapter(list[str]).validate_json(file.read_bytes() if file.is_file() else b"")
     except ValidationError:
@@ -55,7 +55,7 @@ def _asked_for(file: Path) -> list[str]:
 
 
 def _from_an_index(requirements: list[str]) -> list[str]:
-    """They are fetched outside the sandbox, so a commit must not choose where from."""
+    """Refuses requirements with a URL or a path, since they are fetched outside the sandbox."""
     try:
         parsed = [Requirement(each) for each in requirements]
     except InvalidRequirement as error:

@@ -57,6 +57,6 @@ class Code:
         return values
 
     def program_id(self, axis: str) -> str:
-        """As an i64, and as it would be in the whole grid."""
+        """Emits the program's id in the whole grid, as an i64."""
         own = self.emit(f"arith.extsi {self.emit(f'tt.get_program_id {axis} : i32')} : i32 to i64")
         return self.emit(f"arith.addi {own}, {self.read(Header[f'PROGRAM_{axis.upper()}'])} : i64")

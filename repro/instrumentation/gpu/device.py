@@ -1,4 +1,4 @@
-"""What a program may have told the device, and that a check's waiting and copying would trip over."""
+"""Handles the CUDA state that a check's waits and copies would conflict with: graphs, streams, sync mode."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -16,23 +16,23 @@ _filling: set[int] = set()
 
 
 def anyone_captures() -> bool:
-    """As far as torch's Python knows. This is cheap."""
+    """Whether torch's Python side knows of a graph capture. This is cheap."""
     return bool(_capturing)
 
 
 def is_capturing() -> bool:
-    """In any thread: waiting for the device would break another's capture too."""
+    """Whether any thread is capturing a graph, which waiting for the device would break."""
     return bool(_capturing) or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
 
 def may_fill() -> bool:
-    """Call before an allocation is filled. A graph would capture the filling too."""
+    """Whether an allocation may be filled with the canary now. A graph would capture the filling too."""
     _filling.add(threading.get_ident())
     return not is_capturing()
 
 
 def _switch_stream(switch: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-    """The program takes a fresh allocation to be idle, and may write it from another stream at once."""
+    """Waits for the canary's fill, since the program may write a new allocation from another stream."""
     if threading.get_ident() in _filling and torch.cuda.is_initialized() and not is_capturing():
         _filling.discard(threading.get_ident())
         with waiting_allowed():
@@ -42,7 +42,7 @@ def _switch_stream(switch: Callable[..., None], *args: Any, **kwargs: Any) -> No
 
 @contextmanager
 def waiting_allowed() -> Iterator[None]:
-    """A program can have torch refuse every operation that waits for the GPU."""
+    """Suspends torch's sync debug mode, in which an operation that waits for the GPU is an error."""
     mode = torch.cuda.get_sync_debug_mode() if torch.cuda.is_initialized() else 0
     if mode:
         torch.cuda.set_sync_debug_mode(0)

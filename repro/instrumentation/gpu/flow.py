@@ -67,14 +67,14 @@ class Flow:
         return "!tt.ptr<" in self.types[value]
 
     def origins(self, pointer: Value) -> tuple[int, ...]:
-        """Positions among the kernel's pointer parameters. Empty if it may come from anywhere else."""
+        """Returns which pointer parameters a pointer may come from. Empty if it may come from elsewhere."""
         roots = [value for value in _closure([pointer], self._sources) if not self._sources[value]]
         if not set(roots) <= set(self.pointer_parameters):
             return ()
         return tuple(sorted(map(self.pointer_parameters.index, roots)))
 
     def unguardable(self) -> Op | None:
-        """An op that may touch memory in a way that no guard sees."""
+        """Finds an op that may touch memory in a way that no guard sees."""
         for op in self.ops:
             if any("tensordesc" in self.types[value] for value in (*op.operands, *op.results)):
                 return op
@@ -84,7 +84,7 @@ class Flow:
         return None
 
     def stays_masked(self, load: Op) -> bool:
-        """Its lanes keep their places until the load's own mask drops them, so no poison can matter."""
+        """Whether a load's own mask drops its undefined lanes again, so that no poison can matter."""
         waiting, seen = list(load.results), set()
         while waiting:
             value = waiting.pop()
@@ -98,7 +98,7 @@ class Flow:
         return True
 
     def reach(self, *values: Value) -> set[Value]:
-        """Every value that they may affect, other than through memory."""
+        """Returns every value that these may affect, other than through memory."""
         return _closure(values, self._passed_to)
 
     def deciding(self) -> set[Value]:

@@ -20,7 +20,7 @@ UNUSED = (None,) * (FIRST_ARGUMENT - STREAM - 1)
 
 
 def install(unseen: Callable[[str], None]) -> None:
-    """`unseen` is told the name of each kernel that Inductor launches in yet another way."""
+    """Installs the hooks. `unseen` gets the name of each kernel that Inductor launches in another way."""
     if result := getattr(triton_heuristics, "StaticTritonCompileResult", None):
         wrap(result, "make_launcher", _watch)
     wrap(triton_heuristics.CachingAutotuner, "run", functools.partial(_notice, unseen))
@@ -51,7 +51,7 @@ def _watch(make_launcher: Callable[[Any], Any], result: Any) -> Any:
 
 
 def _cached_kernel(result: Any, binary: Path) -> Any:
-    """Triton's cache has the rest beside the binary. The static launcher is passed no constants."""
+    """Loads the kernel from Triton's cache, beside its binary. The static launcher gets no constants."""
     static, types = result.kernel, result.compile_meta["signature"]
     signature = {
         name: types[name]

@@ -1,4 +1,4 @@
-"""Sums up all that decides a launch's accesses, without running it. This is on the path of every launch."""
+"""Makes a key of all that decides a launch's accesses, without running it. It runs for every launch."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ MOST_HASHED_BYTES = 2**22
 
 
 class Keys:
-    """For the launches of one compiled kernel."""
+    """Makes the keys for the launches of one compiled kernel."""
 
     def __init__(self, variant: Variant, signature: Mapping[str, Any]) -> None:
         accesses = variant.accesses
@@ -73,7 +73,7 @@ def _has_unwritten_cells(tensor: torch.Tensor) -> bool:
 
 
 def _digest(tensor: torch.Tensor) -> int:
-    """Of its whole storage. torch's version counter would miss what kernels and `.data` write."""
+    """Hashes a tensor's whole storage. torch's version counter would miss writes by kernels and `.data`."""
     whole = tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes()
     contents = tensor if whole and not tensor.is_floating_point() else Buffer.of("", tensor).raw
     with device.waiting_allowed():

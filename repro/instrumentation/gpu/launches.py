@@ -47,7 +47,7 @@ _compilers = ThreadPoolExecutor(4, thread_name_prefix="oddlane")
 
 class WatchedLauncher:
     calls = 0
-    """Of them all."""
+    """The number of calls of all launchers."""
 
     def __init__(self, kernel: Any, launcher: Any, early: "Future[Variant] | None") -> None:
         self.kernel = kernel
@@ -66,7 +66,7 @@ class WatchedLauncher:
 
     @functools.cached_property
     def variant(self) -> Variant | str:
-        """Or the reason why there is none, so that it is not tried again."""
+        """Returns the guarded variant, or the reason why there is none, so that it is not tried again."""
         try:
             variant = self._early.result() if self._early else Variant(self.kernel)
             variant.load()
@@ -165,7 +165,7 @@ class CompiledLaunch(Launch):
         return outcome
 
     def _conflicts_between(self, programs: Sequence[Program]) -> list[Conflict]:
-        """In a whole run, a third program may be why their values differ. This finds where they do alone."""
+        """Finds where two programs conflict when run alone. In a whole run, a third may be the cause."""
         self._shadows.reset(contended=True)
         for comparing in (False, True):
             self.memory.rewind()
@@ -194,14 +194,14 @@ class CompiledLaunch(Launch):
         return next((device for device in devices if device.type != "cpu"), torch.device("cuda"))
 
     def _wait(self) -> None:
-        """For the whole device: the launch's stream need not be the one on which torch copies."""
+        """Waits for the whole device, since the launch's stream need not be the one on which torch copies."""
         getattr(torch, self.device.type).synchronize(self.device)
 
     def _origins(self, access: Access) -> tuple[Buffer, ...]:
         return tuple(self.memory.buffers[position] for position in access.origins)
 
     def _run(self, trial: Trial, only: Program | None = None, comparing: bool = False) -> list[int]:
-        """Gives the table as the run left it."""
+        """Runs the variant, and returns the table as the run left it."""
         words = self._table(trial)
         words[Header.COMPARING] = int(comparing)
         words[Header.PROGRAM_X : Header.GRID_Z + 1] = [*(only or (0, 0, 0)), *self.grid]
@@ -270,7 +270,7 @@ def _replace_tensors(value: Any, replacements: Iterator[Any]) -> Any:
 
 
 def variant_ahead(kernel: Any) -> "Future[Variant] | None":
-    """Loading waits for a C compiler to build the launcher, and Inductor loads long before it launches."""
+    """Prepares the variant early: loading waits for a C compiler, and Inductor loads before it launches."""
     return _compilers.submit(Variant, kernel) if handlers and COMPILES_IN_THREADS else None
 
 

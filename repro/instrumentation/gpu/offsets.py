@@ -25,7 +25,7 @@ READ_FROM_TEXT = ("arith.constant", "arith.muli", "tt.make_range", "tt.get_progr
 
 
 def indices(text: str, flow: Flow) -> Sequence[Index]:
-    """In the order of the accesses."""
+    """Returns an `Index` for each access, in their order."""
     known = {value: constant(0) if flow.is_pointer(value) else Index() for value in flow.parameters}
     lines = iter(ttir.lines_of(text, READ_FROM_TEXT))
     products = ttir.places(text, ttir.lines_of(text, ["arith.muli"]))

@@ -45,7 +45,7 @@ def _note(kernel: Any, source: Any, options: dict[str, Any]) -> Path | None:
 
 
 def _options(kernel: Any) -> dict[str, Any]:
-    """The metadata holds the options among other things, with lists where there were tuples."""
+    """Extracts the compiler's options from a kernel's metadata, where tuples have become lists."""
     options = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in kernel.metadata._asdict().items()

@@ -22,7 +22,7 @@ HASH_FACTOR = 0x2545F4914F6CDD1D
 
 @dataclass(frozen=True)
 class Guard:
-    """What to know of one access in order to guard it."""
+    """What must be known of one access in order to guard it."""
 
     pointer_type: str
     one_range: bool = False
@@ -99,7 +99,7 @@ class _Access:
             self.code.lines.append(f"{self.result} = {access}" if self.result else access)
 
     def _follow(self, address: str, allowed: str) -> str:
-        """Gives the marks and tags that it meets, notes those that matter, and leaves its own tag."""
+        """Emits code that reads a cell's mark or tag, notes it if it matters, and leaves its own tag."""
         code, op, test = self.code, self._operation, self._test
         zero, pointers = self._all(0, "i64"), self.about.block_of(POINTER)
         shadow = self._entry(Entry.SHADOW)
@@ -164,7 +164,7 @@ class _Access:
             self.code.lines.append(f"{self.result} = {load}")
 
     def _compare_and_swap(self, allowed: str) -> None:
-        """It takes no mask, so stray lanes go to a spare word. They seem to succeed, or a lock would spin."""
+        """Guards a CAS, which has no mask. Stray lanes use a spare word and succeed, or a lock would spin."""
         pointer, expected, value = self.operands
         scalar = f"!tt.ptr<{self.about.lane}>"
         spare = self.code.emit(f"tt.bitcast {self.code.address(Header.SPARE)} : {POINTER} -> {scalar}")

@@ -14,7 +14,7 @@ SYNCHRONISED = "races in kernels that use a lock, a volatile load or the result 
 
 
 class Shadows:
-    """A storage has one if it has marked cells and is read, or if several programs may write it."""
+    """A storage has a shadow if it has marked cells and is read, or if several programs may write it."""
 
     def __init__(self, launch: Launch, variant: Variant, ranges: Sequence[Sequence[Buffer]]) -> None:
         self._grid, self._device = launch.grid, launch.device
@@ -80,7 +80,7 @@ class Shadows:
                     outcome.suspects[cause].setdefault(access.site, suspect)
 
     def conflicts(self, table: list[int]) -> list[Conflict]:
-        """From a comparing run's table."""
+        """Reads the conflicts from the table of a run that compared its accesses with earlier tags."""
         found = []
         for number, access in enumerate(self._accesses):
             if (note := table[word(number, Entry.CONFLICT)]) != NOTHING:

@@ -1,9 +1,9 @@
-"""The table of 64-bit words through which a guarded variant is told what to do, and tells what it saw."""
+"""Lays out the table of 64-bit words that holds a guarded variant's inputs and its observations."""
 
 from enum import IntEnum
 
 NOTHING = 2**63 - 1
-"""In a word that keeps the least of what is noted in it."""
+"""The initial value of a word that is updated with an atomic minimum."""
 
 
 class Header(IntEnum):

@@ -43,7 +43,7 @@ def of(kernel: Any) -> str:
 
 
 def lines_of(text: str, names: Collection[str]) -> list[str]:
-    """Those that hold one of these ops."""
+    """Finds the lines that hold one of these ops."""
     return [line for line in text.splitlines() if (op := OP.match(line)) and op["name"] in names]
 
 
@@ -76,7 +76,7 @@ def parse(text: str, context: Any) -> Any:
 
 
 def compile_like(kernel: Any, text: str, **options: Any) -> Any:
-    """With the kernel's signature, so that both share one launcher. It is cached by its text."""
+    """Compiles TTIR with the kernel's signature, so that both share one launcher. It is cached by text."""
     source = copy.copy(kernel.src)
     source.hash = lambda: digest(text)
     source.make_ir = lambda *arguments: parse(text, context=arguments[-1])
@@ -90,5 +90,5 @@ def _imported_files() -> set[str]:
 
 
 def _unescape(string: str) -> str:
-    """MLIR writes each byte that isn't plain ASCII as a backslash and two hexadecimal digits."""
+    """Decodes an MLIR string, where a byte that isn't plain ASCII is a backslash and two hex digits."""
     return re.sub(rb"\\([0-9A-F]{2})", lambda byte: bytes([int(byte[1], 16)]), string.encode()).decode()

@@ -51,7 +51,7 @@ class Access:
 
 
 class Variant:
-    """Making one compiles it, and needs no GPU."""
+    """A kernel with guards. Constructing one compiles it, which needs no GPU."""
 
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
@@ -101,7 +101,7 @@ class Variant:
                 return
 
     def _ways_to_compile(self) -> list[tuple[int, bool]]:
-        """Warps, and whether to follow shadows. The later ways need fewer registers or less shared memory."""
+        """Lists the (warps, use shadows) to try. Later ones need fewer registers or less shared memory."""
         own = int(self._kernel.metadata.num_warps)
         shapes = [Guard(self._flow.types[op.operands[0]]).shape for op in self._ops]
         lanes = max((math.prod(map(int, shape)) for shape in shapes), default=1)

@@ -29,7 +29,7 @@ def caller(operation: Operation) -> Site:
 
 
 def while_guarded(guarded: Callable[..., Any]) -> Callable[..., Any]:
-    """A wrapper that is given the current run, and stands aside when there is none."""
+    """Decorates a hook so that it gets the current run, and is skipped when there is none."""
 
     def wrapper(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if Run.current is None:

@@ -31,7 +31,7 @@ BARRIERS = ("create_barrier", "create_dot", "create_gather", "create_histogram",
 
 
 def _lanes(mask: Any, pointers: Any) -> Any:
-    """Block pointers bring their mask as a bare array."""
+    """Returns a mask as a flag for each pointer. A block pointer's mask comes as a bare array."""
     flags = mask if isinstance(mask, np.ndarray) else mask.data
     return np.broadcast_to(flags, pointers.data.shape).astype(bool)
 
@@ -83,7 +83,7 @@ def _atomic(
 
 @while_guarded
 def _compare_and_swap(run: Run, swap: Any, builder: Any, pointers: Any, expected: Any, *rest: Any) -> Any:
-    """It takes no mask, so stray lanes go to a spare word. They seem to succeed, or a lock would spin."""
+    """Guards a CAS, which has no mask. Stray lanes use a spare word and succeed, or a lock would spin."""
     access = run.guard(caller("atomic"), pointers, np.ones(pointers.data.shape, dtype=bool))
     run.before_atomic(access)
     spare = np.zeros(1, dtype=np.uint64)

@@ -73,7 +73,7 @@ def _loop_variable(original: Any, number: int, dtype: Any, bounds: tuple[Any, ..
 
 @functools.cache
 def follow() -> None:
-    """These hooks slow every operation, so they go in only when they are first needed."""
+    """Installs the hooks. They slow every operation, so this is done only when they are first needed."""
     builder = interpreter.InterpreterBuilder
     for operation, names in OPERATIONS.items():
         for name in names:
@@ -88,7 +88,7 @@ def follow() -> None:
 
 
 def _from_base(original: Any, block: Any, *rest: Any) -> Any:
-    """A block's own offsets are multiplied in 64 bits."""
+    """Gives a block's pointers the `Index` of its base, since its own offsets are multiplied in 64 bits."""
     pointers, mask = original(block, *rest)
     pointers.index = getattr(block.base, "index", None)
     return pointers, mask

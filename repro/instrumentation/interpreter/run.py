@@ -105,7 +105,7 @@ class Run:
             lowest = int(pointers.data[stray].min())
             self.outcome.note_stray(site, Stray(lowest, origins, stray.size))
             foreign = not origins and self.memory.overrun(lowest) is None
-            # Whoever silences a stray read wants it to happen.
+            # A silenced out-of-bounds read is intended, so it is carried out.
             if not self.is_replay and (foreign or (not site.writes and site.silence)):
                 access.allowed = active
             if origins and (index := getattr(pointers, "index", None)):
@@ -146,7 +146,7 @@ class Run:
         return self._contents[buffer]
 
     def loaded(self, access: Guarded, values: Any) -> Any:
-        """What a load gives, once its suspect lanes hold what this trial wants in them."""
+        """Returns a load's values, with this trial's poison in its suspect lanes."""
         for part in access.parts:
             shadow = part.shadow
             if self._finds_conflicts:
@@ -217,7 +217,7 @@ class Run:
         return bits.astype(f"i{lanes.itemsize}").view(lanes.dtype)
 
     def note_equality(self, *sides: Any) -> None:
-        """A side with one value in all its lanes is a poison worth trying."""
+        """Notes a constant that is tested for equality, since it is a poison worth trying."""
         compared = self.outcome.compared
         if len(compared) < MOST_MATCHING and any(self.outcome.suspects.values()):
             for side in sides:

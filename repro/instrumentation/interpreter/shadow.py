@@ -55,7 +55,7 @@ class History:
         self.polled |= polled
 
     def release(self) -> None:
-        """The latest access may tell other programs that those before it are done."""
+        """Notes that the latest access may signal to other programs that the earlier ones are done."""
         self._last_release[self.program] = self.serial
 
     def unordered(self) -> list[Conflict]:
@@ -99,7 +99,7 @@ class Shadow:
         """For each cell, the serial number of its first load, and of its first atomic."""
 
     def load_or_update(self, operation: str, cells: Any) -> None:
-        """For a load or an atomic. Two of the same kind never conflict."""
+        """Records a load or an atomic. Two of the same kind never conflict."""
         if self._stores is not None:
             tags = self._stores[cells]
             matters = (tags & CHANGED) != 0 if operation == "load" else True
