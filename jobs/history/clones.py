@@ -14,6 +14,10 @@ from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.projects import Project
 
 MOST_PACKS, MOST_LOOSE_OBJECTS = 50, 6700
+GIT_LOCKS = ("refs/**/*.lock", "packed-refs.lock", "objects/info/**/*.lock")
+"""A git that was killed leaves these, and they would fail every later fetch."""
+# The commit graph speeds up merge-base, the slowest git call of a search.
+FETCH = ("fetch", "--quiet", "--no-tags", "--write-commit-graph")
 
 
 def is_url(location: str) -> bool:
@@ -67,10 +71,10 @@ class Clone(Repository):
 
     def _fetch(self, *options: str, refspecs: list[str]) -> None:
         with self._entry.lock:
-            for stale in [*self.path.glob("refs/**/*.lock"), *self.path.glob("packed-refs.lock")]:
+            for stale in [path for pattern in GIT_LOCKS for path in self.path.glob(pattern)]:
                 stale.unlink()
             try:
-                self.raw("fetch", "--quiet", "--no-tags", *options, "--end-of-options", self._url, *refspecs)
+                self.raw(*FETCH, *options, "--end-of-options", self._url, *refspecs)
             except GitError as error:
                 raise GitError(without_credentials(f"git can't fetch {self._url}: {error}")) from None
 

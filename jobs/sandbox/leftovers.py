@@ -17,6 +17,8 @@ MOST_ENTRIES = 3000
 """The most entries scanned in a folder after a run, breadth first. Changed subfolders are always scanned."""
 IGNORED = {"__pycache__", ".git", ".nv", ".vscode-server", ".cursor-server"}
 """Caches that validate their own files, and folders that an editor writes to all the time."""
+KERNEL_FILE_SYSTEMS = {"proc", "sysfs", "devtmpfs", "devpts", "cgroup", "cgroup2", "debugfs", "tracefs"}
+"""A chroot in a watched folder may have these mounted. Their files always look new."""
 IN_ACCESS, IN_MODIFY, IN_ONESHOT = 0x1, 0x2, 0x80000000
 EVENT = struct.Struct("iIII")
 LIBC = ctypes.CDLL(None)
@@ -55,9 +57,14 @@ class Leftovers:
 
     def _changed(self, top: Path, since_ns: int) -> Iterator[Path]:
         pending, seen, shared = deque([(top, True)]), 0, shared_folders()
+        mounts = psutil.disk_partitions(all=True)
+        skipped = {
+            self._own,
+            *(Path(each.mountpoint) for each in mounts if each.fstype in KERNEL_FILE_SYSTEMS),
+        }
         while pending:
             folder, is_new = pending.popleft()
-            if folder == self._own or (seen > MOST_ENTRIES and not is_new):
+            if folder in skipped or (seen > MOST_ENTRIES and not is_new):
                 continue
             with suppress(OSError):
                 for entry in os.scandir(folder):
@@ -67,7 +74,7 @@ class Leftovers:
                     is_new = entry.stat(follow_symlinks=False).st_mtime_ns > since_ns
                     if entry.is_dir(follow_symlinks=False):
                         pending.append((Path(entry), is_new))
-                    elif is_new:
+                    elif is_new and entry.is_file():
                         yield Path(entry)
 
 
