@@ -13,7 +13,7 @@ from oddlane.jobs.data import digest
 # Debian's Python builds extensions with the last two.
 COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "{}-linux-gnu-gcc", "{}-linux-gnu-g++")
 BUILD_VARIABLE = re.compile(
-    r"CC|CXX|LD|FC|CUDACXX|CUDA_HOME|\w+FLAGS|DEBUG|REL_WITH_DEB_INFO|BUILD_TYPE|TORCH_CUDA_ARCH_LIST"
+    r"CC|CXX|LD|FC|CUDACXX|\w+FLAGS|DEBUG|REL_WITH_DEB_INFO|BUILD_TYPE|TORCH_CUDA_ARCH_LIST"
     r"|(CMAKE|SKBUILD|LLVM|USE)_\w+|TRITON_\w*(BUILD|CMAKE|PLUGIN)\w*"
 )
 HARMLESS_VARIABLE = re.compile(r"PWD|ODDLANE_\w+|MAKEFLAGS|MFLAGS|MAX_JOBS|CMAKE_BUILD_PARALLEL_LEVEL")
