@@ -15,7 +15,7 @@ from oddlane.jobs.projects import TRITON
 
 
 def for_the_job(settings: Settings, workflow: Workflow) -> Settings:
-    """All work stays in this process, and by default the job's token writes in the job's repository."""
+    """Adapts the settings: there is no broker, and the defaults are the job's token and repository."""
     given, file = settings.variables, settings.file
     implied = {"github_token": workflow.token, "github_api_url": workflow.api_url}
     unset = {name: value for name, value in implied.items() if value and name not in given.model_fields_set}
@@ -28,7 +28,7 @@ def for_the_job(settings: Settings, workflow: Workflow) -> Settings:
 
 
 def answering_in(settings: Settings, repository: str) -> Settings:
-    """Where no project lives in the repository, its comments are about Triton, as on the command line."""
+    """Makes comments in a repository with no project refer to Triton, as on the command line."""
     tables = settings.file.projects
     if any((table.repository or "").lower() == repository.lower() for table in tables.values()):
         return settings
@@ -38,7 +38,7 @@ def answering_in(settings: Settings, repository: str) -> Settings:
     return Settings(settings.variables, settings.file.model_copy(update={"projects": projects}))
 
 
-def forgetful(settings: Settings, folder: Path) -> Settings:
+def with_temporary_database(settings: Settings, folder: Path) -> Settings:
     database = SecretStr(f"sqlite:///{folder / 'oddlane.db'}")
     return Settings(settings.variables.model_copy(update={"database_url": database}), settings.file)
 

@@ -1,4 +1,4 @@
-"""What this run has said on GitHub, or tried to."""
+"""Lists what this run has posted on GitHub, or tried to."""
 
 from sqlalchemy import select
 
@@ -9,7 +9,7 @@ from oddlane.bot.handlers.bot import Bot
 
 
 def posted(bot: Bot) -> list[Post]:
-    """Each in its last wording."""
+    """Returns the latest version of each post that this process changed."""
     ours = select(PostRow.post).where(PostRow.changed >= bot.started).order_by(PostRow.id)
     with bot.database.reading() as session:
         return [outbox.STORED.validate_python(each) for each in session.scalars(ours)]

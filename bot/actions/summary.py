@@ -41,13 +41,13 @@ def stopped(problem: str) -> str:
     return f"**oddlane could not run.**\n\n{block(problem)}"
 
 
-def replies(posts: Sequence[Post], unsent: Sequence[str], troubles: Sequence[str]) -> str:
-    return _joined(_bodies(posts), unsent, troubles) or NOTHING_TO_DO
+def replies(posts: Sequence[Post], unsent: Sequence[str], errors: Sequence[str]) -> str:
+    return _joined(_bodies(posts), unsent, errors) or NOTHING_TO_DO
 
 
-def checks(posts: Sequence[Post], unsent: Sequence[str], troubles: Sequence[str]) -> str:
+def checks(posts: Sequence[Post], unsent: Sequence[str], errors: Sequence[str]) -> str:
     results = [post.summary for post in posts if isinstance(post, Check)]
-    return _joined(results, unsent, troubles) or NOTHING_TESTED
+    return _joined(results, unsent, errors) or NOTHING_TESTED
 
 
 def night(
@@ -62,9 +62,9 @@ def _bodies(posts: Sequence[Post]) -> list[str]:
     return [post.body for post in posts if isinstance(post, Writing)]
 
 
-def _joined(parts: Sequence[str], unsent: Sequence[str], troubles: Sequence[str] = ()) -> str:
-    warnings = [f"**Not handled.** {prose(trouble)}" for trouble in troubles]
+def _joined(parts: Sequence[str], unsent: Sequence[str], errors: Sequence[str] = ()) -> str:
+    warnings = [f"**Not handled.** {prose(error)}" for error in errors]
     warnings += [f"**Not posted.** {prose(problem)}" for problem in unsent]
-    if any("answered 403" in problem for problem in (*unsent, *troubles)):
+    if any("answered 403" in problem for problem in (*unsent, *errors)):
         warnings.append(PERMISSIONS)
     return "\n\n---\n\n".join(filter(None, ["\n\n".join(warnings), *parts]))

@@ -80,7 +80,7 @@ class Workflow(BaseSettings):
 
 @contextmanager
 def plain_log() -> Iterator[None]:
-    """GitHub obeys log lines such as `::add-mask::`, and ours quote what other people's code printed."""
+    """Turns off workflow commands such as `::add-mask::`, since the log quotes untrusted output."""
     password = secrets.token_hex(16)
     print(f"::stop-commands::{password}", flush=True)
     try:

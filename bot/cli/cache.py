@@ -46,7 +46,7 @@ def cache(
     else:
         goal = _goal(to, limit, everything=everything, failures=failures)
         pruned = pruning.prune(
-            root, goal, also=lambda kept: everything or (failures and kept.failed), dry_run=dry_run
+            root, goal, also=lambda usage: everything or (failures and usage.failed), dry_run=dry_run
         )
         document = report.pruning_document(root, pruned, limit, dry_run=dry_run)
         text = report.pruning(pruned, goal, dry_run=dry_run)

@@ -30,11 +30,11 @@ from oddlane.bot.reports.check.summary import progress
 from oddlane.bot.reports.text import count
 from oddlane.bot.scripts.files import script_in
 from oddlane.bot.settings.cache import parse_size
+from oddlane.jobs.check.as_test import python_arguments
 from oddlane.jobs.check.baseline import read_baseline, write_baseline
 from oddlane.jobs.check.kinds import kinds_named
 from oddlane.jobs.check.program import DEFAULT_MEMORY_LIMIT, run_check
 from oddlane.jobs.check.result import CheckResult, KnownFinding
-from oddlane.jobs.check.subject import python_arguments
 from oddlane.jobs.check.target import choose_target, known_target
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UsageError

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from oddlane.bot.scripts.files import REPORT_SUFFIXES, holds_only_tests, script_in
 from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.check.as_test import python_arguments
 from oddlane.jobs.check.kinds import ONLY_WHEN_LARGE, finding_named, kinds_named
-from oddlane.jobs.check.subject import python_arguments
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.model import (
     CaseTest,

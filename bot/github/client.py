@@ -85,7 +85,7 @@ class GitHub:
             return ACTIONS_LOGIN
 
     def may_have_written(self, user: NamedUser | Organization | None) -> bool:
-        """An App's token doesn't know its own name, so it goes by the kind of account."""
+        """Whether this may be the bot's account. A token that doesn't know its login accepts any bot."""
         return user is not None and (user.type == "Bot" if self.is_nameless else user.login == self.login)
 
     @property
@@ -103,7 +103,7 @@ class GitHub:
         return known
 
     def installation(self, repository: str) -> Installation:
-        """Only for an App."""
+        """Returns the App's installation on a repository."""
         try:
             with self._talking():
                 return self._integration.get_repo_installation(*repository.split("/"))
@@ -111,7 +111,7 @@ class GitHub:
             raise RefusedError(f"The GitHub App is not installed on {repository}.") from None
 
     def may_write(self, repository: str, login: str) -> bool:
-        """A delivery's `author_association` would not do: a member or a collaborator may be read-only."""
+        """Whether a user has write access. `author_association` won't do: a member may be read-only."""
         try:
             with self.repository(repository) as remote:
                 return remote.get_collaborator_permission(login) in ("admin", "maintain", "write")
@@ -123,7 +123,7 @@ class GitHub:
             return PullRequest.read(repository, remote.get_pull(number).raw_data)
 
     def issue_body(self, repository: str, number: int, as_of: datetime) -> str | None:
-        """None if the issue has changed in any way since then: GitHub doesn't say whether its text did."""
+        """Returns the issue's text, or None if it has been updated since. GitHub doesn't say what changed."""
         with self.repository(repository) as remote:
             issue = remote.get_issue(number)
             return (issue.body or "") if issue.updated_at <= as_of else None

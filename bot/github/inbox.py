@@ -52,7 +52,7 @@ def of_thread(session: Session, thread: str) -> list[Event]:
 
 
 def work_through(database: Database, kinds: Collection[str], handle: Callable[[Event], None]) -> bool:
-    """Says whether anything was done. After a crash `handle` sees an event again, and must allow for that."""
+    """Handles waiting events, and says whether there were any. After a crash, `handle` sees one again."""
     with database.reading() as session:
         if rate.must_wait(session):
             return False

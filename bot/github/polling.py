@@ -50,7 +50,7 @@ def begin(database: Database, repositories: Iterable[str]) -> None:
 
 
 def learn_names(database: Database, github: GitHub, repositories: Iterable[str]) -> None:
-    """After a rename, deliveries come under a name that the settings don't have."""
+    """Stores each repository's current name, since after a rename deliveries come under the new one."""
 
     def learn(name: str) -> None:
         current = github.describe(name).name

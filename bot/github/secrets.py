@@ -9,7 +9,7 @@ from pydantic import SecretStr
 from oddlane.bot.settings.model import Variables
 
 HIDDEN = "***"
-# Anything shorter is also a word that comments need, and no secret worth the name.
+# A shorter value is no real secret, and may be an ordinary word in a comment.
 SHORTEST = 8
 BY_SHAPE = (
     r"\b(?:gh[pousr]|github_pat)_\w{20,}(?:\.[\w-]+)*",

@@ -10,7 +10,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from oddlane.bot.settings.paths import SettingsPath
-from oddlane.jobs.check.subject import python_arguments
+from oddlane.jobs.check.as_test import python_arguments
 from oddlane.jobs.data import Data
 from oddlane.jobs.spelling import did_you_mean
 

@@ -13,10 +13,9 @@ from oddlane.bot.settings.projects import ProjectTable
 from oddlane.bot.settings.retention import RetentionTable
 from oddlane.bot.settings.runner import RunnerTable
 from oddlane.jobs.data import Data
-from oddlane.jobs.errors import UsageError
 from oddlane.jobs.home import Home
 from oddlane.jobs.projects import BUILT_IN, Project
-from oddlane.jobs.spelling import did_you_mean
+from oddlane.jobs.spelling import one_of
 
 
 class Variables(BaseSettings):
@@ -38,7 +37,7 @@ class Variables(BaseSettings):
     @field_validator("*", mode="before")
     @classmethod
     def _blank_is_unset(cls, value: object, info: ValidationInfo) -> object:
-        """Otherwise a secret of one space would match an empty token."""
+        """Treats a blank variable as unset. Otherwise a secret of one space would match an empty token."""
         blank = isinstance(value, str) and not value.strip()
         return cls.model_fields[info.field_name or ""].default if blank else value
 
@@ -77,10 +76,7 @@ class Settings:
         return BUILT_IN | {name: table.project(name) for name, table in self.file.projects.items()}
 
     def project(self, name: str) -> Project:
-        if project := self.projects.get(name.strip().lower()):
-            return project
-        known = ", ".join(self.projects)
-        raise UsageError(f"No project is called {name!r}.{did_you_mean(name, self.projects)} Known: {known}.")
+        return self.projects[one_of(name, self.projects, "project")]
 
     def python_for(self, project: Project) -> Path | None:
         table = self.file.projects.get(project.name)

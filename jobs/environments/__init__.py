@@ -1,1 +1,1 @@
-"""A revision made runnable: a variant goes in, folders to install over a base Python come out."""
+"""Makes a revision runnable: it turns a variant into folders that go on a base Python's path."""

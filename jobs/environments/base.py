@@ -63,7 +63,7 @@ def folder_holding(python: Path, module: str) -> Path | None:
 
 
 def active() -> Base:
-    """What `python` would be in the user's shell."""
+    """Describes the Python that `python` would start in the user's shell."""
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         if (folder := os.environ.get(variable)) and Path(folder, "bin", "python").exists():
             return inspect(Path(folder))

@@ -19,7 +19,7 @@ class MovedPin(Data):
 
 
 class Uncovered(Data):
-    """What differs between a wheel and a commit that an overlay can't show. False if nothing does."""
+    """The differences between a wheel and a commit that an overlay can't test. False if there are none."""
 
     paths: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()
@@ -34,12 +34,12 @@ class Uncovered(Data):
 class Choice:
     source: Wheel | Overlay | Build
     beneath: Prebuilt | None = None
-    """The wheel that it runs on, and where that stands. None for a build."""
+    """The wheel that it runs on, with that wheel's commit. None for a build."""
     uncovered: Uncovered = Uncovered()  # noqa: RUF009 (it is frozen)
 
 
 def choose(wheels: PrebuiltWheels, commit: str, *, trusted: bool = True) -> Choice:
-    """The commit's own wheel, else its Python on the nearest wheel, else a build."""
+    """Chooses the commit's own wheel, else its Python on the nearest wheel, else a build."""
     project = wheels.project
     newest = wheels.newest(commit)
     if newest and newest.commit == commit:
@@ -52,7 +52,7 @@ def choose(wheels: PrebuiltWheels, commit: str, *, trusted: bool = True) -> Choi
 
 
 def choose_pair(wheels: PrebuiltWheels, base: str, head: str) -> tuple[Choice, Choice]:
-    """A pull request's merge base and head, made alike, so that only the pull request sets them apart."""
+    """Chooses for a merge base and a head in the same way, so that only the pull request differs."""
     repository, project = wheels.repository, wheels.project
     before = choose(wheels, base)
     if isinstance(before.source, Wheel) and isinstance((after := choose(wheels, head)).source, Wheel):
@@ -71,7 +71,7 @@ def uncovered(repository: Repository, project: Project, wheel_commit: str, commi
         for move in moves(repository, project, wheel_commit, commit)
     )
     pin_files = [file.path for pin in project.pins for file in pin.files]
-    # Asked apart, so that an exclusion among the native paths can't hide the others.
+    # Listed separately, so that an exclusion among the native paths can't hide the others.
     groups = [native_paths(project), [*recipe, *pin_files]]
     paths = sorted({path for each in groups for path in repository.changed_paths(wheel_commit, commit, each)})
     if not paths:

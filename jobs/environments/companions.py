@@ -1,4 +1,4 @@
-"""What a release needs beside it, and which of that an environment lacks."""
+"""Works out a release's companions (extra dependencies), and which of them an environment lacks."""
 
 import functools
 from collections.abc import Iterable, Mapping
@@ -27,7 +27,7 @@ def needed(project: Project, versions: Iterable[str] | None, target: str | None)
 
 
 def unmet(requirements: Iterable[str], base: Base, packages: Mapping[str, str]) -> list[str]:
-    """Every requirement on a package for which at least one isn't met, so that the new version meets all."""
+    """Lists all requirements on each package that has an unmet one, so that its new version meets all."""
     applying = [each for each in map(Requirement, sorted(set(requirements))) if base.applies(each)]
     names = {each.name for each in applying if not _is_met(each, packages)}
     return [f"{each.name}{each.specifier}" for each in applying if each.name in names]

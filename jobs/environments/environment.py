@@ -10,7 +10,7 @@ class Environment:
     layers: tuple[Path, ...] = ()
     """Folders that go before the base's own packages, and must be there before torch is imported."""
     late_layers: tuple[Path, ...] = ()
-    """Folders that go before even those. They hold neither torch nor what it imports, so one process that has
+    """Folders that go before `layers`. They hold neither torch nor what it imports, so one process that has
     imported torch can fork for any of them."""
     modules: tuple[str, ...] = ()
     """Top-level modules that must come from a layer. If one comes from the base, the run proves nothing."""

@@ -1,4 +1,4 @@
-"""One source or one set of companions, as folders in the cache."""
+"""Installs one source, or one set of companions, as folders in the cache."""
 
 import pkgutil
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ class Installed:
 
     @property
     def modules(self) -> list[str]:
-        """The project's own. With no table to name it, all that the build installed, but for its tests.
+        """The project's top-level modules. If its table names none, all that were built, except tests.
 
         The user's work tree often has a folder of the same name. A checkout's is this revision's too.
         """
@@ -89,7 +89,7 @@ class Layers:
         )
 
     def commit_of(self, project: Project, wheel: Wheel | None, folder: Path) -> str | None:
-        """What an installed wheel was built from, if the history has it. None is the base's own package."""
+        """Returns an installed wheel's commit, if the history has it. With no `wheel`, that of the base's."""
         repositories = self.builder.repositories
         named = built_from(folder, project, wheel.version if wheel else "")
         repository = repositories.open(project)

@@ -1,4 +1,4 @@
-"""A commit's Python on a wheel's native parts: the whole tree (an overlay), or one diff (a patch).
+"""Installs a commit's Python over a wheel's native parts: all of it (an overlay), or one diff (a patch).
 
 The layer holds only the module. The wheel's own layer goes behind it, for its metadata and dependencies.
 """
@@ -116,7 +116,7 @@ def _is_wheel_part(project: Project, path: Path) -> bool:
 
 
 def _followed(member: tarfile.TarInfo, members: dict[str, tarfile.TarInfo]) -> tarfile.TarInfo:
-    """What a link leads to inside the tree. A wheel holds a copy of that in the link's place."""
+    """Follows a link inside the tree, since a wheel holds a copy of its target in its place."""
     for _ in range(MOST_LINKS):
         if member.issym():
             target = posixpath.normpath(posixpath.join(posixpath.dirname(member.name), member.linkname))

@@ -1,4 +1,4 @@
-"""Follows a variant: picks the base, installs each source over it, and adds the companions."""
+"""Installs a variant: picks the base, installs each source over it, and adds the companions."""
 
 import os
 import sys
@@ -28,7 +28,7 @@ from oddlane.jobs.sandbox.process import Launcher
 
 
 class Provider:
-    """What it hands out is kept from pruning until it is closed. Any thread may ask."""
+    """Makes environments, and keeps them from being pruned until it is closed. Thread-safe."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Provider:
         self.cache = Cache(home.cache)
         self.repositories = Repositories(self.cache, doing)
         launcher = launcher or Launcher()
-        # Installing wheels runs no foreign code, and needs the network that the sandbox takes away.
+        # Installing wheels runs none of their code, and needs the network that the sandbox takes away.
         installer = Installer(home.cache, launcher.unconfined())
         self.builder = Builder(self.cache, self.repositories, installer, launcher, doing, build_seconds)
 
@@ -68,7 +68,7 @@ class Provider:
         return bases.inspect(self.cache.get("bases", key, f"Python {sys.version.split()[0]}", make))
 
     def provide(self, variant: Variant, target: str | None = None, *, checkout: bool = False) -> Environment:
-        """Raises UnusableRevisionError if a source can't be had, UnableError if the machine fails."""
+        """Installs it. Raises UnusableRevisionError if a source is unusable, or else UnableError."""
         layers = self._layers(variant)
         pins = {pin.project for source in variant.sources for pin in source.project.pins}
         asked = [

@@ -18,7 +18,7 @@ from oddlane.jobs.model import Wheel
 
 @contextmanager
 def requirement_for(wheel: Wheel, index: Index) -> Iterator[str]:
-    """What to ask the installer for: a name and a version, or a file that lasts as long as the context."""
+    """Yields the requirement to install: a name and a version, or a temporary file."""
     if wheel.url is None:
         yield f"{wheel.project.package}=={wheel.version}"
         return
@@ -41,7 +41,7 @@ def requirement_for(wheel: Wheel, index: Index) -> Iterator[str]:
 
 
 def _wheels_in(file: IO[bytes], stack: ExitStack) -> dict[str, Callable[[], IO[bytes] | None]]:
-    """An archive's files, less their folders. A wheel gives itself, under the name that it should have."""
+    """Maps an archive's file names to openers. A wheel yields just itself, under its proper name."""
     if zipfile.is_zipfile(file):
         archive = stack.enter_context(zipfile.ZipFile(file))
         if name := _proper_name(archive):

@@ -14,8 +14,8 @@ from typing import Self
 from packaging.utils import canonicalize_name
 
 from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.check.as_test import observe
 from oddlane.jobs.check.program import run_check
-from oddlane.jobs.check.subject import observe
 from oddlane.jobs.data import digest
 from oddlane.jobs.environments.builds import FailedBuildError
 from oddlane.jobs.environments.builds.commit_build import DEFAULT_LIMIT_SECONDS

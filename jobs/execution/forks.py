@@ -21,16 +21,16 @@ from oddlane.jobs.sandbox.process import (
     KEPT_OUTPUT_BYTES,
     WATCH_SECONDS,
     CancelledError,
-    Ended,
     Launch,
     Launcher,
     Limit,
     Limits,
     Process,
+    ProcessResult,
 )
 
 LONGEST_REPLY_BYTES = 32 << 20
-LAST_WORDS_SECONDS = 10
+EXIT_SECONDS = 10
 SETUP_SECONDS = 600
 """The least time for the harness's own steps: a tight limit on the test must not fail the import of torch."""
 
@@ -42,9 +42,9 @@ class Reply(Data):
 
 
 class StepError(Exception):
-    """A step gave no value: it refused or raised, and its process lives on, or else that process ended."""
+    """A step of the harness failed: it refused, it raised, or its process ended."""
 
-    def __init__(self, cause: Reply | Ended) -> None:
+    def __init__(self, cause: Reply | ProcessResult) -> None:
         self.cause = cause
 
 
@@ -60,7 +60,7 @@ class Fork:
     ) -> None:
         self._line = line
         self._status = status
-        """To its supervisor, which kills it when we let go, and reports its exit status. None for `root`."""
+        """A socket to its supervisor, which kills it on close and reports its status. None for `root`."""
         self._output = output
         self._root = root
         self._launcher = launcher
@@ -71,7 +71,7 @@ class Fork:
         self._printed = b""
         self._printed_bytes = 0
         self._started = time.monotonic()
-        self._ended: Ended | None = None
+        self._ended: ProcessResult | None = None
         self._closed = False
 
     @classmethod
@@ -96,7 +96,7 @@ class Fork:
 
     @property
     def alive(self) -> bool:
-        """Whether it still runs. It is silent between steps, so a readable socket is a closed one."""
+        """Whether it still runs. It sends nothing between steps, so a readable socket has been closed."""
         with self._turn:
             return not (self._closed or self._ended or _readable([self._line.fileno()], 0))
 
@@ -123,12 +123,12 @@ class Fork:
             raise StepError(reply)
         return reply.value
 
-    def become(self, step: str, /, **arguments: object) -> Ended:
+    def become(self, step: str, /, **arguments: object) -> ProcessResult:
         """Calls a step that ends the process instead of replying."""
         self._send({"step": step, "arguments": arguments})
         return self._await_end(self._test_seconds)
 
-    def finish(self) -> Ended:
+    def finish(self) -> ProcessResult:
         """Lets it end by itself."""
         with suppress(OSError):
             self._line.shutdown(socket.SHUT_WR)
@@ -149,7 +149,7 @@ class Fork:
         self._closed = True
         if self._status:
             self._kill()
-            _readable([self._status.fileno()], LAST_WORDS_SECONDS)
+            _readable([self._status.fileno()], EXIT_SECONDS)
             self._status.close()
         else:
             self._root.close()
@@ -165,7 +165,7 @@ class Fork:
                     raise StepError(self._end(exceeded))
                 chunk = _receive(self._line, KEPT_OUTPUT_BYTES)
                 if not chunk:
-                    raise StepError(self._await_end(LAST_WORDS_SECONDS))
+                    raise StepError(self._await_end(EXIT_SECONDS))
                 message += chunk
                 if len(message) > LONGEST_REPLY_BYTES:
                     raise StepError(self._end("output"))
@@ -179,7 +179,7 @@ class Fork:
         if self._ended:
             raise StepError(self._ended)
         message = json.dumps(request, default=str).encode() + b"\n"
-        # If it is gone, waiting for its answer finds out how.
+        # If it has died, waiting for its reply finds out how.
         with suppress(OSError):
             sent = socket.send_fds(self._line, [message], passed) if passed else 0
             self._line.sendall(message[sent:])
@@ -209,13 +209,13 @@ class Fork:
         self._printed_bytes += len(chunk)
         return bool(chunk)
 
-    def _await_end(self, seconds: float) -> Ended:
+    def _await_end(self, seconds: float) -> ProcessResult:
         if self._ended:
             return self._ended
         ending = self._status or self._line
         return self._end(self._await([ending.fileno()], time.monotonic() + seconds))
 
-    def _end(self, exceeded: Limit | None) -> Ended:
+    def _end(self, exceeded: Limit | None) -> ProcessResult:
         if exceeded:
             self._kill()
         status = self._exit_status()
@@ -224,15 +224,15 @@ class Fork:
             status = -signal.SIGKILL
             time.sleep(WATCH_SECONDS)
             exceeded = None if self._root.running else self._root.wait().exceeded
-            if exceeded == "time":  # The root's age is no hang of this fork's.
+            if exceeded == "time":  # The root's time limit does not mean that this fork hung.
                 exceeded = None
-        self._ended = Ended(status, time.monotonic() - self._started, exceeded, self.take_output())
+        self._ended = ProcessResult(status, time.monotonic() - self._started, exceeded, self.take_output())
         return self._ended
 
     def _exit_status(self) -> int | None:
         if not self._status:
             return self._root.wait().status
-        _readable([self._status.fileno()], LAST_WORDS_SECONDS)
+        _readable([self._status.fileno()], EXIT_SECONDS)
         with suppress(ValueError):
             return int(_receive(self._status, 16))
         return None

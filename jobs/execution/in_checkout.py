@@ -1,4 +1,4 @@
-"""Lends a kept checkout to one run. What a test leaves there would otherwise answer for the next."""
+"""Lends a cached checkout to one run, and restores it so that the run's files can't affect the next."""
 
 import os
 import shutil
@@ -83,7 +83,7 @@ def _place_in_work_tree(path: Path, commit: str) -> Path | None:
 
 
 def _mirror(source: Path, target: Path) -> None:
-    """Touches only what differs, and keeps the times that `make` goes by."""
+    """Makes one folder equal another. It writes only what differs, and keeps the mtimes for `make`."""
     target.mkdir(exist_ok=True)
     wanted = {path.name: _stamp(path) for path in source.iterdir()}
     for path in list(target.iterdir()):

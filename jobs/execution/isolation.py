@@ -25,7 +25,7 @@ class Isolation:
 
     @cached_property
     def has_views(self) -> bool:
-        """Containers and some distributions forbid the mounts. The sandbox needs none."""
+        """Whether private views work. Containers and some distributions forbid them. The sandbox has none."""
         if self._launcher.confined:
             return False
         with self._view(_coverable(_existing([Path.cwd(), *_users_folders()]))) as view:

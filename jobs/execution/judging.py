@@ -1,4 +1,4 @@
-"""From how a process ended, or what a step raised, to a run."""
+"""Turns a process's exit, or a step's exception, into a run."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from oddlane.jobs.errors import FULL_DISK
 from oddlane.jobs.execution.forks import Reply
 from oddlane.jobs.execution.signature import Raised, blanked, complaints, last_exception
 from oddlane.jobs.model import Failure, Run
-from oddlane.jobs.sandbox.process import Ended
+from oddlane.jobs.sandbox.process import ProcessResult
 
 OUTPUT_KEPT = 4000
 DETAIL_KEPT = 1500
@@ -44,15 +44,15 @@ COMPILER_MESSAGE = re.compile(
 )
 
 
-def judge_program(ended: Ended, test_file: Path | None = None) -> Run:
-    """As under `git bisect run`: 0 is right, 125 is "can't tell here", and the rest is wrong."""
+def judge_program(ended: ProcessResult, test_file: Path | None = None) -> Run:
+    """Judges as `git bisect run` does: 0 passes, 125 is "can't tell", and any other status fails."""
     verdict = _verdict(ended, test_file)
     return verdict.model_copy(update={"seconds": ended.seconds, "output": ended.output[-OUTPUT_KEPT:]})
 
 
-def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Run:
+def judge_step(cause: Reply | ProcessResult, case_file: Path | None = None) -> Run:
     """Turns a failed step of the harness into a run."""
-    if isinstance(cause, Ended):
+    if isinstance(cause, ProcessResult):
         if cause.status == 0 and not cause.exceeded:
             return _failed("exit", "exit 0", "the process ended before it had answered")
         return judge_program(cause, case_file)
@@ -70,7 +70,7 @@ def judge_step(cause: Reply | Ended, case_file: Path | None = None) -> Run:
     return seen.model_copy(update={"output": traceback[-OUTPUT_KEPT:]})
 
 
-def judge_setup(cause: Reply | Ended) -> Run:
+def judge_setup(cause: Reply | ProcessResult) -> Run:
     return cannot_tell("the environment could not be set up", judge_step(cause))
 
 
@@ -93,7 +93,7 @@ def cannot_tell(what: str, seen: Run) -> Run:
     return Run(outcome="unsupported", failure=failure, detail=f"{what}: {seen.detail}", output=seen.output)
 
 
-def _verdict(ended: Ended, test_file: Path | None) -> Run:
+def _verdict(ended: ProcessResult, test_file: Path | None) -> Run:
     if ended.timed_out:
         return _failed("hang", "hang", "it was still running at the time limit")
     if ended.exceeded:
@@ -117,7 +117,7 @@ def _crash(killer: signal.Signals, output: str) -> Run:
     return _failed("crash", " | ".join(["crash", killer.name, *map(blanked, messages)]), detail)
 
 
-def _exit(ended: Ended, test_file: Path | None) -> Run:
+def _exit(ended: ProcessResult, test_file: Path | None) -> Run:
     if ended.status != CANNOT_TELL and (raised := last_exception(ended.output, test_file)):
         if "PassManager::run failed" in raised.message:  # MLIR has printed the reason.
             raised = replace(

@@ -31,7 +31,7 @@ class Pool(Generic[Item]):
 
     @contextmanager
     def borrow(self, key: Hashable, make: Callable[[], AbstractContextManager[Item]]) -> Iterator[Item]:
-        """Threads that ask for one key share one item, which is made again if it has died."""
+        """Lends the item for a key. Threads share it, and it is made again if it has died."""
         with self._lock:
             slot = self._slots.pop(key, Slot())
             self._slots[key] = slot

@@ -19,7 +19,7 @@ from oddlane.jobs.execution.pytest_report import SKIPPED, judge_pytest
 from oddlane.jobs.execution.workspace import Access
 from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest, Test
 from oddlane.jobs.sandbox.private_view import PrivateView
-from oddlane.jobs.sandbox.process import Ended
+from oddlane.jobs.sandbox.process import ProcessResult
 from oddlane.repro import emulation
 from oddlane.repro.harness import printing
 
@@ -150,7 +150,7 @@ class ProgramRun:
         view: PrivateView | None,
         server: TargetServer,
         target: str,
-    ) -> Ended:
+    ) -> ProcessResult:
         parent = self._parent(server, target, emulated=emulation.VARIABLE in variables)
         with self._servers.cores, parent.fork(view) as fork:
             self._servers.enter(server.base, fork, self._environment, variables)
@@ -178,7 +178,7 @@ class ProgramRun:
 
     def _launch(
         self, arguments: list[str], variables: Variables, view: PrivateView | None, writable: Path
-    ) -> Ended:
+    ) -> ProcessResult:
         workspace, environment = self._workspace, self._environment
         if not isinstance(self._test, CommandTest):
             arguments = [str(environment.python), "-m", f"{STAGED}.harness.program", *arguments]

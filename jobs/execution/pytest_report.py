@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from oddlane.jobs.execution.judging import judge_exception, judge_program
 from oddlane.jobs.execution.signature import Raised, last_exception
 from oddlane.jobs.model import Run
-from oddlane.jobs.sandbox.process import Ended
+from oddlane.jobs.sandbox.process import ProcessResult
 
 LONGEST_REPORT_BYTES = 64 << 20
 SKIPPED = "the test was skipped"
@@ -20,7 +20,7 @@ TROUBLE = {
 }
 
 
-def judge_pytest(ended: Ended, report: Path, test_file: Path) -> Run:
+def judge_pytest(ended: ProcessResult, report: Path, test_file: Path) -> Run:
     """Judges by the first failure in the report. Only a test that ran can be right or wrong."""
     seen, tests = judge_program(ended, test_file), _tests_in(report)
     if seen.outcome == "error" or seen.failure in ("crash", "hang"):

@@ -1,4 +1,4 @@
-"""What stays the same when a test fails again in the same way, and differs when it fails in another.
+"""Computes a failure's signature, which is equal when a test fails again in the same way.
 
 A signature is the failing test, the exception's type, the test's failing lines and the message with its
 values blanked.
@@ -91,7 +91,7 @@ def last_exception(output: str, test_file: Path | None = None) -> Raised | None:
 
 
 def complaints(output: str) -> list[str]:
-    """For output with no exception in it: the last lines that sound like one, or else the very last."""
+    """Picks from output with no exception the last lines that look like errors, or else the last line."""
     lines = [line.strip()[:LONGEST_MESSAGE] for line in COLOUR.sub("", output).splitlines() if line.strip()]
     complaining = {blanked(line): line for line in lines if COMPLAINT.search(line)}
     return list(complaining.values())[-COMPLAINTS_KEPT:] or lines[-1:]

@@ -173,7 +173,7 @@ def leading_subtest(subtests: Sequence[Subtest]) -> Subtest:
 
 
 def twin_verdict(original: Sequence[Subtest], twin: Sequence[Subtest]) -> Run:
-    """A pass if the case's own comparison caught the twin, and not merely by failing as the original does."""
+    """Passes if the case's own comparison caught the twin, other than by failing as the original does."""
     before = {subtest.label: subtest.seen.detail for subtest in original if subtest.seen.outcome == "fail"}
     seen = combined(twin)
     for subtest in twin:

@@ -1,4 +1,4 @@
-"""Calls git, with nothing of the user's settings that would change its answers."""
+"""Calls git, overriding the user's settings that would change its output."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Questions about a git history. None of them writes to the repository."""
+"""Read-only queries of a git history."""
 
 import re
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ class Repository:
         return remotes.split()[0] if remotes else None
 
     def is_published(self, commit: str) -> bool:
-        """On a branch or under a tag, unlike a commit that only a pull request or a fork holds."""
+        """Whether a branch or a tag contains the commit, and not only a pull request or a fork."""
         return bool(self.text("for-each-ref", "--count=1", f"--contains={commit}", "refs/heads", "refs/tags"))
 
     def commit(self, commit: str) -> Commit:
@@ -134,7 +134,7 @@ class Repository:
             return None
 
     def reverts(self, before: str, after: str) -> dict[str, str]:
-        """For the commits in a range that say they revert another: the id that they name, and their own."""
+        """Maps each commit that is reverted in a range to the commit that says it reverts it."""
         wording = ("--grep=This reverts commit", "--grep=^Reverts ", '--grep=^Revert "')
         log = self.text("log", "-z", *wording, "--format=%H %B", f"{before}..{after}", "--")
         return {
@@ -146,7 +146,7 @@ class Repository:
         }
 
     def titled(self, subject: str, revisions: str) -> list[str]:
-        """Newest first. A backport may have another pull request's number after the title."""
+        """Finds the commits with this title, newest first, ignoring a trailing pull request number."""
         title = _title(subject)
         found = self._mentioning([title], revisions) if title else {}
         return [commit for commit, its in found.items() if _title(its) == title]
@@ -157,7 +157,7 @@ class Repository:
         return set(listed.read_text().split()) if listed.exists() else set()
 
     def _quoted_by(self, message: str, revert: str) -> list[str]:
-        """A squashed revert often keeps nothing but its title."""
+        """Finds what a revert undoes by the title that it quotes, which is often all that a squash keeps."""
         quoted = re.match(r'Revert "(.+)"', message)
         if quoted is None:
             return []
@@ -165,7 +165,7 @@ class Repository:
         return self._squashed_from(numbers, revert) or self.titled(quoted[1], revert)[:1]
 
     def _squashed_from(self, pull_requests: Sequence[str], before: str) -> list[str]:
-        """GitHub's revert button names only the pull request."""
+        """Finds these pull requests' squashed commits. GitHub's revert button names only the number."""
         endings = tuple(f"(#{number})" for number in pull_requests)
         found = self._mentioning(endings, before) if endings else {}
         return [commit for commit, subject in found.items() if subject.endswith(endings)]

@@ -1,7 +1,7 @@
 """Messages over Celery and Redis.
 
-There is one task, which hands its message on and returns at once, so Celery's acknowledgements, prefetching
-and visibility timeout never meet an hour's build. It is acknowledged early: leases make up for any loss.
+There is one task, which hands its message on and returns at once, so an hour's build is never subject to
+Celery's prefetching or visibility timeout. It is acknowledged early: leases make up for any loss.
 """
 
 import logging

@@ -1,4 +1,4 @@
-"""The scheduler, which serves the `control` queue. It has the database and runs no foreign code.
+"""The scheduler, which serves the `control` queue. It has the database and runs no code under test.
 
 Messages are stored as they come. One thread dispatches tasks, tells the bot of changed jobs, and starts a
 thread for each job to plan and each periodic task that is due. Several schedulers may run at once.

@@ -18,7 +18,15 @@ from typing import IO
 
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.sandbox.mounts import HOME, View
-from oddlane.jobs.sandbox.process import Ended, Launch, Launcher, Limits, Process, Stream, with_changes
+from oddlane.jobs.sandbox.process import (
+    Launch,
+    Launcher,
+    Limits,
+    Process,
+    ProcessResult,
+    Stream,
+    with_changes,
+)
 from oddlane.jobs.sandbox.proxy import Proxy
 
 ISOLATION = (
@@ -126,7 +134,7 @@ def _tighter(asked: Limits, ceilings: Limits) -> Limits:
     return Limits(*(min((limit for limit in pair if limit is not None), default=None) for pair in pairs))
 
 
-def _conclude(held: ExitStack, report: IO[bytes], proxy: Proxy | None, ended: Ended) -> Ended:
+def _conclude(held: ExitStack, report: IO[bytes], proxy: Proxy | None, ended: ProcessResult) -> ProcessResult:
     """Raises if bubblewrap itself failed. Else converts its status 128+N to -N, as `Launcher` reports it."""
     with held:
         report.seek(0)

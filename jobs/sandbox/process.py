@@ -70,7 +70,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Ended:
+class ProcessResult:
     status: int
     """The exit status, or minus the signal that killed it. 127 if the program was not found."""
     seconds: float
@@ -97,7 +97,7 @@ class Process:
         channel: socket.socket,
         launch: Launch,
         cancelled: threading.Event,
-        conclude: Callable[[Ended], Ended] | None,
+        conclude: Callable[[ProcessResult], ProcessResult] | None,
     ) -> None:
         self.stdin, self.stdout, self.stderr = supervisor.stdin, supervisor.stdout, supervisor.stderr
         self.limits = limits = launch.limits
@@ -108,7 +108,9 @@ class Process:
         self._conclude = conclude
         self._started = time.monotonic()
         self._exceeded: Limit | None = None
-        self._ended: Ended | UnableError = UnableError("The supervisor of a program was killed from outside.")
+        self._ended: ProcessResult | UnableError = UnableError(
+            "The supervisor of a program was killed from outside."
+        )
         self._over = threading.Event()
         threading.Thread(target=self._watch, name="oddlane-process", daemon=True).start()
 
@@ -122,7 +124,7 @@ class Process:
     def running(self) -> bool:
         return not self._over.is_set()
 
-    def wait(self) -> Ended:
+    def wait(self) -> ProcessResult:
         """Returns once the whole tree is gone. Raises CancelledError if the launcher was cancelled."""
         self._over.wait()
         if self._cancelled.is_set():
@@ -148,7 +150,7 @@ class Process:
     def _watch(self) -> None:
         try:
             if status := self._await_status():
-                ended = Ended(int(status), time.monotonic() - self._started, self._exceeded)
+                ended = ProcessResult(int(status), time.monotonic() - self._started, self._exceeded)
                 self._ended = self._conclude(ended) if self._conclude else ended
         except UnableError as error:
             self._ended = error
@@ -244,7 +246,7 @@ class Launcher:
         plain.cancelled = self.cancelled
         return plain
 
-    def run(self, launch: Launch, log: Path | None = None) -> Ended:
+    def run(self, launch: Launch, log: Path | None = None) -> ProcessResult:
         """Runs it to the end, with no input. All its output is appended to `log` as it comes."""
         with ExitStack() as stack:
             file = stack.enter_context(log.open("ab", buffering=0)) if log else None
@@ -279,7 +281,7 @@ class Launcher:
         variables: dict[str, str],
         streams: tuple[Stream, Stream, Stream],
         pass_fds: Sequence[int],
-        conclude: Callable[[Ended], Ended] | None = None,
+        conclude: Callable[[ProcessResult], ProcessResult] | None = None,
     ) -> Process:
         self.raise_if_cancelled()
         stdin, stdout, stderr = streams

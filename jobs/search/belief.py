@@ -62,11 +62,11 @@ class Belief:
         return self._high[index] > 0.5
 
     def doubt(self, index: int) -> float:
-        """The chance that `failing` is wrong. A revision that gave no answer is a toss of a coin."""
+        """The chance that `failing` is wrong. It is one half for a revision with no result."""
         high = self._high.get(index, 0.5)
         return min(high, 1 - high)
 
     def differ(self, one: int, other: int) -> float:
-        """The chance that the two are of different kinds, the likelier way round."""
+        """The chance that the two are of different kinds, in whichever direction is likelier."""
         first, second = self._high_by_rates[one], self._high_by_rates[other]
         return float(max(self._weights @ (first * (1 - second)), self._weights @ (second * (1 - first))))

@@ -11,7 +11,7 @@ from oddlane.jobs.search.tallies import Tallies
 
 class Checking:
     def __init__(self, table: RunsByIndex, signature: str) -> None:
-        """All runs teach the failure rates, whichever revisions are then asked about."""
+        """The failure rates are estimated from all runs, whichever revisions are then asked about."""
         self._table = table
         self._tallies = Tallies(table, (signature,))
         self.belief = Belief(self._tallies.answered)
@@ -20,7 +20,7 @@ class Checking:
         return self.belief.doubt(index) <= HOLDS
 
     def next_runs(self, wanted: Sequence[int], budget: BudgetLeft, ready: Collection[int]) -> Ask | None:
-        """None once each is settled, can't tell, or is more than the budget covers."""
+        """Asks for more runs. None once each revision is settled, can't tell, or is over the budget."""
         tallies, doubtful = self._tallies, [index for index in wanted if not self.is_settled(index)]
         again = [each for each in doubtful if each not in tallies.at or tallies.worth_repeating(each)]
         return Planner(self._table, budget, ready, len(wanted)).ask((each, PROBE_RUNS) for each in again)

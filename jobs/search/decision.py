@@ -80,7 +80,7 @@ class _Search:
         return Tallies(self.table, () if self.signature is None else (self.signature,))
 
     def _failures_of_interest(self) -> set[str]:
-        """What counts in a search for every change. The test's own checks say best what it is about."""
+        """Picks the failures that count in a search for every change, preferring the test's assertions."""
         failed = [run for runs in self.table.values() for run in runs if run.outcome == "fail"]
         own = {run.signature for run in failed if run.own_assertion}
         if self.signature is None:
@@ -88,7 +88,7 @@ class _Search:
         return {self.signature} if self.signature in own else {self.signature, *own}
 
     def _try_ends(self, tallies: Tallies) -> Ask | Conclusion | None:
-        """None once both ends have had their first runs, and have answered."""
+        """Asks for the ends' first runs. None once both have a result."""
         runs = {end: self.table.get(end, ()) for end in self.ends}
         for made in runs.values():
             if len(made) >= END_RUNS and all(run.outcome == "unknown" for run in made):
@@ -105,7 +105,7 @@ class _Search:
         return self._unable("another-failure" if self.signature_given else "different-failures")
 
     def _compare(self, tallies: Tallies, pair: tuple[int, int], *, patient: bool) -> Ask | Conclusion | None:
-        """None if the two differ."""
+        """Compares two revisions. Returns None if they differ, and else the next runs or a conclusion."""
         found = contrast(tallies, *pair, patient=patient)
         if found == "differ":
             return None

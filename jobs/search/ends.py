@@ -1,4 +1,4 @@
-"""Before any narrowing: which failure counts, and is there a difference to find?"""
+"""Compares the two ends before any narrowing: whether they differ, and which failure counts."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -9,10 +9,10 @@ from oddlane.jobs.search.tallies import MOST_RUNS, Tallies, Tally, tally
 
 END_RUNS = 3
 RUNS_TO_TRUST_PASSING = 20
-"""A failure that shows in 30% of runs hides from so many once in 1,250 times."""
+"""A failure that shows in 30% of runs is missed by this many runs once in 1,250 times."""
 RUNS_TO_TRUST_FAILING = 10
 SETTLED = 0.01
-"""The doubt that is small enough to build on. A mistake costs builds, but confirming finds it out."""
+"""The chance of error at which a revision counts as settled. A mistake costs builds, but is caught later."""
 ALIKE = 0.005
 """The chance of a difference that is small enough to stop looking for one."""
 

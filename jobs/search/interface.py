@@ -49,7 +49,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Flip:
-    """The answer changed after `before`, and no later than `after`."""
+    """The result changed after `before`, and no later than `after`."""
 
     before: int
     after: int
@@ -73,4 +73,4 @@ class Conclusion:
     deterministic: bool = False
     """No revision both passed and failed."""
     longest_gap: int | None = None
-    """In a search for every change: a spell of up to this many revisions could have been missed."""
+    """In a search for every change: a stretch of up to this many revisions could have been missed."""

@@ -1,4 +1,4 @@
-"""From two revisions that differ to two neighbours that do."""
+"""Narrows two revisions that differ down to two neighbours that differ."""
 
 from itertools import pairwise
 
@@ -13,7 +13,7 @@ CONFIRMING_FAILURES = 4
 CONFIRMING_PASSES = 5
 """More, since a flaky fault that passes by luck is the common way to blame the wrong commit."""
 HOLDS = 0.001
-"""The doubt that may be left about each edge of a flip."""
+"""The largest chance of error allowed at each edge of a flip."""
 HOLDS_IF_FLAKY = 0.0001
 """To confirm a culprit once the test has flaked: each wrong turn is another chance to be fooled."""
 
@@ -65,7 +65,7 @@ class Narrowing:
         return open_gaps(self._size, bracket[0], self._inside(bracket), bracket[1], self._most_skips)
 
     def _repeats(self, indices: list[int], *, confirming: bool = False) -> list[tuple[int, int]]:
-        """Runs are worth little while a rate is hardly known, so an anchor that can teach it goes first."""
+        """Lists the runs to repeat. An anchor goes first while it can measure a poorly known failure rate."""
         tallies = self._tallies
         fewest = self._confirming_runs if confirming else lambda _: PROBE_RUNS
         indices = list(filter(tallies.worth_repeating, indices))

@@ -1,6 +1,6 @@
 from oddlane.jobs.bisect.oracle import Oracle
+from oddlane.jobs.check.as_test import observe
 from oddlane.jobs.check.result import CheckResult, Finding, Unchecked
-from oddlane.jobs.check.subject import observe
 from oddlane.jobs.model import Run
 from oddlane.repro.instrumentation.records import CAPTURING
 

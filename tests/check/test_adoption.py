@@ -12,10 +12,10 @@ import pytest
 from oddlane.bot.reports.check.report import markdown, terminal
 from oddlane.bot.reports.check.sarif import sarif
 from oddlane.bot.reports.check.summary import scope, summary
+from oddlane.jobs.check.as_test import observe
 from oddlane.jobs.check.baseline import read_baseline, write_baseline
 from oddlane.jobs.check.kinds import finding_named, kinds_named
 from oddlane.jobs.check.result import KINDS, CheckResult, Finding, Related, StrayElement, Unchecked
-from oddlane.jobs.check.subject import observe
 from oddlane.jobs.errors import UsageError
 from oddlane.repro.instrumentation.fingerprint import fingerprint
 

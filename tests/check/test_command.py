@@ -5,7 +5,7 @@ import json
 import pytest
 
 from oddlane.bot.reports.check.report import markdown
-from oddlane.jobs.check.subject import observe
+from oddlane.jobs.check.as_test import observe
 from oddlane.jobs.sandbox.bubblewrap import Sandbox
 
 KERNELS = """\

@@ -9,9 +9,9 @@ from oddlane.bot.reports.check.report import markdown, terminal
 from oddlane.bot.reports.check.sarif import sarif
 from oddlane.bot.reports.check.summary import summary
 from oddlane.bot.reports.check.wording import detail
+from oddlane.jobs.check.as_test import observe
 from oddlane.jobs.check.records import RecordReader
 from oddlane.jobs.check.result import KINDS, CheckResult, Finding, StrayElement, Unchecked
-from oddlane.jobs.check.subject import observe
 from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.errors import UnableError

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from oddlane.jobs.execution.judging import judge_program
 from oddlane.jobs.execution.signature import blanked
-from oddlane.jobs.sandbox.process import Ended
+from oddlane.jobs.sandbox.process import ProcessResult
 
 
 def signature(output, status=1):
-    return judge_program(Ended(status, 0.0, None, output)).signature
+    return judge_program(ProcessResult(status, 0.0, None, output)).signature
 
 
 def traceback(message, line="assert ok, why", library="return run()", folder="/home/a"):
@@ -89,7 +89,7 @@ def test_only_the_last_of_chained_exceptions_counts():
     chained = (
         traceback("KeyError: 1") + "\nDuring handling, another occurred:\n\n" + traceback("OSError: late")
     )
-    seen = judge_program(Ended(1, 0.0, None, chained), Path("check.py"))
+    seen = judge_program(ProcessResult(1, 0.0, None, chained), Path("check.py"))
     assert (seen.failure, seen.detail) == ("exception", "OSError: late")
 
 

@@ -14,7 +14,7 @@ from oddlane.jobs.data import digest
 from oddlane.jobs.environments.builds import sharing
 from oddlane.jobs.environments.builds.checkout import Checkouts
 from oddlane.jobs.environments.builds.commit_build import BuildContext, CommitBuild, identity
-from oddlane.jobs.environments.builds.record import Record, records_in
+from oddlane.jobs.environments.builds.record import BuildRecord, records_in
 from oddlane.jobs.environments.builds.steps import UnfinishedBuildError
 from oddlane.jobs.environments.builds.trees import mentions
 from oddlane.jobs.errors import UnusableRevisionError
@@ -65,7 +65,7 @@ class Builder(BuildContext):
             folder = build.get()
         except UnfinishedBuildError as error:
             raise FailedBuildError(build.label, str(error), made=True, log=build.log) from None
-        if failure := Record.of(folder).failure:
+        if failure := BuildRecord.of(folder).failure:
             raise FailedBuildError(build.label, failure, made=build.ran, log=build.log)
         if not checkout:
             tree = None
@@ -127,7 +127,7 @@ class Builder(BuildContext):
         """Returns the folder for another machine to `adopt`, if the build is here and it succeeded."""
         entry = CommitBuild(self, source, python).entry
         self.cache.hold(entry)
-        return entry.folder if entry.complete and not Record.of(entry.folder).failure else None
+        return entry.folder if entry.complete and not BuildRecord.of(entry.folder).failure else None
 
     def adopt(self, source: Build, python: Path, unpacked: Path) -> None:
         """Moves a copy of an exported folder into the cache, unless the build is here already."""
@@ -138,7 +138,7 @@ class Builder(BuildContext):
 
         CommitBuild(self, source, python).get(move_in)
 
-    def _records(self, project: Project) -> list[Record]:
+    def _records(self, project: Project) -> list[BuildRecord]:
         repository = identity(project)
         return [record for _, record in records_in(self.cache.root) if record.repository == repository]
 

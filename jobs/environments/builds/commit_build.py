@@ -17,7 +17,7 @@ from oddlane.jobs.environments.builds import sharing
 from oddlane.jobs.environments.builds.checkout import Checkouts
 from oddlane.jobs.environments.builds.compilers import build_settings, compiler_cache
 from oddlane.jobs.environments.builds.homes import kept_home
-from oddlane.jobs.environments.builds.record import Record
+from oddlane.jobs.environments.builds.record import BuildRecord
 from oddlane.jobs.environments.builds.roots import find_root, has_project_files
 from oddlane.jobs.environments.builds.steps import BrokenCommitError, BuildSteps
 from oddlane.jobs.environments.builds.trees import remove_tree
@@ -107,7 +107,7 @@ class CommitBuild:
         self._cache.hold(entry)
         if not entry.complete:
             return False
-        built = Record.of(entry.folder).commit
+        built = BuildRecord.of(entry.folder).commit
         # After a rebase, the history may have lost the commit that it was compiled from.
         known = self._source.how == "shared" and self._history.resolve(built) is not None
         return known or built == self._source.commit
@@ -130,7 +130,7 @@ class CommitBuild:
         if not self._has_shared_build:
             return False
         shared, repository = entry.folder, self._history
-        built, commit = Record.of(shared).commit, source.commit
+        built, commit = BuildRecord.of(shared).commit, source.commit
         installed = sharing.install_python_tree(
             repository, self._project, built, shared / "prefix", commit, folder / "prefix"
         )
@@ -211,9 +211,11 @@ class CommitBuild:
         key = digest("to build with", str(self._base.python), self._base.minor_version, *requirements)
         return self._cache.get("wheels", key, ", ".join(requirements), make)
 
-    def _record(self, seconds: float | None = None, failure: str | None = None) -> Record:
+    def _record(self, seconds: float | None = None, failure: str | None = None) -> BuildRecord:
         commit = self._source.commit
-        return Record(repository=identity(self._project), commit=commit, seconds=seconds, failure=failure)
+        return BuildRecord(
+            repository=identity(self._project), commit=commit, seconds=seconds, failure=failure
+        )
 
 
 def identity(project: Project) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from oddlane.jobs.sandbox.process import Ended
+from oddlane.jobs.sandbox.process import ProcessResult
 
 OUTAGE = re.compile(
     r"Temporary failure in name resolution|Name or service not known|No address associated with hostname"
@@ -46,7 +46,7 @@ class FailedDownload:
     outage: bool = False
 
 
-def failed_download(ended: Ended, command: str, log: Path, confined: bool) -> FailedDownload | None:
+def failed_download(ended: ProcessResult, command: str, log: Path, confined: bool) -> FailedDownload | None:
     """Finds a failed download in a step that failed: from the sandbox's proxy, or else from the log."""
     if hosts := ended.refused_hosts:
         listed = ", ".join(f'"{host}"' for host in hosts)

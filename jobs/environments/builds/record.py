@@ -9,7 +9,7 @@ from oddlane.jobs.data import Data
 FILE = "record.json"
 
 
-class Record(Data):
+class BuildRecord(Data):
     repository: str
     commit: str
     seconds: float | None = None
@@ -20,14 +20,14 @@ class Record(Data):
         (folder / FILE).write_text(self.model_dump_json())
 
     @classmethod
-    def of(cls, folder: Path) -> "Record":
+    def of(cls, folder: Path) -> "BuildRecord":
         return cls.model_validate_json((folder / FILE).read_bytes())
 
 
-def records_in(cache_root: Path) -> Iterator[tuple[Path, Record]]:
+def records_in(cache_root: Path) -> Iterator[tuple[Path, BuildRecord]]:
     """Yields every finished build's folder, with its record."""
     for marker in (cache_root / "builds").glob("*.json"):
         folder = marker.with_suffix("")
         # Another process may be pruning it.
         with suppress(FileNotFoundError):
-            yield folder, Record.of(folder)
+            yield folder, BuildRecord.of(folder)

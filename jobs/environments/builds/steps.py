@@ -16,7 +16,7 @@ from oddlane.jobs.environments.builds.compilers import CompilerCache
 from oddlane.jobs.environments.builds.downloads import failed_download
 from oddlane.jobs.errors import FULL_DISK, UnableError
 from oddlane.jobs.history.git import LOCATION_VARIABLES
-from oddlane.jobs.sandbox.process import Ended, Launch, Launcher, Limits
+from oddlane.jobs.sandbox.process import Launch, Launcher, Limits, ProcessResult
 
 MACHINE_TROUBLE = (
     (FULL_DISK, "the disk is full. Make room, or run `oddlane cache prune`"),
@@ -118,7 +118,7 @@ class BuildSteps:
             raise UnableError(f"The build of {self.label} did not finish: {trouble}. Its log is {self.log}")
         raise BrokenCommitError(f"it ended with status {ended.status}{_main_error(ended.output)}")
 
-    def _machine_trouble(self, ended: Ended) -> str | None:
+    def _machine_trouble(self, ended: ProcessResult) -> str | None:
         if ended.exceeded:
             return f"it exceeded its limit on {ended.exceeded}"
         for stop in STOP_SIGNALS:
