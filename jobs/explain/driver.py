@@ -112,7 +112,7 @@ class _Job:
             return self._after_disagreement(plain.run, recorded.run)
         if at_good and failure.compare(at_good[0].run) != "passes":
             self.notes.append("good-fails")
-        runner.limit_by(recorded.run)
+        runner.follow(recorded.run)
         return self._search(failure, at_good[0] if at_good else None).model_copy(update={"failure": detail})
 
     def _at_good(self, *trials: Trial) -> list[Attempt]:

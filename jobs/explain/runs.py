@@ -52,6 +52,8 @@ class Runner:
     folder: Path
     seconds: int = 0
     """A time limit that is tighter than the executor's, or 0."""
+    quick_exit: bool = False
+    """Recorded runs may skip Python's teardown."""
     made: list[Run] = field(default_factory=list)
 
     def run_all(self, trials: Sequence[Trial]) -> list[Attempt]:
@@ -71,7 +73,9 @@ class Runner:
                 raise UnableError(f"The subject could not be run: {attempt.run.detail}")
         return attempts
 
-    def limit_by(self, failing: Run) -> None:
+    def follow(self, failing: Run) -> None:
+        """Saves time in later runs, now that the failure is known."""
+        self.quick_exit = failing.failure in ("assertion", "exception")
         if failing.failure != "hang":
             self.seconds = max(LEAST_SECONDS, math.ceil(TIMES_AS_LONG * failing.seconds))
 
@@ -82,7 +86,7 @@ class Runner:
             f"from {STAGED}.explain import start\n"
             f"start({code!r}, {after!r}, record={trial.record}, seconds={self.seconds})"
         )
-        run = self.executor.run(self.test, self.environment, self.target, folder=self.folder, prelude=prelude)
+        run = self.executor.run(self.test, self.environment, self.target, folder=self.folder, prelude=prelude, quick_exit=self.quick_exit and trial.record)
         self.made.append(run)
         return Attempt(run, Trace.read(prelude.trace))
 

@@ -22,6 +22,8 @@ EVENT: TypeAdapter[tuple[str, str, Value | dict[str, Value]]] = TypeAdapter(
 PLAIN = re.compile(r"[\w.,:' -]{0,200}", re.ASCII)
 DOTTED_NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 LLVM_NOISE = re.compile(r",? !\w+ !\d+|^!.*|(?<=%)\d+\b", re.MULTILINE)
+INTEGER_CONSTANT = re.compile(r"%(c-?\d+_i\d+)(?:_\d+)?")
+"""MLIR names it by its value. Without the sign, `normalise` leaves that name alone."""
 SHOWN_LINES, COMPARED_LINES = 120, 20_000
 
 
@@ -115,7 +117,7 @@ def ir_difference(failing: Trace, passing: Trace, switch: str) -> str:
 
 
 def _comparable(stage: str, text: str) -> str:
-    return normalise(LLVM_NOISE.sub("", text) if stage == "llir" else text)
+    return normalise(LLVM_NOISE.sub("", text) if stage == "llir" else INTEGER_CONSTANT.sub(r"\1", text))
 
 
 def _is_plain(value: Value) -> bool:
