@@ -17,6 +17,10 @@ from oddlane.jobs.projects import Project
 from oddlane.jobs.sandbox.process import Launcher, Limits
 
 
+class NeedsBuildError(UsageError):
+    """A commit has no wheel of its own, and none to lay its Python over."""
+
+
 @dataclass(frozen=True)
 class Machine:
     executor: Executor
@@ -34,7 +38,7 @@ class Machine:
             else Wheel(project=project, version=end.revision, nightly=end.level == "nightly")
         )
         if source.kind == "build":
-            raise UsageError(f"{typed} would need a build of {project}. Give a release or a nightly.")
+            raise NeedsBuildError(f"{typed} would need a build of {project}. Give a release or a nightly.")
         others = (each for each in self.variant.sources if each.project.name != project.name)
         return self.variant.model_copy(update={"sources": (source, *others)})
 

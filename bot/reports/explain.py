@@ -27,6 +27,7 @@ BASES: dict[Basis, str] = {
     "switch": "That is the layer of the first switch below.",
     "interpreter": "It fails in Triton's interpreter, where no pass runs. So the fault is in the front "
     "end, the interpreter or the script itself.",
+    "launch": "Triton raises the error before it compiles anything. The script may be using it wrongly.",
     "no-compiler": "It fails in the same way with nothing compiled.",
     "elimination": "That is by elimination: it passes in the interpreter, and no switch of LLVM or ptxas "
     "helps. A race or a stray access in the kernel would look the same, and oddlane check finds those.",

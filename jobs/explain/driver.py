@@ -17,6 +17,7 @@ from oddlane.jobs.errors import UsageError
 from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.explain import layers, switches
 from oddlane.jobs.explain.result import Explanation, NoteKind, Role, Switch
+from oddlane.jobs.explain.roles import ranked
 from oddlane.jobs.explain.runs import Attempt, Failure, Runner, Trial
 from oddlane.jobs.explain.search import Found, Search
 from oddlane.jobs.explain.trace import ir_difference
@@ -49,6 +50,8 @@ def explain(
     """
     if not isinstance(test, ScriptTest | PytestTest | CaseTest):
         raise UsageError("Only a script, a case or a pytest node can be explained.")
+    if not variant.kernels:
+        return Explanation(verdict="unable", failure="Its project uses neither torch nor Triton.")
     deadline, provide = time.monotonic() + seconds, executor.provider.provide
     environment, good_environment = provide(variant, target), provide(good, target) if good else None
     tools = _other_tools(environment, good_environment) if good_environment else None
@@ -67,14 +70,17 @@ def explain(
 
 def project_of(test: Test, folder: Path) -> Project:
     """torch if the test's text uses `torch.compile`, and else Triton."""
+    return TORCH if USES_TORCH_COMPILE.search(text_of(test, folder)) else TRITON
+
+
+def text_of(test: Test, folder: Path) -> str:
+    """A script, or a pytest node's file. Empty for any other test."""
     if isinstance(test, ScriptTest) and test.source is not None:
-        text = test.source
-    elif isinstance(test, ScriptTest | PytestTest):
+        return test.source
+    if isinstance(test, ScriptTest | PytestTest):
         path = folder / (test.path if isinstance(test, ScriptTest) else test.node.partition("::")[0])
-        text = path.read_text(errors="replace") if path.is_file() else ""
-    else:
-        text = ""
-    return TORCH if USES_TORCH_COMPILE.search(text) else TRITON
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    return ""
 
 
 @dataclass
@@ -164,9 +170,8 @@ class _Job:
 
         self.doing(f"Trying {len(order)} switches")
         search = Search(failure, self.runner.run_all, self.deadline)
-        found = search.find(groups)
-        roles: list[Role] = ["stops-here", "lead", "may-only-expose"]
-        found.sort(key=lambda each: (roles.index(_role(each, stopped_in)), order.index(each.group[0])))
+        roles = ranked(search.find(groups), order, trace)
+        found = [*roles]
         if found:
             self.doing("Confirming the workaround")
         confirmed = search.confirm(found[:MOST_SWITCHES])
@@ -181,7 +186,7 @@ class _Job:
             layer=location.layer,
             basis=location.basis,
             stopped_in=stopped_in,
-            switches=tuple(_switch(each, failure, stopped_in) for each in confirmed),
+            switches=tuple(_switch(each, roles[each], failure) for each in confirmed),
             tried=len(order),
         )
 
@@ -192,21 +197,12 @@ class _Job:
         return Explanation.model_validate({"verdict": verdict, "environment": environment} | known | fields)
 
 
-def _role(found: Found, stopped_in: str) -> Role:
-    if stopped_in and any(each.name == stopped_in for each in found.group):
-        return "stops-here"
-    is_elsewhere = stopped_in and any(
-        each.kind not in ("default", "tool") and each.layer not in ("llvm", "ptxas") for each in found.group
-    )
-    return "may-only-expose" if is_elsewhere or all(each.prepares for each in found.group) else "lead"
-
-
-def _switch(found: Found, failure: Failure, stopped_in: str) -> Switch:
+def _switch(found: Found, role: Role, failure: Failure) -> Switch:
     name = " + ".join(each.name for each in found.group)
     return Switch(
         kind=found.group[0].kind,
         name=name,
-        role=_role(found, stopped_in),
+        role=role,
         workaround=switches.workaround(found.group),
         ir_difference=ir_difference(failure.attempt.trace, found.attempt.trace, name),
     )

@@ -1,5 +1,6 @@
 """Finds the layer: by where the compiler stopped, by running with less of it, or by a switch."""
 
+import re
 from dataclasses import dataclass, replace
 
 from oddlane.jobs.explain.result import Basis, Layer
@@ -21,6 +22,7 @@ STAGES: dict[str, Layer] = {
     "cubin": "ptxas",
 }
 """The others are LLVM's."""
+TRITONS_FRAME = re.compile(r'File ".*/triton/(runtime|compiler|language|backends)/')
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def locate(failure: Failure, runner: Runner) -> Location:
         return Location(in_triton=True)
     if trace.used["interpreted"]:
         return Location("triton-frontend", "interpreter")
+    if TRITONS_FRAME.search(failure.attempt.run.output):
+        return Location("triton-frontend", "launch")
     return Location("eager", "no-compiler")
 
 

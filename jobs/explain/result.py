@@ -21,7 +21,9 @@ SwitchKind = Literal["pass", "lowering", "decomposition", "fusion", "option", "d
 Role = Literal["stops-here", "lead", "may-only-expose"]
 """`stops-here`: the compiler crashes or raises in this pass. `may-only-expose`: it stops in another, or this
 one prepares the IR for others. None of them proves a cause."""
-Basis = Literal["none", "back-ends", "stopped", "switch", "interpreter", "no-compiler", "elimination"]
+Basis = Literal[
+    "none", "back-ends", "stopped", "switch", "interpreter", "launch", "no-compiler", "elimination"
+]
 """How the layer was found."""
 NoteKind = Literal["by-output", "good-fails", "budget", "unwatched", "emulated", "not-run", "more-switches"]
 

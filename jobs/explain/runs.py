@@ -86,7 +86,14 @@ class Runner:
             f"from {STAGED}.explain import start\n"
             f"start({code!r}, {after!r}, record={trial.record}, seconds={self.seconds})"
         )
-        run = self.executor.run(self.test, self.environment, self.target, folder=self.folder, prelude=prelude, quick_exit=self.quick_exit and trial.record)
+        run = self.executor.run(
+            self.test,
+            self.environment,
+            self.target,
+            folder=self.folder,
+            prelude=prelude,
+            quick_exit=self.quick_exit and trial.record,
+        )
         self.made.append(run)
         return Attempt(run, Trace.read(prelude.trace))
 

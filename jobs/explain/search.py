@@ -11,7 +11,7 @@ PASSES_TO_CONFIRM, FAILURES_TO_CONFIRM = 4, 3
 MOST_IN_ONE_SWITCH = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Found:
     group: Group
     attempt: Attempt

@@ -203,7 +203,7 @@ def _triton_passes(failing: Trace) -> Iterator[Candidate]:
 
 
 def _triton_option(kind: SwitchKind, option: str, value: Value) -> Candidate:
-    _, backend, name = option.split(".", 2)
+    backend, name = option.split(".")[-2:]
     lines = (
         f"compiler = backends[{backend!r}].compiler",
         "compiler.parse_options = lambda self, given, old=compiler.parse_options: "

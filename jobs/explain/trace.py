@@ -24,7 +24,8 @@ DOTTED_NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 LLVM_NOISE = re.compile(r",? !\w+ !\d+|^!.*|(?<=%)\d+\b", re.MULTILINE)
 INTEGER_CONSTANT = re.compile(r"%(c-?\d+_i\d+)(?:_\d+)?")
 """MLIR names it by its value. Without the sign, `normalise` leaves that name alone."""
-SHOWN_LINES, COMPARED_LINES = 120, 20_000
+SHOWN_LINES, SHOWN_COLUMNS, COMPARED_LINES = 120, 300, 5000
+DEEPEST_LAYOUT = 4
 
 
 @dataclass
@@ -108,16 +109,34 @@ def ir_difference(failing: Trace, passing: Trace, switch: str) -> str:
     """At the first stage where they differ. A failing run may end early, so only what both made counts."""
     for stage, before in failing.ir.items():
         for pair in zip(before, passing.ir.get(stage, ()), strict=False):
-            old, new = (_comparable(stage, text).splitlines()[:COMPARED_LINES] for text in pair)
-            names = f"{stage}, failing", f"{stage}, with the switch for {switch}"
-            if lines := [*difflib.unified_diff(old, new, *names, n=2, lineterm="")]:
-                rest = [f"... and {len(lines) - SHOWN_LINES} more lines"] * (len(lines) > SHOWN_LINES)
-                return "\n".join([*lines[:SHOWN_LINES], *rest])
+            old, new = (_comparable(stage, text) for text in pair)
+            # One new layout renames the others on every line, so they are shown only if nothing else differs.
+            if stage == "ttgir" and _without_layouts(old) != _without_layouts(new):
+                old, new, stage = _without_layouts(old), _without_layouts(new), "ttgir without layouts"
+            if old != new:
+                return _diff(old, new, f"{stage}, failing", f"{stage}, with the switch for {switch}")
     return ""
+
+
+def _diff(old: str, new: str, old_name: str, new_name: str) -> str:
+    before, after = (text.splitlines()[:COMPARED_LINES] for text in (old, new))
+    lines = [
+        line[:SHOWN_COLUMNS]
+        for line in difflib.unified_diff(before, after, old_name, new_name, n=2, lineterm="")
+    ]
+    rest = [f"... and {len(lines) - SHOWN_LINES} more lines"] * (len(lines) > SHOWN_LINES)
+    return "\n".join([*lines[:SHOWN_LINES], *rest])
 
 
 def _comparable(stage: str, text: str) -> str:
     return normalise(LLVM_NOISE.sub("", text) if stage == "llir" else INTEGER_CONSTANT.sub(r"\1", text))
+
+
+def _without_layouts(ttgir: str) -> str:
+    ttgir = re.sub(r"(?m)^#.*\n", "", ttgir)
+    for _ in range(DEEPEST_LAYOUT):
+        ttgir = re.sub(r"(#[\w.]+)<\{[^{}]*\}>", r"\1", ttgir)
+    return re.sub(r", #[\w.]+", "", ttgir)
 
 
 def _is_plain(value: Value) -> bool:
