@@ -17,6 +17,7 @@ COMMANDS = {
     "fuzz": "Generate programs, and find faults that no case covers.",
     "bisect": "Find the release and the commit where a result changed.",
     "explain": "Find the layer and the pass of a failure, and a workaround.",
+    "reduce": "Shrink a script while it fails in the same way.",
     "cache": "List or prune the kept environments and builds.",
     "nightly": "Do one nightly run, now.",
     "serve": "Serve the webhook, the pages and the metrics.",

@@ -1,0 +1,219 @@
+"""Reduces a script: finds how it fails and where it passes, and then shrinks it."""
+
+import ast
+import time
+import tokenize
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from oddlane.jobs.errors import UnableError, UnusableRevisionError, explained
+from oddlane.jobs.execution.executor import RUNS_AT_ONCE, Executor
+from oddlane.jobs.model import Run, ScriptTest, Variant
+from oddlane.jobs.projects import TORCH
+from oddlane.jobs.reduce import syntax
+from oddlane.jobs.reduce.judge import Judge, launches, render
+from oddlane.jobs.reduce.result import Reduction, Reference
+from oddlane.jobs.reduce.running import Failure, OutOfTimeError, Runner, Side
+from oddlane.jobs.reduce.shrinking import Shrinker
+from oddlane.jobs.sandbox.process import CancelledError
+from oddlane.jobs.targets import default_target
+
+DEFAULT_SECONDS = 600
+LONGEST_SCRIPT = 250_000
+SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE = 20, 5
+"""A candidate may take so many seconds, or so many times as long as the subject."""
+
+
+class _RefusedError(Exception):
+    """The subject can't be reduced."""
+
+
+def reduce(
+    executor: Executor,
+    test: ScriptTest,
+    variant: Variant,
+    target: str | None,
+    *,
+    good: Variant | None = None,
+    folder: Path | None = None,
+    seconds: float = DEFAULT_SECONDS,
+    progress: Callable[[Reduction], None] = lambda _: None,
+) -> Reduction:
+    """Gives the best so far when the time is up, on Ctrl-C, and when the launcher is cancelled.
+
+    Runs start in `folder`, or in an empty one. The time starts once the variants are installed.
+    `progress` is given each new best.
+    """
+    pool, stack = ThreadPoolExecutor(RUNS_AT_ONCE), ExitStack()
+    if test.source is None:
+        test = test.model_copy(update={"path": (folder or Path()).absolute() / test.path})
+    runner = Runner(executor, test, folder or stack.enter_context(executor.workspace.folder()), seconds)
+    job = _Job(executor, test, runner, pool, progress)
+    try:
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            return job.run(variant, good, target, seconds)
+    except OutOfTimeError:
+        return job.so_far("The time ran out before the subject had been run.", stopped="time")
+    except (KeyboardInterrupt, CancelledError):
+        return job.so_far("It was stopped before the subject had been run.", stopped="interrupt")
+    except (_RefusedError, UnableError, UnusableRevisionError, OSError) as error:
+        return job.so_far(explained(error), notes=(*job.best.notes, f"It stopped early: {explained(error)}"))
+    finally:
+        # Not waited for: after Ctrl-C, its threads end only when the launcher is cancelled.
+        pool.shutdown(wait=False, cancel_futures=True)
+        stack.close()
+
+
+class _Job:
+    def __init__(
+        self,
+        executor: Executor,
+        test: ScriptTest,
+        runner: Runner,
+        pool: ThreadPoolExecutor,
+        progress: Callable[[Reduction], None],
+    ) -> None:
+        self.best = Reduction(verdict="unable")
+        self._executor, self._test, self._pool, self._progress = executor, test, pool, progress
+        self._runner, self._started = runner, time.monotonic()
+        self._history: list[tuple[Judge, ast.Module, Reduction]] = []
+
+    def so_far(self, why_none: str = "", **fields: Any) -> Reduction:
+        if self.best.verdict == "unable":
+            fields |= {"detail": why_none, "notes": ()}
+        spent = {"runs": self._runner.runs, "seconds": round(time.monotonic() - self._started, 1)}
+        return self.best.model_copy(update=fields | spent)
+
+    def run(self, variant: Variant, good: Variant | None, target: str | None, seconds: float) -> Reduction:
+        script = _read(self._test)
+        tree = _parse(script, self._test)
+        bad = Side(variant, self._target(script, variant, target))
+        if good:
+            self._executor.provider.provide(good, bad.target)
+        self._runner.deadline = time.monotonic() + seconds
+        self._set(target=bad.target, original_lines=syntax.count_lines(script))
+        first = self._first_run(script, tree, bad)
+        if first.outcome == "pass":
+            return self.so_far().model_copy(
+                update={"verdict": "passes", "detail": "The subject does not fail."}
+            )
+        judge = Judge(self._runner, self._pool, bad, self._reference(tree, bad, good), tree, first)
+        self._record(judge, tree)
+        Shrinker(judge, tree, partial(self._record, judge)).shrink()
+        self._confirm()
+        return self.so_far()
+
+    def _set(self, **fields: Any) -> None:
+        self.best = self.best.model_copy(update=fields)
+
+    def _target(self, script: str, variant: Variant, target: str | None) -> str | None:
+        can_run = partial(self._executor.can_run, self._executor.provider.provide(variant, target))
+        project = TORCH if _compiles(script) else None
+        chosen = target or (
+            variant.kernels and default_target(self._test, project, self._executor.catalogue, can_run)
+        )
+        return chosen or None
+
+    def _first_run(self, script: str, tree: ast.Module, bad: Side) -> Run:
+        """Runs the subject as it is, and then as every candidate will be run: formatted, and cut short."""
+        runner = self._runner
+        own = runner.run_in_full(script, bad)
+        if own.outcome == "pass":
+            return own
+        if own.outcome != "fail" or own.failure == "import":
+            raise _RefusedError(f"The subject could not run: {own.detail}")
+        runner.quick_exit = own.failure != "crash"  # Some faults crash on the way out.
+        if own.failure != "hang":
+            runner.longest = max(SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE * own.seconds)
+        again = runner.run(render(tree), bad)
+        if Failure.of(again, render(tree)).kind == Failure.of(own, script).kind:
+            return again
+        raise _RefusedError(
+            f"The subject does not fail in the same way each time. First: {own.detail}. "
+            f"Then: {again.detail or 'it passed'}. Give it a fixed seed."
+        )
+
+    def _reference(self, tree: ast.Module, bad: Side, good: Variant | None) -> Side | None:
+        for name, side in _references(render(tree), bad, good):
+            run = self._runner.run(render(tree), side)
+            if run.outcome == "pass":
+                self._set(reference=name)
+                return side
+            if good:
+                raise _RefusedError(f"The subject does not pass at the good end: {run.detail}")
+        return None
+
+    def _record(self, judge: Judge, tree: ast.Module) -> None:
+        script, is_first = render(tree), not self._history
+        finding = None if is_first else judge.finding(tree)
+        notes = [NO_REFERENCE] * (not judge.can_guess)
+        notes += [f"`oddlane check` faults this script, as it does the subject: {finding}."] * bool(finding)
+        found = self.best.model_copy(
+            update={
+                "verdict": "reduced",
+                "script": script,
+                "detail": self._runner.run(script, judge.bad).detail,
+                "lines": syntax.count_lines(script),
+                "checked": launches(tree) and not is_first and not finding,
+                "notes": tuple(notes),
+            }
+        )
+        if is_first or found.lines <= self.best.lines:
+            self._history.append((judge, tree, found))
+            self.best = found
+            self._progress(self.so_far())
+
+    def _confirm(self) -> None:
+        """Goes back past any result that failed only by chance."""
+        for judge, tree, found in reversed(self._history):
+            self.best = found
+            if judge.confirms(tree):
+                return
+        self._set(notes=(*self.best.notes, "It does not fail on every run."))
+
+
+NO_REFERENCE = (
+    "The script passes nowhere that is known, so nothing tells its fault from a broken script. All that the "
+    "failing check depends on was kept. Give a good and a bad end to shrink that too."
+)
+
+
+def _read(test: ScriptTest) -> str:
+    if test.source is not None:
+        return test.source.removeprefix("\ufeff").replace("\r\n", "\n")
+    try:
+        with tokenize.open(test.path) as file:
+            return file.read(LONGEST_SCRIPT + 1)
+    except (SyntaxError, UnicodeError) as error:
+        raise _RefusedError(f"{test.path} is not Python text: {error}.") from None
+
+
+def _parse(script: str, test: ScriptTest) -> ast.Module:
+    if len(script) > LONGEST_SCRIPT:
+        raise _RefusedError(f"{test.path} is longer than {LONGEST_SCRIPT:,} characters.")
+    try:
+        render(tree := syntax.parse(script))
+    except (SyntaxError, ValueError, RecursionError) as error:
+        raise _RefusedError(f"{test.path} can't be parsed: {error}.") from None
+    return tree
+
+
+def _compiles(script: str) -> bool:
+    return any(
+        word in script.replace("triton.compile", "").replace("re.compile", "")
+        for word in (".compile", "_inductor")
+    )
+
+
+def _references(script: str, bad: Side, good: Variant | None) -> Iterator[tuple[Reference, Side]]:
+    if good:
+        yield "good", Side(good, bad.target)
+    if _compiles(script):
+        yield "eager", Side(bad.variant, bad.target, {"eager": True})
+    if "triton" in script and bad.target not in ("interpreter", "inductor", None):
+        yield "interpreter", Side(bad.variant, "interpreter")

@@ -1,0 +1,7 @@
+"""What `oddlane reduce` runs inside a candidate script. `jobs.reduce` decides what to run.
+
+trial       puts a candidate in the subject's place
+tracing     records the values of expressions
+literals    Python text for a value, or for a simpler one like it
+capture     writes one launch or one compiled graph as a script of its own
+"""
