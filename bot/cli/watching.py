@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from functools import cached_property
 
 from oddlane.bot.cli.progress import Display
 from oddlane.bot.reports.bisection import headline
@@ -49,7 +50,7 @@ class TerminalWatcher:
             self._request.good.revision,
             self._request.bad.revision,
         ):
-            size = self._commits_between_the_ends()
+            size = self._commits_between_the_ends
         # The likeliest commit is built first. If it is not the culprit, the longer search is announced too.
         if size <= self._announced.get(project.name, 0):
             return True
@@ -72,6 +73,7 @@ class TerminalWatcher:
         if is_new and done < steps and not self._display.console.is_terminal:
             self._display.say(f"[{done}/{steps}] {words.probed(*probed)}")
 
+    @cached_property
     def _commits_between_the_ends(self) -> int:
         request = self._request
         if request.good.level != "commit" or request.bad.level != "commit":

@@ -46,6 +46,7 @@ NoteKind = Literal[
     "refuted",
     "no-undo",
     "later-edits",
+    "many-edits",
     "pin",
     "crossed-project",
     "crossed-pin",

@@ -13,7 +13,7 @@ from oddlane.jobs.bisect.oracle import Side, values_of
 from oddlane.jobs.bisect.result import Check, CheckKind, Culprit, Note, Sample
 from oddlane.jobs.bisect.scope import BadEnd
 from oddlane.jobs.bisect.spaces.builds import Builds
-from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, Undone, undo_all
+from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, Undone, Way, undo_all
 from oddlane.jobs.bisect.spaces.overlays import Overlays
 from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
 from oddlane.jobs.environments.native import only_python, touches_native, uses_new_names
@@ -222,13 +222,15 @@ class _Verification:
         edits = self._later_edits()
         if not edits and self._every_later_wheel_fails_alike():
             return
-        undone = self._undo(self._at_the_bad_end(), end.commit, "undo")
-        if undone:
-            self._no_later_edit_fixed_it(edits)
-        else:
+        at_the_end = undone = self._undo(self._at_the_bad_end(), end.commit, "undo")
+        if not at_the_end:
             # Later commits rewrite its lines or depend on them, so undo it just before the first of those.
             edits = edits or self._later_edits(whole_files=True)
-            undone = bool(edits) and self._undo_earlier(edits[0].start)
+            undone = bool(edits) and self._undo_earlier(edits)
+        if len(edits) > MOST_LATER_EDITS:
+            raise self._unverified(Note(kind="many-edits", detail=f"{len(edits):,}"))
+        if at_the_end:
+            self._no_later_edit_fixed_it(edits)
         self._later_edits_change_nothing(edits)
         if not undone:
             tried = [variant for pair in self._at_the_bad_end() for variant in pair]
@@ -246,15 +248,26 @@ class _Verification:
         One edit may have fixed the fault and the next made it again, while another fault hid that.
         """
         undone = self.others
-        for edit in edits[1:MOST_LATER_EDITS][::-1]:
+        for edit in edits[:0:-1]:
             undone = (*undone, Diff(start=edit.end, end=edit.start))
             if side_of_the_bad_end(self.space, self.end, undone) == "old":
                 raise self._refuted(edit.start)
 
-    def _undo_earlier(self, commit: str) -> bool:
+    def _ways(self, commit: str, edits: Sequence[Diff]) -> list[Way]:
+        """The ways to run a commit among the later edits. The last is the bad end without the edits since."""
+
+        def from_the_bad_end(commit: str, undone: Undone) -> Variant:
+            since = [edit for edit in edits if not self.scope.repository.is_ancestor(edit.end, commit)]
+            rewound = (Diff(start=edit.end, end=edit.start) for edit in reversed(since))
+            return _bad_ends(self.space, self.end, (*rewound, *undone))[0]
+
+        ways = [*self.space.ways_after(self.suspect, commit)]
+        return [*ways, from_the_bad_end] if isinstance(self.space, Overlays) and self.end.wheel else ways
+
+    def _undo_earlier(self, edits: Sequence[Diff]) -> bool:
         """It speaks for the bad end only if that fails with the same values."""
-        ways = self.space.ways_after(self.suspect, commit)
-        pairs = [(way(commit, self.without), way(commit, self.others)) for way in ways]
+        commit = edits[0].start
+        pairs = [(way(commit, self.without), way(commit, self.others)) for way in self._ways(commit, edits)]
         if not self._undo(pairs, commit, "undo-earlier"):
             return False
         with_it = [pair[1] for pair in (*pairs, *self._at_the_bad_end()) if pair[1] in self.evidence.tested]
@@ -306,18 +319,18 @@ class _Verification:
 
     def _later_edits_change_nothing(self, edits: Sequence[Diff]) -> None:
         """Such a commit may have fixed the fault, or replaced it with another, and an undo hides both."""
-        unsure = edits[MOST_LATER_EDITS:]
-        for edit in edits[:MOST_LATER_EDITS]:
+        unsure = []
+        for edit in edits:
             pairs = [
                 (way(edit.start, self.others), way(edit.end, self.others))
-                for way in self.space.ways_after(self.suspect, edit.end)
+                for way in self._ways(edit.end, edits)
             ]
             pair = next((pair for pair in pairs if "skip" not in self._sides(pair)), pairs[0])
             for commit, side in zip((edit.end, edit.start), self._sides(pair)[::-1], strict=True):
                 if side == "old":
                     raise self._refuted(commit)
             if "skip" in self._sides(pair) or not self._same_values(*pair):
-                unsure = [*unsure, edit]
+                unsure.append(edit)
         if unsure:
             raise self._unverified(
                 Note(kind="later-edits", detail=" ".join(each.end[:10] for each in unsure[:5]))

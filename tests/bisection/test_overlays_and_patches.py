@@ -101,6 +101,26 @@ def test_an_overlay_with_other_values_than_the_release_is_not_believed(toy, bise
     assert blamed(bisect("1.0.0", "1.1.0")) == (culprit, "build")
 
 
+def test_later_edits_that_run_on_no_wheel_are_taken_out_of_the_bad_end(toy, bisect):
+    toy.release("1.0.0")
+    core = "%s\n\n\n\n\n%s\n"
+    toy.commit("Make room", toy.python(core=core % ("FACTOR = 1", "OTHER = 0")))
+    needs = "from . import _native, core\nanswer = lambda: core.FACTOR * _native.%s\n"
+    culprit = toy.commit("Double it", toy.python(core=core % ("FACTOR = TWO = 2", "OTHER = 0")))
+    toy.commit("Rename", toy.native("RENAMED = 1\n") | toy.python(__init__=needs % "RENAMED"))
+    toy.commit("Depend on it", toy.python(core=core % ("FACTOR = TWO = 2", "OTHER = TWO")))
+    toy.commit("Rename back", toy.native("FACTOR = 1\n") | toy.python(__init__=needs % "FACTOR"))
+    toy.release("1.1.0")
+
+    ran = bisect("1.0.0", "1.1.0", "--max-builds", "0")
+
+    assert blamed(ran)[0] == culprit
+    assert [check["kind"] for check in only_change(ran)["culprit"]["checks"]][-2:] == [
+        "undo-earlier",
+        "later-edits",
+    ]
+
+
 def test_a_file_that_becomes_a_link_is_still_in_the_overlay(toy, bisect):
     forgiving = "try:\n    from .alias import FACTOR\nexcept ImportError:\n    FACTOR = 2\n"
     toy.commit("Copy", toy.python(__init__=f"{forgiving}answer = lambda: FACTOR\n", alias="FACTOR = 1\n"))

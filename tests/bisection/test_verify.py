@@ -108,6 +108,17 @@ def test_a_suspect_that_cannot_be_undone_is_a_lead_in_a_range_up_to_the_bad_end(
     assert "Add d (#7), from pull request #7" in " ".join(ran.err.split())
 
 
+def test_too_many_later_edits_give_a_range_and_are_not_built(history, bisect):
+    lead = set_(history, a=1)
+    last = [set_(history, a=value) for value in range(2, 16)][-1]
+
+    ran = bisect()
+
+    change = only_change(ran, "range")
+    assert (change["candidates"][0], change["candidates"][-1], notes(change)) == (lead, last, ["many-edits"])
+    assert ran.json["builds"] < 10
+
+
 def test_ends_the_wrong_way_round_are_the_first_thing_said(history, bisect):
     set_(history, a=1)
 

@@ -39,6 +39,7 @@ SENTENCES: dict[NoteKind, str] = {
     "commit may be the cause.",
     "later-edits": "Later commits edit the suspect's code, and either change the failure or could not be "
     "tested: {}.",
+    "many-edits": "{} later commits edit the suspect's code, which is too many to test.",
     "pin": "The commit moves the pin of {}.",
     "crossed-project": "The upgrade also takes {}. Trying each alone shows that this is not the cause.",
     "crossed-pin": "The upgrade also takes {}. Trying each alone shows that this is the cause.",
@@ -55,8 +56,8 @@ CHECKS: dict[CheckKind, str] = {
     "one-wheel": "It changes only Python, and uses no name that native code has gained since {}. The native "
     "changes since that wheel were not tested.",
     "undo": "Undone on the bad end, {}, the change goes away.",
-    "undo-earlier": "It can't be undone on the bad end. Undone on {}, just before the later edits, the "
-    "change goes away.",
+    "undo-earlier": "It can't be undone on the bad end as that is. Undone on {}, without the later edits, "
+    "the change goes away.",
     "later-wheels": "It was not undone, since that takes a build. Its lines are unchanged up to {}, and the "
     "wheel of every commit on the way behaves as its own does.",
     "later-edits": "The later edits of its code change nothing: {}.",
