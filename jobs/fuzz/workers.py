@@ -105,5 +105,7 @@ def worker_variables(workspace: Workspace, environment: Environment, target: str
         **({} if workspace.launcher.confined else {"TMPDIR": os.environ.get("TMPDIR")}),
         # Spares each new process a trial compilation for each instruction set.
         "TORCHINDUCTOR_VEC_ISA_OK": "1",
+        # Inductor's index arithmetic in one batch overflows the default of 1,000 entries.
+        "SYMPY_CACHE_SIZE": "20000",
         "TRITON_INTERPRET": "1" if target == "interpreter" else None,
     }

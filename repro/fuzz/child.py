@@ -1,5 +1,6 @@
 """Calls a fuzzer's methods in a forked process, which stays warm until it crashes, hangs or grows old."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -118,6 +119,9 @@ class Child:
         os.dup2(output, 2)
         os.environ["TRITON_CACHE_DIR"] = str(self._folder / "triton")
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self._folder / "inductor")
+        # A compiler makes many objects and few cycles, and a sweep of the parent's would copy its pages.
+        gc.freeze()
+        gc.set_threshold(100_000)
         while True:
             function, arguments = pickle.loads(pipe.recv_bytes())
             os.ftruncate(output, 0)

@@ -63,7 +63,7 @@ class Fuzzer(Generic[Program]):
         """Compiles vetted programs together, and runs each trial."""
         raise NotImplementedError
 
-    def shrinkers(self) -> list[tuple[Callable[[Program], list[Program]], int]]:
+    def shrinkers(self, failure: Failure) -> list[tuple[Callable[[Program], list[Program]], int]]:
         """Functions that give simpler programs, simplest first, and how many to compile at a time."""
         raise NotImplementedError
 

@@ -51,7 +51,7 @@ class Triage:
         if failure.kind == "hang":  # Each try would cost the whole time limit.
             return program, failure
         tried = {repr(program)}  # By their text, since a NaN equals nothing.
-        for shrinker, width in self._fuzzer.shrinkers():
+        for shrinker, width in self._fuzzer.shrinkers(failure):
             for _ in range(MOST_SHRINKS):
                 try:
                     simpler = self._judge.child.call(REFERENCE_SECONDS, shrinker, program)

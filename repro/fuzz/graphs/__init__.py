@@ -79,7 +79,9 @@ class Graphs(Fuzzer[Graph]):
             torch.ones(1, device=self.device).item()
             self.spent = spent
 
-    def shrinkers(self) -> list[tuple[Callable[[Graph], list[Graph]], int]]:
+    def shrinkers(self, failure: Failure) -> list[tuple[Callable[[Graph], list[Graph]], int]]:
+        if failure.names_cause:  # Its message names it, and each try needs a compilation of its own.
+            return [(shrink.shorter, 1)]
         # On the CPU nearly all of the cost is in starting the C++ compiler.
         return [(shrink.simpler_structure, 10 if self.device == "cpu" else 1), (shrink.simpler_values, 1)]
 
@@ -91,7 +93,7 @@ class Graphs(Fuzzer[Graph]):
         if program.stray:
             return [*names, "stray-index"]
         modes = ["gradient"] * program.backward + ["dynamic"] * program.dynamic
-        return [*names, *modes, *TYPE_FEATURES.get(program.inputs[0].dtype, []), *_odd_values(program)]
+        return [*names, *modes, *TYPE_FEATURES.get(program.dtype, []), *_odd_values(program)]
 
     def coverage(self, program: Graph) -> list[str]:
         tail = any(

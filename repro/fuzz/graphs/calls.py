@@ -14,12 +14,17 @@ from .program import LAYOUTS, NAMES, Input, Step, Values
 TAIL_SIZES = (9, 17, 17, 19, 31, 33, 37, 67, 129, 257, 1031, 4099)
 MOST_LANES = 40_000
 MOST_FIXED_VALUES = 40
-FLOATS = (0.0, 1.0, -1.0, 2.0, 0.5, -2.5, 3.0)
+# Zero and one have special cases of their own in most decompositions.
+FLOATS = (0.0, 0.0, 0.0, 1.0, 1.0, -1.0, 2.0, 0.5, -2.5, 3.0)
 INTEGERS = (0, 1, -1, 2, 3)
 
 
 class UnwritableError(Exception):
     """The sample can't be written as a short program."""
+
+
+def _lanes(tensor: torch.Tensor, sizes: dict[int, int]) -> int:
+    return math.prod(sizes.get(size, size) for size in tensor.shape)
 
 
 class Call:
@@ -36,6 +41,8 @@ class Call:
         self._bold = bold
         """Whether to change the sample's constants too."""
         self._sizes: dict[int, int] = {}
+        self._own_sizes: dict[int, int] = {}
+        """For the first tensor, where it differs from the others."""
         self._first: torch.Tensor | None = None
 
     def step(self, operation: Operation, sample: Any, carrier: torch.dtype, resize: bool) -> Step:
@@ -45,7 +52,10 @@ class Call:
         self._keeps_indices = bool(NEEDS_DISTINCT_INDICES.search(operation.path))
         tensors = [each for each in tree_flatten(sample)[0] if isinstance(each, torch.Tensor)]
         if resize and self._current is None:
-            self._choose_sizes(tensors)
+            self._stretch(tensors)
+        if self._bold and self._current is None and tensors and not self._keeps_indices:
+            self._flatten(tensors)
+        options = sum(not isinstance(each, torch.Tensor) for each in (*arguments, *keywords.values()))
         if operation.name == "argsort":
             arguments, keywords = arguments[:1], {"stable": True}
         written = [self._write(each) for each in arguments]
@@ -55,7 +65,7 @@ class Call:
         code = self._call(operation, written)
         if BREAKS_TIES_FREELY.search(operation.path) and operation.name != "argsort":
             code += "; x = x[0] if isinstance(x, tuple) else x"
-        return Step(operation.name, f"x = {code}", tuple(each.name for each in self.inputs))
+        return Step(operation.name, f"x = {code}", tuple(each.name for each in self.inputs), options)
 
     def _call(self, operation: Operation, written: list[str]) -> str:
         rest = ", ".join(written[1:])
@@ -68,19 +78,29 @@ class Call:
             return f"{written[0]}.{operation.path}({rest})"
         return f"{written[0]}.{operation.path}"
 
-    def _choose_sizes(self, tensors: list[torch.Tensor]) -> None:
-        """Stretches one size wherever it occurs, so that shapes which matched still do."""
+    def _stretch(self, tensors: list[torch.Tensor]) -> None:
+        """Stretches a size or two wherever they occur, so that shapes which matched still do."""
         indices = [each for each in tensors if each.dtype == torch.int64] if self._keeps_indices else []
-        sizes = {size for each in tensors[:1] for size in each.shape if size > 1}
+        sizes = {size for each in tensors for size in each.shape if size > 1}
         sizes -= {size for each in indices for size in each.shape}
-        if not sizes:
+        leading = [each.shape for each in tensors if sizes.intersection(each.shape)]
+        if not leading:
             raise UnwritableError
-        last = tensors[0].shape[-1]
-        old = last if last in sizes and self._rng.random() < 0.6 else self._rng.choice(sorted(sizes))
-        repeats = max(list(each.shape).count(old) for each in tensors)
-        rest = max(math.prod(size for size in each.shape if size != old) for each in tensors)
-        fitting = [size for size in TAIL_SIZES if size**repeats * rest <= MOST_LANES]
-        self._sizes = {old: self._rng.choice(fitting or [old])}
+        own, last = sorted(sizes.intersection(leading[0])), leading[0][-1]
+        first = last if last in sizes and self._rng.random() < 0.6 else self._rng.choice(own)
+        for old in dict.fromkeys([first, *self._rng.sample(own, self._rng.random() < 0.4)]):
+            fitting = [
+                new
+                for new in TAIL_SIZES
+                if all(_lanes(each, self._sizes | {old: new}) <= MOST_LANES for each in tensors)
+            ]
+            self._sizes[old] = self._rng.choice(fitting or [old])
+
+    def _flatten(self, tensors: list[torch.Tensor]) -> None:
+        """Sometimes makes a size one, for which a compiler drops a loop, an index or a mask."""
+        if (sizes := sorted(set(tensors[0].shape) - {0, 1})) and self._rng.random() < 0.5:
+            alone = len(tensors) > 1 and self._rng.random() < 0.3
+            (self._own_sizes if alone else self._sizes)[self._rng.choice(sizes)] = 1
 
     def _write(self, value: Any) -> str:
         if isinstance(value, torch.Tensor):
@@ -105,7 +125,7 @@ class Call:
         raise UnwritableError
 
     def _constant(self, value: float) -> float:
-        if self._bold and self._rng.random() < 0.25:
+        if self._bold and self._rng.random() < 0.3:
             if isinstance(value, bool):
                 return not value
             if isinstance(value, int):
@@ -118,8 +138,9 @@ class Call:
     def _tensor(self, tensor: torch.Tensor) -> str:
         if tensor.layout != torch.strided or tensor.is_complex():
             raise UnwritableError
-        shape = tuple(self._sizes.get(size, size) for size in tensor.shape)
         is_first = self._first is None
+        sizes = self._sizes | self._own_sizes if is_first else self._sizes
+        shape = tuple(sizes.get(size, size) for size in tensor.shape)
         self._first = tensor if self._first is None else self._first
         if self._current is not None:
             if is_first:
@@ -133,10 +154,12 @@ class Call:
         if fixed and tensor.dtype == self._carrier:  # Repeated, they would no longer be sorted.
             shape = tuple(tensor.shape)
         self.inputs.append(Input(name, shape, dtype, self._layout(shape), fixed))
-        if self._bold and not is_first and not fixed and self._rng.random() < 0.2:
-            constants = (*FLOATS, math.nan, math.inf, -math.inf) if dtype.is_floating_point else INTEGERS
-            return f"torch.full_like({name}, {self._rng.choice(constants)})"
-        return name
+        if not self._bold or is_first or fixed or (roll := self._rng.random()) > 0.45:
+            return name
+        if roll < 0.3 and dtype != torch.bool:  # Fused in, it is no longer zero in the lanes past the end.
+            return f"({name} + 1)"
+        constants = (*FLOATS, math.nan, math.inf, -math.inf) if dtype.is_floating_point else INTEGERS
+        return f"torch.full_like({name}, {self._rng.choice(constants)})"
 
     def _fixed_values(self, tensor: torch.Tensor, dtype: torch.dtype) -> Values | None:
         lanes = tensor.flatten()
@@ -144,6 +167,8 @@ class Call:
             if tensor.ndim != 1 or not 3 < len(lanes) <= MOST_FIXED_VALUES or not (lanes.diff() > 0).all():
                 return None
             lanes = (lanes.double() * 2).round().div(2).clamp(min=-100 * dtype.is_signed, max=100).to(dtype)
+        if tensor.dtype == torch.int64 and 1 in (*self._sizes.values(), *self._own_sizes.values()):
+            return Values((0,))
         if self._keeps_indices and len(lanes) > MOST_FIXED_VALUES:
             raise UnwritableError
         return Values(tuple(lanes[:MOST_FIXED_VALUES].tolist()) or (0,))

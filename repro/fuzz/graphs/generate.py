@@ -1,4 +1,8 @@
-"""Builds a short chain of steps around one operation. Each step is run in eager as it is added."""
+"""Builds a short chain of steps around one operation. Each step is run in eager as it is added.
+
+At first every other task belongs to a sweep, which tries each operation once, on floats and with a tail. The
+rest draw operations in each mode, and favour the calls for which Inductor has the most cases to get wrong.
+"""
 
 import random
 from contextlib import suppress
@@ -8,13 +12,13 @@ import torch
 
 from ..fuzzer import scheduled
 from ..task import PROGRAMS_PER_TASK
-from . import reference, values
+from . import decomposed, reference, values
 from .calls import MOST_LANES, Call, UnwritableError
-from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, operations, samples
+from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, Operation, operations, samples
 from .program import Graph, Step
 
-# A task's programs share a mode, so that they can share a compilation. Any two in a row include floats.
-MODES = ("float", "integer", "backward", "float", "integer", "dynamic", "backward")
+# A task's programs share a mode, so that they can share a compilation.
+MODES = ("integer", "backward", "float", "integer", "backward", "dynamic", "float")
 FLOAT_TYPES = (*[torch.float32] * 5, torch.float16, torch.bfloat16, torch.float64)
 INTEGER_TYPES = (
     torch.int8,
@@ -27,6 +31,8 @@ INTEGER_TYPES = (
     torch.int64,
 )
 ATTEMPTS = 12
+DRAWS = 8
+SCREENED_CALLS = 12
 
 # These keep the shape, so they can go before any call.
 BEFORE = (
@@ -49,7 +55,11 @@ AFTER = (
     ),
     Step("view", "x = x.unfold(-1, 2, 1)"),
     Step("view", "x = x.diagonal()"),
-    *(Step(name, f"x = x.{name}({dim})") for name in ("sum", "amax", "argmin", "cumsum") for dim in (0, -1)),
+    *(
+        Step(name, f"x = x.{name}({dim})")
+        for name in ("sum", "amax", "amin", "argmin", "max", "min", "cumsum")
+        for dim in (0, -1)
+    ),
     *(
         Step(name, f"x = x {code}")
         for name, code in [("mul", "* 0"), ("sub", "- x"), ("eq", "== x"), ("gt", "> 1")]
@@ -68,29 +78,69 @@ AFTER = (
 def generate(seed: int, number: int, only: tuple[str, ...]) -> Graph | None:
     rng = random.Random(f"{seed} {number}")
     places = [place for place, each in enumerate(operations()) if not only or each.name in only]
-    # Whole tasks to a round, so that an operation meets the next mode in the next round.
-    tasks = -(-len(places) // PROGRAMS_PER_TASK)
-    padded = [places[each % len(places)] for each in range(tasks * PROGRAMS_PER_TASK)]
-    place, round_ = scheduled(padded, seed, number)
-    mode = MODES[(round_ + number // PROGRAMS_PER_TASK % tasks) % len(MODES)]
-    graph = _core(rng, place, mode, first_visit=round_ < 2)
+    task, offset = divmod(number, PROGRAMS_PER_TASK)
+    sweep_tasks = -(-len(places) // PROGRAMS_PER_TASK)
+    sweeping = task % 2 == 0 and task // 2 < sweep_tasks
+    if sweeping:
+        mode = "float"
+        place, _ = scheduled(places, seed, task // 2 * PROGRAMS_PER_TASK + offset)
+        graph = _core(rng, place, mode, sweeping)
+    else:
+        mode = MODES[(task - min(task // 2 + 1, sweep_tasks)) % len(MODES)]
+        place, graph = _drawn(rng, places, mode)
     if graph is None:
         return None
     graph = replace(graph, dynamic=mode == "dynamic")
     at_the_ends = values.index_trials(rng, graph)
-    if at_the_ends and rng.random() < 0.4:
+    if at_the_ends and not sweeping and rng.random() < 0.3:
         strays = tuple(trial for trial in at_the_ends if reference.rejects_index(graph, trial))
         if strays:
             return replace(graph, trials=strays, stray=True, alone=True)
     if not NEEDS_DISTINCT_INDICES.search(operations()[place].path):
         graph = replace(graph, trials=graph.trials + at_the_ends[:4])
-    for _ in range(rng.choice([0, 1, 1, 2, 3])):
-        graph = _extended(rng, graph, first_visit=round_ < 2) or graph
-    ties = any(BREAKS_TIES_FREELY.search(step.operation) for step in graph.steps)
-    return _differentiated(graph) if mode == "backward" and not ties else graph
+    for _ in range(rng.choice([0, 0, 1, 1, 2] if sweeping else [0, 0, 1, 1, 2, 3])):
+        graph = _extended(rng, graph, sweeping) or graph
+    return _differentiated(graph) if mode == "backward" else graph
 
 
-def _core(rng: random.Random, place: int, mode: str, first_visit: bool) -> Graph | None:
+def _drawn(rng: random.Random, places: list[int], mode: str) -> tuple[int, Graph | None]:
+    """A call with few options, or one that Inductor leaves to a library, is mostly drawn again."""
+    places = [place for place in places if _suits(operations()[place], mode)] or places
+    for _ in range(DRAWS):
+        place = rng.choice(places)
+        if graph := _core(rng, place, mode):
+            calls = decomposed.run(graph, graph.trials[0])[1]
+            library = any(call.goes_to_a_library for call in calls)
+            if rng.random() < (1 + graph.steps[0].options) / (30 if library else 4):
+                return place, graph if library else _screened(rng, graph, place, mode)
+    return place, graph
+
+
+def _suits(operation: Operation, mode: str) -> bool:
+    if mode == "integer":
+        return any(map(operation.supports, INTEGER_TYPES))
+    return mode != "backward" or bool(operation.info.supports_autograd)
+
+
+def _screened(rng: random.Random, first: Graph, place: int, mode: str) -> Graph:
+    """Of several calls to one operation, one that its decompositions get wrong in eager, or else the first."""
+    paths = set()
+    graph: Graph | None = first
+    for _ in range(SCREENED_CALLS if first.steps[0].options else 0):
+        if graph:
+            whole = _differentiated(graph) if mode == "backward" else graph
+            calls = decomposed.run(whole, whole.trials[0])[1]
+            if any(call.decomposed for call in calls) and (path := decomposed.path(calls)) not in paths:
+                paths.add(path)
+                if decomposed.differs(whole):
+                    return graph
+        graph = _core(rng, place, mode, small=True)
+    return first
+
+
+def _core(
+    rng: random.Random, place: int, mode: str, sweeping: bool = False, small: bool = False
+) -> Graph | None:
     operation = operations()[place]
     floats, integers = (
         [each for each in types if operation.supports(each)] for types in (FLOAT_TYPES, INTEGER_TYPES)
@@ -98,9 +148,9 @@ def _core(rng: random.Random, place: int, mode: str, first_visit: bool) -> Graph
     types = (integers or floats) if mode == "integer" else (floats or integers)
     for attempt in range(ATTEMPTS if types else 0):
         dtype = rng.choice(types)
-        resize = attempt < ATTEMPTS - 4 and (first_visit or rng.random() < 0.7)
-        graph = _with_call(rng, None, place, dtype, resize, bold=attempt < 4 and rng.random() < 0.5)
-        if graph:
+        resize = attempt < ATTEMPTS - 3 and (sweeping or (not small and rng.random() < 0.7))
+        bold = not sweeping and attempt < 4 and (small or rng.random() < 0.5)
+        if graph := _with_call(rng, None, place, dtype, resize, bold):
             return graph
     return None
 
@@ -130,11 +180,11 @@ def _with_call(
     return None
 
 
-def _extended(rng: random.Random, graph: Graph, first_visit: bool) -> Graph | None:
+def _extended(rng: random.Random, graph: Graph, sweeping: bool) -> Graph | None:
     roll = rng.random()
     if roll < 0.25 and not graph.inputs[0].fixed:
         longer = replace(
-            graph, steps=(rng.choice(BEFORE if first_visit else BEFORE + CONSTANTS), *graph.steps)
+            graph, steps=(rng.choice(BEFORE if sweeping else BEFORE + CONSTANTS), *graph.steps)
         )
         return longer if _result(longer) is not None else None
     if isinstance(result := _result(graph), tuple | list):
@@ -162,6 +212,8 @@ def _result(graph: Graph) -> object:
 
 
 def _differentiated(graph: Graph) -> Graph:
+    if any(BREAKS_TIES_FREELY.search(step.operation) for step in graph.steps):
+        return graph
     longer = replace(graph, backward=True)
     if isinstance(_result(graph), tuple | list):
         longer = replace(longer, steps=(*graph.steps, Step("", "x = x[0]")))

@@ -26,13 +26,18 @@ FAMILIES = {
     "div": r"r?(floor|true)_?div(ide)?|rdiv",
     "remainder": "rmod",
     "grid_sample": "grid_sampler",
+    "min-max": r"a?(min|max)|aminmax",
+    "argmin-argmax": r"arg(min|max)",
+    "cummin-cummax": r"cum(min|max)",
+    "minimum-maximum": r"(min|max)imum",
+    "var": r"(var|std)(_mean)?",
+    "shift": r"(bitwise_)?(l|r|left_|right_)shift",
 }
 
 
 @dataclass(frozen=True)
 class Operation:
     name: str
-    """Without its namespace or its number of dimensions, so that its forms group together."""
     path: str
     """What follows `torch.`, or the name of a tensor's method."""
     is_method: bool
@@ -48,6 +53,11 @@ class Operation:
 
     def supports(self, dtype: torch.dtype) -> bool:
         return dtype in self.info.supported_dtypes("cpu")
+
+
+def short_name(path: str) -> str:
+    """Without the namespace or the number of dimensions, so that an operation's forms group together."""
+    return re.sub(r"_?[123]d", "", path.rpartition(".")[2]).strip("_")
 
 
 def family(name: str) -> str:
@@ -66,8 +76,7 @@ def operations() -> tuple[Operation, ...]:
         )
         is_method = not callable(function)
         if not UNSPECIFIED.search(info.name) and (not is_method or hasattr(torch.Tensor, info.name)):
-            name = re.sub(r"_?[123]d", "", info.name.rpartition(".")[2]).strip("_")
-            found.append(Operation(name, info.name, is_method, info))
+            found.append(Operation(short_name(info.name), info.name, is_method, info))
     return tuple(found)
 
 

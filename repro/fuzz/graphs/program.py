@@ -1,5 +1,6 @@
 """A program for `torch.compile`, as data and as source text."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -65,6 +66,8 @@ class Step:
     code: str
     """One line that takes `x`, and perhaps other inputs, to a new `x`."""
     inputs: tuple[str, ...] = ()
+    options: int = 0
+    """How many of the call's arguments are no tensors."""
 
 
 Trial = tuple[Values, ...]
@@ -83,6 +86,11 @@ class Graph:
     alone: bool = False
     """It would spoil a batch."""
 
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type of its data, as opposed to its masks and indices."""
+        return next((each for each in self.inputs if not each.fixed), self.inputs[0]).dtype
+
     def source(self, name: str) -> str:
         lines = [line for step in self.steps for line in step.code.split("; ")]
         head = f"def {name}({', '.join(each.name for each in self.inputs)}):"
@@ -90,7 +98,7 @@ class Graph:
 
     def function(self) -> Any:
         namespace = dict(NAMESPACE)
-        exec(self.source("f"), namespace)
+        exec(_compiled(self.source("f")), namespace)
         return namespace["f"]
 
     def tensors(self, trial: Trial, device: str) -> list[torch.Tensor]:
@@ -107,6 +115,11 @@ class Graph:
         kept = [place for place, each in enumerate(self.inputs) if each.name in used]
         trials = tuple(tuple(trial[place] for place in kept) for trial in self.trials)
         return replace(self, steps=steps, inputs=tuple(self.inputs[place] for place in kept), trials=trials)
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(source: str) -> Any:
+    return compile(source, "program", "exec")
 
 
 def weights(result: torch.Tensor) -> torch.Tensor:

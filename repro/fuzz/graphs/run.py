@@ -3,10 +3,13 @@
 import functools
 import linecache
 import re
+import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
+from unittest import mock
 
 import torch
 from torch._subclasses import fake_tensor
@@ -81,7 +84,7 @@ def run_together(graphs: Sequence[Graph], device: str) -> list[Outcome]:
     outcomes: dict[int, Outcome] = {}
     while batch := {place: graph for place, graph in enumerate(graphs) if place not in outcomes}:
         try:
-            with configured(SETTINGS | _fewer_compilations(device)):
+            with configured(SETTINGS | _fewer_compilations(device)), _less_optimised_cpp():
                 outcomes |= _run_batch(batch, device)
         except Exception as error:
             if (place := _blamed(error)) not in batch:
@@ -131,6 +134,22 @@ def _fewer_compilations(device: str) -> dict[str, object]:
         if device == "cpu"
         else {}
     )
+
+
+@contextmanager
+def _less_optimised_cpp() -> Iterator[None]:
+    """Halves the C++ compiler's time. The question is whether Inductor's code is right, not g++'s."""
+    builder = sys.modules.get("torch._inductor.cpp_builder")
+    if not (build := getattr(builder, "run_compile_cmd", None)):
+        yield
+        return
+
+    def quickly(command: str, *arguments: Any, **keywords: Any) -> Any:
+        # The precompiled header is shared with plain compilations.
+        return build(command.replace(" -O3 ", " -Og ") if " -shared " in command else command, *arguments, **keywords)
+
+    with mock.patch.object(builder, "run_compile_cmd", quickly):
+        yield
 
 
 def _loops_together(nodes: list[Any]) -> list[Any]:

@@ -4,26 +4,33 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import torch
 
-from .program import Graph, Input, Step, Values
+from . import decomposed
+from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, UNSPECIFIED, family, short_name
+from .program import NAMES, Graph, Input, Step, Values
 
 MOST_VALUES = 12
+MOST_INNER_CALLS = 8
 SMALL_SIZES = (2, 4, 17)
 # Where any producer or any consumer shows a fault, these take its place, so that it gets one name.
 PLAIN_PRODUCER = Step("add", "x = x + x")
 PLAIN_CONSUMER = Step("widen", "x = x.double()")
 
 
+def shorter(graph: Graph) -> list[Graph]:
+    return sorted(_fewer_steps(graph), key=lambda each: len(each.steps))
+
+
 def simpler_structure(graph: Graph) -> list[Graph]:
     """Each of these needs a compilation, so the boldest come first."""
-    shorter = sorted(_fewer_steps(graph), key=lambda each: len(each.steps))
-    plainer = list(_plainer(graph))
-    all_plain = _plain_inputs(graph)
-    boldest = [_plain_inputs(each) for each in shorter if len(each.steps) == 1] + [all_plain]
+    fewer = shorter(graph)
+    single = [each for each in fewer if len(each.steps) == 1]
+    boldest = [*map(_plain_inputs, [*single, graph]), *map(_laid_plainly, single)]
     boldest = [*(small for each in boldest for small in list(_smaller(each))[:1]), *boldest]
-    return [*boldest, *shorter, *plainer, *_stand_ins(graph), *_smaller(graph)]
+    return [*boldest, *fewer, *_plainer(graph), *_stand_ins(graph), *_smaller(graph), *_inner_calls(graph)]
 
 
 def simpler_values(graph: Graph) -> list[Graph]:
@@ -71,14 +78,54 @@ def _starting_at(graph: Graph, start: int) -> Graph | None:
     (trial,) = graph.trials
     with suppress(Exception):
         x = replace(graph, steps=graph.steps[:start]).function()(*graph.tensors(trial, "cpu")).detach()
-        lanes = ((x.double() * 64).round() / 64 if x.is_floating_point() else x).flatten().tolist()
-        odd = [(place, each) for place, each in enumerate(lanes) if not math.isfinite(each)]
-        values = Values(
-            tuple(lanes[:MOST_VALUES]) or (0,), tuple(each for each in odd if each[0] >= MOST_VALUES)[-2:]
-        )
         first = Input("x", tuple(x.shape), x.dtype)
-        return replace(graph, inputs=(first, *graph.inputs[1:]), trials=((values, *trial[1:]),))
+        return replace(graph, inputs=(first, *graph.inputs[1:]), trials=((_values_like(x), *trial[1:]),))
     return None
+
+
+def _values_like(tensor: torch.Tensor) -> Values:
+    rounded = (tensor.detach().double() * 64).round() / 64 if tensor.is_floating_point() else tensor
+    lanes = rounded.flatten().tolist()
+    odd = [(place, each) for place, each in enumerate(lanes) if place >= MOST_VALUES and not math.isfinite(each)]
+    return Values(tuple(lanes[:MOST_VALUES]) or (0,), tuple(odd[-2:]))
+
+
+def _inner_calls(graph: Graph) -> list[Graph]:
+    """The calls that a lone operation is made of, so that all which share a faulty one get its name."""
+    if len(graph.steps) > 1 or graph.backward or graph.stray:
+        return []
+    made: dict[str, Graph] = {}
+    for call in decomposed.run(graph, graph.trials[0])[1]:
+        name = short_name(call.name)
+        open_ = any(rule.search(call.name) for rule in (UNSPECIFIED, BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES))
+        plain = call.function.namespace == "aten" and not (call.function.is_view or open_)
+        if plain and family(name) != family(graph.steps[0].operation):
+            with suppress(TypeError, StopIteration):
+                made.setdefault(name, replace(_alone(call), dynamic=graph.dynamic))
+    return [each for each in made.values() if each.inputs][:MOST_INNER_CALLS]
+
+
+def _alone(call: decomposed.InnerCall) -> Graph:
+    tensors: dict[str, torch.Tensor] = {}
+    names = iter(NAMES)
+
+    def written(value: Any) -> str:
+        if isinstance(value, torch.Tensor):
+            tensors[name := next(names)] = value
+            return name
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(written, value))}]"
+        return "x.device" if isinstance(value, torch.device) else repr(value)
+
+    arguments = [*map(written, call.arguments), *(f"{key}={written(each)}" for key, each in call.keywords.items())]
+    step = Step(short_name(call.name), f"x = torch.ops.aten.{call.name}({', '.join(arguments)})", tuple(tensors))
+    trial = tuple(map(_values_like, tensors.values()))
+    floats = any(each.is_floating_point() for each in tensors.values())
+    inputs = tuple(
+        Input(name, tuple(each.shape), each.dtype, fixed=values if floats > each.is_floating_point() else None)
+        for (name, each), values in zip(tensors.items(), trial, strict=True)
+    )
+    return Graph(inputs, (step,), (trial,))
 
 
 def _plain_inputs(graph: Graph) -> Graph:
@@ -90,8 +137,8 @@ def _laid_plainly(graph: Graph) -> Graph:
 
 
 def _retyped(graph: Graph, dtype: torch.dtype) -> Graph:
-    old = graph.inputs[0].dtype
-    inputs = tuple(replace(each, dtype=dtype) if each.dtype == old else each for each in graph.inputs)
+    old = graph.dtype
+    inputs = tuple(replace(each, dtype=dtype) if each.dtype == old and not (each.fixed and old == torch.int64) else each for each in graph.inputs)
     return replace(graph, inputs=inputs)
 
 
@@ -100,7 +147,7 @@ def _plainer(graph: Graph) -> Iterator[Graph]:
     yield replace(graph, dynamic=False)
     yield _laid_plainly(graph)
     yield _retyped(graph, torch.float32)
-    if not graph.inputs[0].dtype.is_floating_point:
+    if not graph.dtype.is_floating_point:
         yield _retyped(graph, torch.int64)
 
 

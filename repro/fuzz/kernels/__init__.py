@@ -97,7 +97,7 @@ class Kernels(Fuzzer[Kernel]):
             torch.cuda.synchronize()
             self.spent = False
 
-    def shrinkers(self) -> list[tuple[Callable[[Kernel], list[Kernel]], int]]:
+    def shrinkers(self, failure: Failure) -> list[tuple[Callable[[Kernel], list[Kernel]], int]]:
         return [(shrink.simpler, 1), *[(shrink.simpler_values, 1)] * (self.target not in script.GPUS)]
 
     def narrowed(self, program: Kernel, failure: Failure) -> Kernel:
