@@ -10,8 +10,18 @@ from typing import Annotated
 import typer
 
 from oddlane.bot.cli.app import EXIT_UNABLE
-from oddlane.bot.cli.options import Config, Json, Python, With, print_json, settings_for, subcommand
+from oddlane.bot.cli.options import (
+    Config,
+    Json,
+    Python,
+    With,
+    print_json,
+    require_file,
+    settings_for,
+    subcommand,
+)
 from oddlane.bot.cli.progress import Display
+from oddlane.bot.cli.releases import wheels_named
 from oddlane.bot.reports import fuzz as words
 from oddlane.bot.reports.text import printable, show
 from oddlane.jobs.errors import UnableError, UsageError
@@ -20,8 +30,6 @@ from oddlane.jobs.fuzz.baseline import read_baseline, write_baseline
 from oddlane.jobs.fuzz.campaign import Observer
 from oddlane.jobs.fuzz.result import Finding, FuzzReport
 from oddlane.jobs.fuzz.run import FuzzRequest, run_fuzz
-from oddlane.jobs.history.index import Index
-from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.model import Variant
 from oddlane.jobs.sandbox.process import Launcher
 from oddlane.jobs.spelling import did_you_mean
@@ -81,11 +89,7 @@ def fuzz(
         Launcher() as launcher,
         Executor(settings.home, launcher, doing=display.doing) as executor,
     ):
-        base = executor.provider.base(python)
-        index = Index(settings.home.cache, base.minor_version)
-        wheels = tuple(wheel_named(index, settings.projects, typed) for typed in with_ or ())
-        if len({wheel.project.name for wheel in wheels}) < len(wheels):
-            raise UsageError("A run is of one environment: give one release of each project with --with.")
+        wheels = wheels_named(settings, executor.provider, python, with_ or ())
         request = FuzzRequest(
             variant=Variant(sources=wheels, python=python),
             seed=random.randrange(1_000_000) if seed is None else seed,
@@ -140,13 +144,13 @@ def _check_destinations(out: Path, baseline: Path | None) -> None:
     nearest = next(folder for folder in (out, *out.parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise UsageError(f"--out needs a folder that can be written, and {nearest} is not one.")
-    if baseline and (baseline.is_dir() or not baseline.parent.is_dir()):
-        raise UsageError(f"--save-baseline needs a file in a folder that exists, and {baseline} is not one.")
+    require_file("--save-baseline", baseline)
 
 
 def _observer(display: Display, out: Path) -> Observer:
     """Shows progress, and writes each script as soon as it is found."""
     started, last_shown = False, -math.inf
+    written: set[Path] = set()
 
     def observe(report: FuzzReport, finding: Finding | None) -> None:
         nonlocal started, last_shown
@@ -157,6 +161,9 @@ def _observer(display: Display, out: Path) -> Observer:
             file = out / finding.file_name
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(finding.script, encoding="utf-8")
+            written.add(file)
+            for merged in written - {out / each.file_name for each in report.findings}:
+                merged.unlink(missing_ok=True)
             display.say(printable(words.found(finding)))
         due = display.console.is_terminal or time.monotonic() - last_shown > SECONDS_BETWEEN_LOG_LINES
         if due and report.programs:

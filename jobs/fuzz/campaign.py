@@ -13,7 +13,7 @@ from oddlane.jobs.fuzz.workers import Workers
 from oddlane.jobs.sandbox.process import CancelledError
 from oddlane.jobs.spelling import did_you_mean
 from oddlane.repro.fuzz import events
-from oddlane.repro.fuzz.task import PROGRAMS_PER_TASK, Cause, Task
+from oddlane.repro.fuzz.task import PROGRAMS_PER_TASK, Task
 
 SHARES = {"inductor": 5, "cuda": 3}
 """Of the time, where any other target gets one. A program for Inductor costs the most."""
@@ -151,25 +151,19 @@ class Campaign:
         return list(self._request.only or operations)
 
     def _add(self, target: str, event: events.Failed) -> Finding | None:
-        cause = event.cause
-        if earlier := self._findings.get(cause.id):
-            self._findings[cause.id] = earlier.model_copy(update={"hits": earlier.hits + 1})
-            return None
+        cause, hits = event.cause, 1
+        for earlier in list(self._findings.values()):
+            if earlier.cause.covers(cause):
+                self._findings[earlier.cause.id] = earlier.model_copy(update={"hits": earlier.hits + 1})
+                return None
+        for earlier in list(self._findings.values()):
+            if cause.covers(earlier.cause):  # That one could not be shrunk as far.
+                hits += self._findings.pop(earlier.cause.id).hits
+        known = any(old.covers(cause) for old in self._request.known)
         try:
             self._findings[cause.id] = Finding(
-                cause=cause,
-                target=target,
-                summary=event.summary,
-                script=event.script,
-                known=self._is_known(cause),
+                cause=cause, target=target, summary=event.summary, script=event.script, known=known, hits=hits
             )
         except ValueError:
             raise UnableError(f"its worker named a finding {cause.id[:100]!r}") from None
         return self._findings[cause.id]
-
-    def _is_known(self, cause: Cause) -> bool:
-        return any(
-            old.id == cause.id
-            or (old.target == cause.target and old.explains(cause.signature, frozenset(cause.features)))
-            for old in self._request.known
-        )

@@ -23,6 +23,10 @@ class Cause:
     def explains(self, signature: str, features: frozenset[str]) -> bool:
         return signature == self.signature and features.issuperset(self.features)
 
+    def covers(self, other: "Cause") -> bool:
+        alike = self.target == other.target and self.explains(other.signature, frozenset(other.features))
+        return alike or self.id == other.id
+
 
 @dataclass(frozen=True)
 class Task:

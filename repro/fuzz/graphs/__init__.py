@@ -110,7 +110,7 @@ class Graphs(Fuzzer[Graph]):
 
 
 def _is_a_call(step: Step) -> bool:
-    return bool(step.operation) and step not in generate.BEFORE + generate.CONSTANTS + generate.AFTER
+    return bool(step.operation) and step not in generate.FIXED_STEPS
 
 
 def _odd_values(program: Graph) -> list[str]:

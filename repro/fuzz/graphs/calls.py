@@ -51,8 +51,11 @@ class Call:
         self._carrier = carrier
         self._keeps_indices = bool(NEEDS_DISTINCT_INDICES.search(operation.path))
         tensors = [each for each in tree_flatten(sample)[0] if isinstance(each, torch.Tensor)]
-        if resize and self._current is None:
+        if resize and self._current is None and tensors:
             self._stretch(tensors)
+        elif resize and self._current is None:
+            sizes = [each for each in tree_flatten(arguments)[0] if type(each) is int and each > 1]
+            self._sizes = dict.fromkeys(sizes[-1:], self._rng.choice(TAIL_SIZES[:8]))
         if self._bold and self._current is None and tensors and not self._keeps_indices:
             self._flatten(tensors)
         options = sum(not isinstance(each, torch.Tensor) for each in (*arguments, *keywords.values()))
@@ -60,8 +63,10 @@ class Call:
             arguments, keywords = arguments[:1], {"stable": True}
         written = [self._write(each) for each in arguments]
         written += [f"{name}={self._write(each)}" for name, each in keywords.items()]
-        if self._first is None and self._current is None:
-            self.inputs.append(Input(next(self._names), (), self._dtype))
+        if self._first is None and self._current is None:  # It makes a tensor, and `x` only says where.
+            self.inputs.append(
+                Input(next(self._names), (*self._sizes.values(),), self._dtype, fixed=Values((0,)))
+            )
         code = self._call(operation, written)
         if BREAKS_TIES_FREELY.search(operation.path) and operation.name != "argsort":
             code += "; x = x[0] if isinstance(x, tuple) else x"

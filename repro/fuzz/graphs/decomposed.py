@@ -1,6 +1,6 @@
-"""Runs a program in eager through Inductor's decompositions, which costs a hundredth of a compilation.
+"""Runs a program in eager through Inductor's decompositions, at a fraction of a compilation's cost.
 
-That shows which calls are worth compiling, and which simpler calls an operation is made of. It judges nothing.
+That shows which calls are worth compiling, and what an operation is made of. It judges nothing.
 """
 
 from dataclasses import dataclass

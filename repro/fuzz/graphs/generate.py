@@ -26,6 +26,7 @@ INTEGER_TYPES = (
     torch.uint8,
     torch.uint8,
     torch.bool,
+    torch.bool,
     torch.int16,
     torch.int32,
     torch.int64,
@@ -48,6 +49,11 @@ CONSTANTS = (
     *(Step("constant", f"x = torch.full_like(x, {value})") for value in ("0", "1", "nan", "-inf")),
     Step("arange", "x = torch.arange(x.numel(), device=x.device).reshape(x.shape).remainder(5).to(x.dtype)"),
 )
+REDUCTIONS = tuple(
+    Step(name, f"x = x.{name}({dim})")
+    for name in ("sum", "amax", "amin", "argmin", "max", "min", "cumsum")
+    for dim in (0, -1)
+)
 AFTER = (
     *(
         Step("view", f"x = x{view}")
@@ -55,11 +61,6 @@ AFTER = (
     ),
     Step("view", "x = x.unfold(-1, 2, 1)"),
     Step("view", "x = x.diagonal()"),
-    *(
-        Step(name, f"x = x.{name}({dim})")
-        for name in ("sum", "amax", "amin", "argmin", "max", "min", "cumsum")
-        for dim in (0, -1)
-    ),
     *(
         Step(name, f"x = x {code}")
         for name, code in [("mul", "* 0"), ("sub", "- x"), ("eq", "== x"), ("gt", "> 1")]
@@ -73,6 +74,7 @@ AFTER = (
     Step("write", "y = x[-1]; x.add_(1); x = x + y"),
     Step("two-uses", "x = x, x.sum(-1), x.amin(0)"),
 )
+FIXED_STEPS = BEFORE + CONSTANTS + REDUCTIONS + AFTER
 
 
 def generate(seed: int, number: int, only: tuple[str, ...]) -> Graph | None:
@@ -95,7 +97,7 @@ def generate(seed: int, number: int, only: tuple[str, ...]) -> Graph | None:
     if at_the_ends and not sweeping and rng.random() < 0.3:
         strays = tuple(trial for trial in at_the_ends if reference.rejects_index(graph, trial))
         if strays:
-            return replace(graph, trials=strays, stray=True, alone=True)
+            return replace(graph, trials=strays, stray=True)
     if not NEEDS_DISTINCT_INDICES.search(operations()[place].path):
         graph = replace(graph, trials=graph.trials + at_the_ends[:4])
     for _ in range(rng.choice([0, 0, 1, 1, 2] if sweeping else [0, 0, 1, 1, 2, 3])):
@@ -123,7 +125,7 @@ def _suits(operation: Operation, mode: str) -> bool:
 
 
 def _screened(rng: random.Random, first: Graph, place: int, mode: str) -> Graph:
-    """Of several calls to one operation, one that its decompositions get wrong in eager, or else the first."""
+    """Of several calls to one operation, one that its decompositions get wrong in eager, else the first."""
     paths = set()
     graph: Graph | None = first
     for _ in range(SCREENED_CALLS if first.steps[0].options else 0):
@@ -148,7 +150,7 @@ def _core(
     types = (integers or floats) if mode == "integer" else (floats or integers)
     for attempt in range(ATTEMPTS if types else 0):
         dtype = rng.choice(types)
-        resize = attempt < ATTEMPTS - 3 and (sweeping or (not small and rng.random() < 0.7))
+        resize = attempt < ATTEMPTS - 3 and (sweeping or (not small and rng.random() < 0.8))
         bold = not sweeping and attempt < 4 and (small or rng.random() < 0.5)
         if graph := _with_call(rng, None, place, dtype, resize, bold):
             return graph
@@ -182,10 +184,8 @@ def _with_call(
 
 def _extended(rng: random.Random, graph: Graph, sweeping: bool) -> Graph | None:
     roll = rng.random()
-    if roll < 0.25 and not graph.inputs[0].fixed:
-        longer = replace(
-            graph, steps=(rng.choice(BEFORE if sweeping else BEFORE + CONSTANTS), *graph.steps)
-        )
+    if roll < 0.2 and not graph.inputs[0].fixed:
+        longer = replace(graph, steps=(rng.choice(BEFORE if sweeping else BEFORE + CONSTANTS), *graph.steps))
         return longer if _result(longer) is not None else None
     if isinstance(result := _result(graph), tuple | list):
         pick = Step("", f"x = x[{rng.randrange(len(result))}]")
@@ -193,8 +193,8 @@ def _extended(rng: random.Random, graph: Graph, sweeping: bool) -> Graph | None:
         result = _result(graph)
     if not isinstance(result, torch.Tensor) or result.is_complex():
         return None
-    if roll < 0.65:
-        longer = replace(graph, steps=(*graph.steps, rng.choice(AFTER)))
+    if roll < 0.75:
+        longer = replace(graph, steps=(*graph.steps, rng.choice(REDUCTIONS if roll < 0.5 else AFTER)))
         return longer if _result(longer) is not None else None
     fusing = [place for place, each in enumerate(operations()) if each.fuses and each.supports(result.dtype)]
     return _with_call(rng, graph, rng.choice(fusing), result.dtype, False, bold=True) if fusing else None

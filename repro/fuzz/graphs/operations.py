@@ -19,7 +19,7 @@ BREAKS_TIES_FREELY = re.compile(r"(^|\.)(m?sort|argsort|topk|kthvalue|mode|(nan)
 # Two writes to one place race, so these keep OpInfo's own indices.
 NEEDS_DISTINCT_INDICES = re.compile(r"^(scatter|index_put|index_copy|put)$|unpool")
 # OpInfo puts the tensor with a gradient first, and calls these through a wrapper that swaps it back.
-SECOND_ARGUMENT_FIRST = ("where", "einsum", "nn.functional.embedding", "nn.functional.embedding_bag")
+SECOND_ARGUMENT_FIRST = re.compile(r"^(where|einsum)$|(polygamma|embedding|embedding_bag)$")
 # Names for one formula, so that its fault is one finding.
 FAMILIES = {
     "bessel": r".*bessel.*|i[01]e?",
@@ -49,7 +49,7 @@ class Operation:
         return type(self.info).__name__ in ("UnaryUfuncInfo", "BinaryUfuncInfo", "ReductionOpInfo")
 
     def in_order(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*arguments[1::-1], *arguments[2:]) if self.path in SECOND_ARGUMENT_FIRST else arguments
+        return (*arguments[1::-1], *arguments[2:]) if SECOND_ARGUMENT_FIRST.search(self.path) else arguments
 
     def supports(self, dtype: torch.dtype) -> bool:
         return dtype in self.info.supported_dtypes("cpu")
@@ -80,7 +80,7 @@ def operations() -> tuple[Operation, ...]:
     return tuple(found)
 
 
-@functools.lru_cache(maxsize=128)
+@functools.lru_cache(maxsize=1024)
 def samples(place: int, dtype: torch.dtype) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
     """The arguments and keywords of OpInfo's sample calls for `operations()[place]`."""
     for seed in (torch.manual_seed, random.seed, numpy.random.seed):

@@ -85,6 +85,12 @@ class Graph:
     """Each trial has an index that eager rejects."""
     alone: bool = False
     """It would spoil a batch."""
+    needs_values: bool = False
+    """A shape or a branch depends on values, so the graph would break unless that is forbidden."""
+
+    @property
+    def compile_options(self) -> dict[str, bool]:
+        return {"dynamic": self.dynamic} | ({"fullgraph": True} if self.needs_values else {})
 
     @property
     def dtype(self) -> torch.dtype:

@@ -119,7 +119,7 @@ def tolerance(graph: Graph, trial: Trial, want: Results) -> Tolerance:
         each for name, each in want.items() if each.is_floating_point() and not name.startswith("input")
     ]
     largest = max([1.0, *(_largest(each) for each in floats)])
-    largest_input = max(_largest(each) for each in graph.tensors(trial, "cpu"))
+    largest_input = max(_largest(each) * bool(floats) for each in graph.tensors(trial, "cpu"))
     absolute = float(f"{relative * max(largest, largest_input / 10):.1g}")
     return Tolerance(relative, absolute, infinity_is_nan=infinite and seen.combines_lanes)
 

@@ -46,11 +46,11 @@ def vet(graph: Graph, device: str) -> Graph | None:
         inputs = graph.tensors(trials[0], device)
         with fake_tensor.FakeTensorMode(allow_non_fake_inputs=True) as mode:
             graph.function()(*map(mode.from_tensor, inputs))
-    except NEEDS_VALUES:  # The graph would break there, and eager be compared with itself.
-        return None
+    except NEEDS_VALUES:
+        return replace(graph, trials=trials, alone=True, needs_values=True)
     except Exception:
         return replace(graph, trials=trials, alone=True)
-    return replace(graph, trials=trials)
+    return replace(graph, trials=trials, alone=graph.stray, needs_values=False)
 
 
 def run_alone(graph: Graph, device: str) -> Outcome:
@@ -62,7 +62,7 @@ def run_alone(graph: Graph, device: str) -> Outcome:
                 got = reference.call(graph, trial, device, function)
         except Exception as error:
             if not graph.stray or isinstance(error, torch._dynamo.exc.TorchDynamoException):
-                return "discarded" if graph.stray else _error(error, number)
+                return "discarded" if graph.stray or graph.needs_values else _error(error, number)
             if device != "cpu":  # The assert has ruined the context.
                 break
             continue
@@ -76,7 +76,7 @@ def run_alone(graph: Graph, device: str) -> Outcome:
 @functools.lru_cache(maxsize=1)
 def _compiled_alone(graph: Graph) -> Any:
     torch._dynamo.reset()
-    return torch.compile(graph.function(), dynamic=graph.dynamic)
+    return torch.compile(graph.function(), **graph.compile_options)
 
 
 def run_together(graphs: Sequence[Graph], device: str) -> list[Outcome]:
@@ -146,7 +146,9 @@ def _less_optimised_cpp() -> Iterator[None]:
 
     def quickly(command: str, *arguments: Any, **keywords: Any) -> Any:
         # The precompiled header is shared with plain compilations.
-        return build(command.replace(" -O3 ", " -Og ") if " -shared " in command else command, *arguments, **keywords)
+        return build(
+            command.replace(" -O3 ", " -Og ") if " -shared " in command else command, *arguments, **keywords
+        )
 
     with mock.patch.object(builder, "run_compile_cmd", quickly):
         yield

@@ -51,8 +51,9 @@ def script(graph: Graph, failure: Failure, device: str) -> str:
     gradients = ", ".join(f"{each.name}.grad" for each in graph.inputs if each.dtype.is_floating_point)
     lines.append((BACKWARD if graph.backward else FORWARD).format(names=names, gradients=gradients))
     allowed = failure.detail
+    options = "".join(f", {name}=True" for name, chosen in graph.compile_options.items() if chosen)
     check = (REJECT if graph.stray else COMPARE).format(
-        compiled="torch.compile(f, dynamic=True)" if graph.dynamic else "torch.compile(f)",
+        compiled=f"torch.compile(f{options})",
         relative=allowed.relative if allowed else 0.05,
         absolute=allowed.absolute if allowed else 0.05,
     )

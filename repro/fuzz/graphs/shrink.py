@@ -86,7 +86,9 @@ def _starting_at(graph: Graph, start: int) -> Graph | None:
 def _values_like(tensor: torch.Tensor) -> Values:
     rounded = (tensor.detach().double() * 64).round() / 64 if tensor.is_floating_point() else tensor
     lanes = rounded.flatten().tolist()
-    odd = [(place, each) for place, each in enumerate(lanes) if place >= MOST_VALUES and not math.isfinite(each)]
+    odd = [
+        (place, each) for place, each in enumerate(lanes) if place >= MOST_VALUES and not math.isfinite(each)
+    ]
     return Values(tuple(lanes[:MOST_VALUES]) or (0,), tuple(odd[-2:]))
 
 
@@ -97,7 +99,9 @@ def _inner_calls(graph: Graph) -> list[Graph]:
     made: dict[str, Graph] = {}
     for call in decomposed.run(graph, graph.trials[0])[1]:
         name = short_name(call.name)
-        open_ = any(rule.search(call.name) for rule in (UNSPECIFIED, BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES))
+        open_ = any(
+            rule.search(call.name) for rule in (UNSPECIFIED, BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES)
+        )
         plain = call.function.namespace == "aten" and not (call.function.is_view or open_)
         if plain and family(name) != family(graph.steps[0].operation):
             with suppress(TypeError, StopIteration):
@@ -117,12 +121,19 @@ def _alone(call: decomposed.InnerCall) -> Graph:
             return f"[{', '.join(map(written, value))}]"
         return "x.device" if isinstance(value, torch.device) else repr(value)
 
-    arguments = [*map(written, call.arguments), *(f"{key}={written(each)}" for key, each in call.keywords.items())]
-    step = Step(short_name(call.name), f"x = torch.ops.aten.{call.name}({', '.join(arguments)})", tuple(tensors))
+    arguments = [
+        *map(written, call.arguments),
+        *(f"{key}={written(each)}" for key, each in call.keywords.items()),
+    ]
+    step = Step(
+        short_name(call.name), f"x = torch.ops.aten.{call.name}({', '.join(arguments)})", tuple(tensors)
+    )
     trial = tuple(map(_values_like, tensors.values()))
     floats = any(each.is_floating_point() for each in tensors.values())
     inputs = tuple(
-        Input(name, tuple(each.shape), each.dtype, fixed=values if floats > each.is_floating_point() else None)
+        Input(
+            name, tuple(each.shape), each.dtype, fixed=values if floats > each.is_floating_point() else None
+        )
         for (name, each), values in zip(tensors.items(), trial, strict=True)
     )
     return Graph(inputs, (step,), (trial,))
@@ -138,7 +149,10 @@ def _laid_plainly(graph: Graph) -> Graph:
 
 def _retyped(graph: Graph, dtype: torch.dtype) -> Graph:
     old = graph.dtype
-    inputs = tuple(replace(each, dtype=dtype) if each.dtype == old and not (each.fixed and old == torch.int64) else each for each in graph.inputs)
+    inputs = tuple(
+        replace(each, dtype=dtype) if each.dtype == old and not (each.fixed and old == torch.int64) else each
+        for each in graph.inputs
+    )
     return replace(graph, inputs=inputs)
 
 
