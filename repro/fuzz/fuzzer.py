@@ -87,10 +87,9 @@ class Fuzzer(Generic[Program]):
         raise NotImplementedError
 
 
-def scheduled(names: Sequence[Item], seed: int, number: int) -> tuple[Item, int]:
-    """The operation that a program is built around, and the round. Each round has every operation once."""
-    round_, place = divmod(number, len(names))
-    return random.Random(seed).sample(list(names), len(names))[place], round_
+def scheduled(operations: Sequence[Item], seed: int, number: int) -> Item:
+    """The operation that a sweep's program is built around. Each round has every operation once."""
+    return random.Random(seed).sample(list(operations), len(operations))[number % len(operations)]
 
 
 def without_particulars(message: str) -> str:

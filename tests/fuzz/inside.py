@@ -85,7 +85,7 @@ def kernel(template, type_, values, **types):
     ],
 )
 def test_the_numpy_language_is_exact_or_refuses(template, type_, values, types, want):
-    vetted = kernel_reference.vet(kernel(template, type_, values, **types))
+    vetted = kernel_reference.vet(kernel(template, type_, values, **types), most_trials=1)
     assert (vetted and kernel_reference.expected(vetted, vetted.trials[0])[2].data[:2].tolist()) == want
 
 

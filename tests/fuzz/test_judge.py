@@ -57,4 +57,4 @@ def test_an_error_in_the_fuzzer_is_no_finding_and_is_not_hidden(judged):
 def test_each_round_has_every_operation_once():
     for round_ in range(2):
         drawn = [scheduled("abcdefg", 5, 7 * round_ + place) for place in range(7)]
-        assert sorted(drawn) == [(name, round_) for name in "abcdefg"]
+        assert sorted(drawn) == list("abcdefg")

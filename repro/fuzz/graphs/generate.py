@@ -1,7 +1,7 @@
 """Builds a short chain of steps around one operation. Each step is run in eager as it is added.
 
-At first every other task belongs to a sweep, which tries each operation once, on floats and with a tail. The
-rest draw operations in each mode, and favour the calls for which Inductor has the most cases to get wrong.
+At first two tasks in three belong to a sweep, which tries each operation once, on floats and with a tail.
+The rest draw operations in each mode, and favour the calls for which Inductor has the most cases to get wrong.
 """
 
 import random
@@ -82,13 +82,14 @@ def generate(seed: int, number: int, only: tuple[str, ...]) -> Graph | None:
     places = [place for place, each in enumerate(operations()) if not only or each.name in only]
     task, offset = divmod(number, PROGRAMS_PER_TASK)
     sweep_tasks = -(-len(places) // PROGRAMS_PER_TASK)
-    sweeping = task % 2 == 0 and task // 2 < sweep_tasks
+    swept = min(task - task // 3, sweep_tasks)
+    sweeping = task % 3 < 2 and swept < sweep_tasks
     if sweeping:
         mode = "float"
-        place, _ = scheduled(places, seed, task // 2 * PROGRAMS_PER_TASK + offset)
+        place = scheduled(places, seed, swept * PROGRAMS_PER_TASK + offset)
         graph = _core(rng, place, mode, sweeping)
     else:
-        mode = MODES[(task - min(task // 2 + 1, sweep_tasks)) % len(MODES)]
+        mode = MODES[(task - swept) % len(MODES)]
         place, graph = _drawn(rng, places, mode)
     if graph is None:
         return None

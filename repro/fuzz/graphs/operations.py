@@ -30,6 +30,7 @@ FAMILIES = {
     "argmin-argmax": r"arg(min|max)",
     "cummin-cummax": r"cum(min|max)",
     "minimum-maximum": r"(min|max)imum",
+    "polynomial": r".*polynomial.*",
     "var": r"(var|std)(_mean)?",
     "shift": r"(bitwise_)?(l|r|left_|right_)shift",
 }
@@ -57,7 +58,7 @@ class Operation:
 
 def short_name(path: str) -> str:
     """Without the namespace or the number of dimensions, so that an operation's forms group together."""
-    return re.sub(r"_?[123]d", "", path.rpartition(".")[2]).strip("_")
+    return re.sub(r"_?[123]d|^(special|linalg|native)_", "", path.rpartition(".")[2]).strip("_")
 
 
 def family(name: str) -> str:

@@ -169,7 +169,7 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
     others: list[tuple[Graph, Any]] = [(graph, None), (replace(graph, inputs=wide), None)]
     # Eager's vector loops need plain tensors, and its scalar loops can answer otherwise.
     others += [(changed(layout=layout), None) for layout in ("plain", "stepped")]
-    others += [(graph, _rounding_otherwise(graph, way)) for way in range(4)]
+    others += [(graph, _rounding_otherwise(graph, way, allowed)) for way in range(4)]
     strict = replace(allowed, relative=allowed.relative / 4, absolute=allowed.absolute / 4)
     for variant, function in others:
         try:
@@ -181,7 +181,7 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
     return True
 
 
-def _rounding_otherwise(graph: Graph, way: int) -> Callable[..., Any]:
+def _rounding_otherwise(graph: Graph, way: int, allowed: Tolerance) -> Callable[..., Any]:
     """The program, with each inexact temporary moved a little and the signs of its zeros and NaNs flipped."""
     generator = torch.Generator().manual_seed(0)
 
@@ -196,6 +196,8 @@ def _rounding_otherwise(graph: Graph, way: int) -> Callable[..., Any]:
             tensor.copy_(tensor * (1 + error) + (finite.abs() < 1e-6) * error * (way > 1))
         if way % 2:
             tensor.copy_(torch.where((tensor == 0) | tensor.isnan(), -tensor, tensor))
+        if way > 1 and allowed.infinity_is_nan:  # A later step must not make more of what is allowed here.
+            tensor.masked_fill_(~tensor.isfinite(), torch.nan if way % 2 else torch.inf)
 
     def function(*inputs: torch.Tensor) -> Any:
         names = dict(zip((each.name for each in graph.inputs), inputs, strict=True))

@@ -17,7 +17,7 @@ import triton.language as tl
 
 from ...targets.cuda import hash_triton_once
 from ..fuzzer import Failure, Fuzzer, Outcome
-from . import generate, reference, run, script, shrink
+from . import generate, libdevice, reference, run, script, shrink
 from .program import Kernel, Node, Trial
 from .rules import RULES, Rule
 
@@ -33,8 +33,18 @@ TYPE_FEATURES = {
 }
 INCIDENTAL = frozenset({"", "add", "index", "counter"})
 """These only carry a value to where it is used."""
-FAMILIES = {"nested-loop": "loop", "tuple-loop": "loop", "pointer-loop": "loop", "store-beside": "store"}
+FAMILIES = {
+    **dict.fromkeys(("nested-loop", "tuple-loop", "pointer-loop"), "loop"),
+    **dict.fromkeys(("store-beside", "store-before"), "store"),
+    **dict.fromkeys(("topk", "bitonic_merge"), "sort"),
+    "gather-rows": "gather",
+    "min": "max",
+    "argmin": "argmax",
+    "minimum": "maximum",
+    "atomic_min": "atomic_max",
+}
 """Rules that come to the same thing for the compiler."""
+BACKENDS = {"cuda": "cuda", "ptx": "cuda", "amdgcn": "hip"}
 OPTIONS = re.compile(r"\b(flatten|num_stages|loop_unroll_factor|reverse|descending|propagate_nan)=")
 
 
@@ -51,13 +61,15 @@ class Kernels(Fuzzer[Kernel]):
 
     @functools.cached_property
     def _rules(self) -> list[Rule]:
-        """Those that this release has. The interpreter has no libdevice."""
-        return [
+        """Those that this release and back end have. The interpreter has no libdevice."""
+        backend = BACKENDS.get(self.target)
+        rules = [
             rule
             for rule in RULES
             if all(hasattr(tl, name) for name in re.findall(r"\btl\.(\w+)\(", rule.template))
-            and not (self.target == "interpreter" and "libdevice" in rule.template)
+            and rule.backend in ("", backend)
         ]
+        return [*rules, *(libdevice.rules(backend) if backend else ())]
 
     def operations(self) -> list[str]:
         return sorted({rule.name for rule in self._rules})
@@ -71,7 +83,7 @@ class Kernels(Fuzzer[Kernel]):
         return generate.generate(seed, number, self._rules, only, self.target == "interpreter")
 
     def vet(self, program: Kernel) -> Kernel | None:
-        return reference.vet(program)
+        return reference.vet(program, 1 if self.target in script.GPUS else len(program.trials))
 
     def batches(self, programs: Sequence[Kernel]) -> list[list[int]]:
         size = 1 if self.target == "interpreter" else generate.KERNELS_PER_BATCH

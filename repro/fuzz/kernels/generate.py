@@ -1,4 +1,7 @@
-"""Grows a tree of rules around one operation."""
+"""Grows a tree of rules around one operation.
+
+A sweep takes each operation once, and libdevice's last. After it they are drawn by their weights.
+"""
 
 import math
 import random
@@ -9,19 +12,25 @@ from contextlib import suppress
 from ..fuzzer import scheduled
 from . import reference
 from .blocks import limits
-from .program import CHOICE, InvalidError, Kernel, Node, Options, Shape, Trial, sizes_of
-from .rules import ALL, BODY_RULES, CARRIED, LEAVES, Rule
+from .program import CHOICE, OPENS_A_LOOP, InvalidError, Kernel, Node, Options, Shape, Trial, sizes_of
+from .rules import ALL, BODY_RULES, CARRIED, LEAVES, NUMBERS, STORED, Rule
 
 KERNELS_PER_BATCH = 6
 ATTEMPTS = 30
 MOST_NODES = 26
 PLACEHOLDER = re.compile(r"\{([A-Za-z]\w*)(?::([\w-]+))?\}")
 ROOT_SHAPES = [(), *[("N",), ("M",), ("M * N",)] * 2, *[("M", "N")] * 5, ("2", "M", "N"), ("M", "2", "N")]
-SIZES = (1, 2, 2, 4, 4, 8, 8, 16, 16, 16, 32, 32, 32, 64, 64, 128, 256, 1024)
+SIZES = (1, 2, 2, 4, 4, 8, 8, 16, 16, 16, 32, 32, 32, 64, 64, 128, 256, 256, 512, 1024)
 FLOATS = (0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, -0.5, 1.5, -2.5, 4.0, 6.0)
 INTEGERS = (0, 1, -1, 2, -2, 3, -3, 4, 5, -5, 7, 6, 9)
 FLOAT_TYPES = ("float32", "float32", "float32", "float16", "float16", "bfloat16", "float64")
 INTEGER_TYPES = ("int32", "int32", "int32", "int64", "int8", "int8", "uint8", "int16", "uint32")
+LOOP_WEIGHT = 8
+"""Most of the miscompilations that people report are in loops."""
+LANE_BY_LANE = re.compile(
+    r"scan|reduce|sort|topk|merge|xor_sum|flip|map_elem|atomic|erf|rand|philox|umulhi|argmax_"
+)
+"""What the interpreter does in Python, for each lane."""
 
 
 def _reshaped(shape: Shape, size: str) -> Shape:
@@ -44,6 +53,7 @@ OPERAND_SHAPES: dict[str | None, Callable[[Shape, str], Shape]] = {
     "reshaped": _reshaped,
     "pairs": lambda shape, size: (*shape, "2"),
     "half": lambda shape, size: (*shape[:-1], f"({shape[-1]}) // 2"),
+    "other-last": lambda shape, size: (*shape[:-1], size),
     "wider": lambda shape, size: (*shape[:-1], f"({shape[-1]}) * 2"),
     "taller": lambda shape, size: (f"({shape[0]}) * 2", *shape[1:]),
     "left": lambda shape, size: (*shape[:-1], "K"),
@@ -54,12 +64,12 @@ OPERAND_SHAPES: dict[str | None, Callable[[Shape, str], Shape]] = {
 def generate(
     seed: int, number: int, rules: Sequence[Rule], only: Sequence[str], interpreted: bool
 ) -> Kernel | None:
-    name, _ = scheduled(only or sorted({rule.name for rule in rules}), seed, number)
+    rng = random.Random(f"{seed} {number}")
+    name = _focus(rng, seed, number, [rule for rule in rules if not only or rule.name in only])
     batch = random.Random(f"{seed} batch {number // KERNELS_PER_BATCH}")
     options = Options(batch.choice([1, 2, 4, 4, 8]), batch.choice([1, 2, 3, 3, 4]), batch.choice([1, 1, 2]))
-    rng = random.Random(f"{seed} {number}")
-    # Many lanes to a thread take minutes to compile. The interpreter is slow, and has no bfloat16 arithmetic.
-    most_lanes = 256 if interpreted else 1024 * options.num_warps
+    most_lanes = 1024 * (1 if interpreted else options.num_warps)  # Many lanes to a thread take minutes.
+    # The interpreter has no bfloat16 arithmetic.
     float_types = [each for each in FLOAT_TYPES if not (interpreted and each == "bfloat16")]
     for _ in range(ATTEMPTS):
         focus = rng.choice([rule for rule in rules if rule.name == name])
@@ -73,9 +83,30 @@ def generate(
             kernel = Kernel(
                 root, sizes, rng.choice(float_types), integer_type, n, options, _trials(rng, integer_type)
             )
-            if name in {node.operation for node in root.walk()} and (vetted := reference.vet(kernel)):
-                return vetted
+            if name not in {node.operation for node in root.walk()} or (interpreted and _is_slow(kernel)):
+                continue
+            if reference.vet(kernel, most_trials=1):
+                return kernel
     return None
+
+
+def _focus(rng: random.Random, seed: int, number: int, rules: Sequence[Rule]) -> str:
+    names = sorted({rule.name for rule in rules})
+    for of_libdevice in (False, True):
+        part = [name for name in names if name.startswith("libdevice") == of_libdevice]
+        if number < len(part):
+            return scheduled(part, seed, number)
+        number -= len(part)
+    weights = [rule.weight * (LOOP_WEIGHT if OPENS_A_LOOP.search(rule.template) else 1) for rule in rules]
+    return rng.choices(rules, weights)[0].name
+
+
+def _is_slow(kernel: Kernel) -> bool:
+    return any(
+        LANE_BY_LANE.search(node.template) and math.prod(sizes_of(each.shape, kernel.sizes)) > 256
+        for node in kernel.root.walk()
+        for each in (node, *node.operands)
+    )
 
 
 def leaf(type_: str, shape: Shape, choice: int = 0) -> Node:
@@ -119,7 +150,8 @@ class _Grower:
         rng, focus = self._rng, self._focus
         assert focus
         shape = rng.choice([each for each in ROOT_SHAPES if len(each) in focus.ranks])
-        type_, depth = rng.choice(focus.types), rng.choice([2, 3, 3, 4])
+        type_ = rng.choices(focus.types, [2 if each in ("F", "f32") else 1 for each in focus.types])[0]
+        depth = rng.choice([2, 3, 3, 4])
         if type_ == "index":  # It matters most as an address, or in a mask.
             rule = rng.choice([rule for rule in self._rules if rule.name in ("load", "masked-load")])
             if focus.name != "counter":
@@ -135,12 +167,13 @@ class _Grower:
             raise InvalidError
         if self._focus and not defer and self._fits(self._focus, type_, shape, loop) and rng.random() < 0.7:
             return self._apply(self._focus, type_, shape, max(depth, 1), loop)
-        if depth <= 0 or self._nodes > MOST_NODES or rng.random() < 0.15:
+        if depth <= 0 or self._nodes > MOST_NODES or rng.random() < (0.35 if loop else 0.15):
             if loop and (loop.type, loop.shape) == (type_, shape) and rng.random() < 0.2:
                 return loop
-            if loop and type_ in ("F", "I"):  # What the pipeliner looks for: a load that moves with the loop.
+            if loop and type_ in NUMBERS:  # What the pipeliner looks for: a load that moves with the loop.
                 moving = Node("counter", "({0} + $i * $size)", (), "index", shape, (leaf("index", shape),))
-                return Node("load", "tl.load($memory + {0})", (), type_, shape, (moving,))
+                load = "tl.load($memory + {0})" + ("" if type_ in STORED else ".to($T)")
+                return Node("load", load, (), type_, shape, (moving,))
             return leaf(type_, shape, rng.randrange(5))
         return self._apply(self._pick(self._rules, type_, shape, loop), type_, shape, depth, loop)
 
@@ -161,7 +194,7 @@ class _Grower:
         self._focus = None if rule is self._focus else self._focus
         types, size = {"T": type_, "U": rng.choice(ALL)}, rng.choice("MNK")
         carried = Node("", CARRIED, (), type_, shape)
-        opens_loop = re.search(r"for \$i|while \$i", rule.template)
+        opens_loop = OPENS_A_LOOP.search(rule.template)
         operands: list[Node] = []
 
         def operand(found: re.Match[str]) -> str:

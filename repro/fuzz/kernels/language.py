@@ -1,4 +1,4 @@
-"""What `tl` and `libdevice` mean, in numpy. A kernel's own source runs on this, with no Triton."""
+"""What `tl` means, in numpy. A kernel's own source runs on this, with no Triton."""
 
 import builtins
 import functools
@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from . import philox
 from .blocks import SIGNIFICANT_BITS, Block, Pointer, alike, exact, require, rounded
 from .program import FIRST_SLOT
 
-TYPES = (*SIGNIFICANT_BITS, "int1", "int8", "uint8", "int16", "int32", "uint32", "int64")
+TYPES = (*SIGNIFICANT_BITS, "int1", "int8", "uint8", "int16", "int32", "uint32", "int64", "uint64")
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,20 @@ class Window:
     offsets: Any
     block: Any
 
-    def load(self, offsets: Any) -> Block:
+    def _cells(self, offsets: Any) -> tuple[Pointer, Block]:
         rows, columns = (
             np.arange(size) + int(start) for size, start in zip(self.block, offsets, strict=True)
         )
         rows = rows[:, None]
         inside = (rows >= 0) & (rows < int(self.shape[0])) & (columns >= 0) & (columns < int(self.shape[1]))
-        return load(self.base + (rows * self.strides[0] + columns), Block(inside, "int1"), 0)
+        return self.base + (rows * self.strides[0] + columns), Block(inside, "int1")
+
+    def load(self, offsets: Any) -> Block:
+        return load(*self._cells(offsets), 0)
+
+    def store(self, offsets: Any, value: Block) -> None:
+        pointer, inside = self._cells(offsets)
+        store(pointer, value, inside)
 
 
 def _cells(pointer: Pointer, mask: Block | None, *values: Any) -> list[Any]:
@@ -81,6 +89,20 @@ def atomic_cas(pointer: Pointer, expected: Block, value: Block) -> Block:
     return old
 
 
+def _wide(pointer: Pointer) -> Pointer:
+    require(pointer.buffer.dtype not in ("int8", "uint8"))
+    return pointer
+
+
+def atomic_poll(pointer: Pointer, expected: Block, timeout_ns: int) -> Block:
+    return Block(_wide(pointer).buffer.data[pointer.offsets] == expected.data, "int1")
+
+
+def inline_asm_elementwise(text: str, constraints: str, operands: list[Block], *rest: Any) -> Block:
+    """Every rule's assembly is an exclusive or."""
+    return operands[0] ^ operands[1]
+
+
 def _sums_exactly(data: Any, dtype: str, axis: int | None) -> None:
     """In whichever order the lanes are added."""
     finite = np.where(np.isfinite(data), np.abs(data), 0)
@@ -126,7 +148,9 @@ def _extreme(value: Any, position: Any) -> Callable[..., Any]:
     def extreme(
         block: Block, axis: int | None = None, return_indices: bool = False, keep_dims: bool = False
     ) -> Any:
-        found = Block(value(_ordered(block), axis, keepdims=keep_dims), block.dtype)
+        # Without indices a NaN is passed over, as Triton's own tests require.
+        found = Block(value.reduce(block.data, axis, keepdims=keep_dims), block.dtype)
+        _ordered(block if return_indices else found)
         return (found, Block(position(block.data, axis), "int32")) if return_indices else found
 
     return extreme
@@ -177,6 +201,11 @@ def dot(left: Block, right: Block, accumulator: Block | None = None, **precision
     return exact((left.data[..., None] * right.data[..., None, :, :]).sum(-2) + start, "float32")
 
 
+def dot_scaled(left: Block, scale: Block, left_format: str, right: Block, *rest: Any) -> Block:
+    require(left.data.shape[-1] >= 32 and np.isfinite(right.data).all())
+    return dot(Block(left.data * 2.0 ** (scale.data.repeat(32, -1) - 127), "bfloat16"), right)
+
+
 def where(condition: Block, *sides: Any) -> Block:
     arrays, dtype = alike(*sides)
     return Block(np.where(condition.data != 0, *arrays), dtype)
@@ -223,10 +252,6 @@ def _approximate(functions: dict[str, Callable[..., Any]]) -> dict[str, Callable
     return {name: functools.partial(rounded, function) for name, function in functions.items()}
 
 
-def _bits(count: Callable[[int], int]) -> Callable[[Block], Block]:
-    return lambda block: Block(np.vectorize(count)(block.data & 0xFFFFFFFF), "int32")
-
-
 def _counting(*bounds: Any, **hints: Any) -> Any:
     return builtins.range(*bounds)
 
@@ -253,7 +278,14 @@ _LANGUAGE: dict[str, Any] = {
         function.__name__: function
         for function in (sort, histogram, softmax, swizzle2d, make_tensor_descriptor)
     },
-    **dict.fromkeys(("max_contiguous", "multiple_of", "max_constancy"), lambda block, hint: block),
+    **{function.__name__: function for function in (atomic_poll, inline_asm_elementwise, dot_scaled)},
+    **philox.FUNCTIONS,
+    **dict.fromkeys(
+        ("max_contiguous", "multiple_of", "max_constancy", "expect_zero", "to_tensor", "condition"),
+        lambda value, *hints, **more: value,
+    ),
+    **dict.fromkeys(("assume", "static_assert", "device_assert"), lambda condition: require(bool(condition))),
+    **dict.fromkeys(("debug_barrier", "static_print", "device_print"), lambda *shown: None),
     **_approximate(
         {name: getattr(np, name) for name in ("exp", "exp2", "log", "log2", "sin", "cos", "sqrt")}
     ),
@@ -264,8 +296,6 @@ _LANGUAGE: dict[str, Any] = {
     "PropagateNan": SimpleNamespace(ALL=True),
     "range": _counting,
     "static_range": _counting,
-    "assume": lambda condition: require(bool(condition)),
-    "debug_barrier": lambda: None,
     "arange": lambda start, stop: Block(np.arange(start, stop), "int32"),
     "full": _full,
     "zeros": lambda shape, dtype: _full(shape, 0, dtype),
@@ -296,12 +326,15 @@ _LANGUAGE: dict[str, Any] = {
     "split": lambda block: (block[..., 0], block[..., 1]),
     "join": _moving(lambda a, b: np.stack([a, b], -1), 2),
     "interleave": _moving(lambda a, b: np.stack([a, b], -1).reshape(*a.shape[:-1], -1), 2),
-    "cat": _moving(lambda a, b: np.concatenate([a, b]), 2),
+    "cat": _moving(lambda a, b: np.concatenate([a, b], -1), 2),
+    "view": _moving(np.reshape),
+    "squeeze": _moving(np.squeeze),
+    "unsqueeze": _moving(np.expand_dims),
     "flip": _moving(np.flip),
     "gather": _moving(np.take_along_axis, 2),
     "sum": sum_,
-    "max": _extreme(np.max, np.argmax),
-    "min": _extreme(np.min, np.argmin),
+    "max": _extreme(np.fmax, np.argmax),
+    "min": _extreme(np.fmin, np.argmin),
     "argmax": lambda block, axis: Block(np.argmax(_ordered(block), axis), "int32"),
     "argmin": lambda block, axis: Block(np.argmin(_ordered(block), axis), "int32"),
     "xor_sum": _moving(np.bitwise_xor.reduce),
@@ -310,6 +343,10 @@ _LANGUAGE: dict[str, Any] = {
     "cumprod": _scan(np.cumprod),
     "topk": lambda block, count: sort(block, descending=True)[..., :count],
     "bitonic_merge": sort,
+    "atomic_load": lambda pointer: load(_wide(pointer)),
+    "atomic_store": lambda pointer, value, mask: store(_wide(pointer), value, mask),
+    "load_tensor_descriptor": Window.load,
+    "store_tensor_descriptor": Window.store,
     "atomic_add": _atomic(np.add),
     "atomic_max": _atomic(np.maximum),
     "atomic_min": _atomic(np.minimum),
@@ -322,15 +359,3 @@ _LANGUAGE: dict[str, Any] = {
     ),
     "advance": lambda window, by: replace(window, offsets=np.add(window.offsets, by)),
 }
-LIBDEVICE = SimpleNamespace(
-    **_approximate(
-        {name: getattr(np, name) for name in ("tanh", "sinh", "cosh", "expm1", "log1p", "log10", "cbrt")}
-    ),
-    **_approximate(
-        {name: getattr(np, name) for name in ("trunc", "rint", "hypot", "fmod", "isnan", "isinf")}
-    ),
-    **_approximate({"atan": np.arctan, "asinh": np.arcsinh, "atan2": np.arctan2, "pow": np.power}),
-    erfc=functools.partial(rounded, np.vectorize(math.erfc)),
-    popc=_bits(lambda bits: bin(bits).count("1")),
-    clz=_bits(lambda bits: 32 - int(bits).bit_length()),
-)

@@ -1,24 +1,27 @@
 """A kernel, as a tree of rules and as source text."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from string import Template
 
-from .rules import CARRIED, HELPERS
+from ..fuzzer import Item
+from .rules import CARRIED, FLOATS, HELPERS
 
 Shape = tuple[str, ...]
 """Each size is an expression in M, N and K, so that a kernel can be shrunk by its sizes."""
 
 OPERAND = re.compile(r"\{(\d+)\}")
 CHOICE = re.compile(r"\[\[(?!\[)(.*?)\]\]")
-LONGEST_EXPRESSION = 50
+LONGEST_EXPRESSION = 80
 MOST_LANES = 4096
 # Each of x, y and out has this many elements. Loads stay below the slots, which stores and atomics get.
 FIRST_SLOT, SLOT, SLOTS = 16384, 2 * MOST_LANES, 3
 ELEMENTS = FIRST_SLOT + SLOTS * SLOT
-PARAMETERS = ("x", "y", "out", "n", "k")
+PARAMETERS = ("x", "y", "out", "n", "k", "flag")
+OPENS_A_LOOP = re.compile(r"for \$i|while .*\$i")
 
 
 class InvalidError(Exception):
@@ -54,6 +57,10 @@ class Trial:
     """Each is repeated to fill its input."""
     k: int
 
+    @property
+    def flag(self) -> bool:
+        return self.k % 2 == 1
+
 
 @dataclass(frozen=True)
 class Options:
@@ -81,12 +88,26 @@ class Kernel:
         """Of x, y and out."""
         return self.float_type, self.integer_type, self.type_name(self.root.type)
 
+    def arguments(self, *values: Item) -> dict[str, Item]:
+        """Of one value for each of `PARAMETERS`, those that it uses."""
+        used = set(re.findall(r"\w+", _body(replace(self, trials=()))))
+        return {name: value for name, value in zip(PARAMETERS, values, strict=True) if name in used}
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(self.arguments(*PARAMETERS))
+
     def source(self, name: str) -> str:
-        return "\n    ".join([f"def {name}({', '.join(PARAMETERS)}):", *_Writer(self).body()])
+        return f"def {name}({', '.join(self.parameters)}):\n    {_body(replace(self, trials=()))}"
 
     def helpers(self) -> dict[str, str]:
         source = self.source("kernel")
         return {name: text for name, text in HELPERS.items() if re.search(rf"\b{name}\b", source)}
+
+
+@functools.lru_cache(maxsize=64)
+def _body(kernel: Kernel) -> str:
+    return "\n    ".join(_Writer(kernel).body())
 
 
 def sizes_of(shape: Shape, sizes: tuple[int, int, int]) -> list[int]:
@@ -124,7 +145,7 @@ class _Writer:
             return self._named(text, indent) if writes or len(text) > LONGEST_EXPRESSION else text
         names["r"] = self._new_name()
         inner = loop
-        if re.search(r"for \$i|while \$i", template):
+        if OPENS_A_LOOP.search(template):
             names["i"] = names["r"].replace("v", "i")
             inner = {"carried": names["r"], "i": names["i"], "holds": f"{node.type} {node.shape}"}
         written: dict[int, str] = {}
@@ -189,7 +210,7 @@ class _Writer:
 
     def variable(self, name: str, node: Node, loop: dict[str, str]) -> str:
         kernel, sizes = self._kernel, sizes_of(node.shape, self._kernel.sizes)
-        memory = "x" if node.type == "F" else "y"
+        memory = "x" if node.type in FLOATS else "y"
         if name == "i" and not loop:
             raise InvalidError
         known = {
@@ -197,10 +218,11 @@ class _Writer:
             "F": lambda: f"tl.{kernel.float_type}",
             "shape": lambda: sizes,
             "size": lambda: math.prod(sizes),
+            "first": lambda: sizes[0],
             "last": lambda: sizes[-1],
             "rank": lambda: len(sizes),
             "lanes": lambda: self._lanes(node.shape),
-            "inner": lambda: sizes_of(node.operands[0].shape, kernel.sizes)[0],
+            "inner": lambda: sizes_of(node.operands[0].shape, kernel.sizes)[-1],
             "inner_lanes": lambda: self._lanes(node.operands[0].shape),
             "memory": lambda: memory,
             "slot": lambda: self._slot(node, memory),

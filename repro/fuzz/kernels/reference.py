@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .blocks import SIGNIFICANT_BITS, Block, Buffer, Pointer, UndefinedError
-from .language import LIBDEVICE, language
+from .blocks import SIGNIFICANT_BITS, Block, Buffer, Pointer, UndefinedError, require
+from .language import language
+from .libdevice import Libdevice
 from .program import ELEMENTS, InvalidError, Kernel, Trial
+from .rules import LAWS
 
 BUFFERS = ("x", "y", "out")
 UNWRITTEN = 1
@@ -39,15 +41,23 @@ def _compiled(kernel: Kernel) -> Any:
 def expected(kernel: Kernel, trial: Trial) -> list[Buffer]:
     """x, y and out after a launch. Raises UndefinedError."""
     buffers, programs = inputs(kernel, trial), kernel.options.programs
+    scalars = Block(kernel.n, "int32"), Block(trial.k, "int32"), Block(int(trial.flag), "int1")
+    arguments = kernel.arguments(*map(Pointer, buffers), *scalars).values()
     for program in range(programs):
-        namespace: dict[str, Any] = {"tl": language(program, programs), "libdevice": LIBDEVICE}
+        namespace: dict[str, Any] = {"tl": language(program, programs), "libdevice": Libdevice()}
         exec(_compiled(kernel), namespace)
+        namespace |= dict.fromkeys(LAWS, _holds)
         with np.errstate(all="ignore"):
-            namespace["kernel"](*map(Pointer, buffers), Block(kernel.n, "int32"), Block(trial.k, "int32"))
+            namespace["kernel"](*arguments)
     return buffers
 
 
-def vet(kernel: Kernel) -> Kernel | None:
+def _holds(block: Block, lanes: Block) -> Block:
+    require(1 < block.data.size <= 256)
+    return Block(1, "int1")
+
+
+def vet(kernel: Kernel, most_trials: int) -> Kernel | None:
     defined = []
     for trial in kernel.trials:
         try:
@@ -57,4 +67,6 @@ def vet(kernel: Kernel) -> Kernel | None:
         except InvalidError:
             return None
         defined.append(trial)
+        if len(defined) == most_trials:
+            break
     return replace(kernel, trials=tuple(defined)) if defined else None

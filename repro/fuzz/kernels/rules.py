@@ -7,8 +7,8 @@ In a template:
     {body} {carried}        a loop's new value, and its old one
     {0}                     the first operand again
     [[a|b|c]]               a choice. The first is the plainest
-    $T $shape $size         the result's type, shape and number of lanes; `$last` is its last size
-    $lanes                  each lane's position; `$inner` and `$inner_lanes` are for an operand `:any`
+    $T $shape $size         the result's type, shape and number of lanes; `$first` and `$last` are sizes
+    $lanes                  each lane's position. For the first operand: `$inner_lanes`, and its last size `$inner`
     $memory $slot           the input of this type, and a part of it that only this rule writes
     $r $i                   the result's name, if the template assigns it, and the loop's counter
 
@@ -36,6 +36,8 @@ class Rule:
     weight: float = 1
     last: bool = False
     """It rounds, so nothing may be computed from it."""
+    backend: str = ""
+    """`cuda` or `hip`, if only that one has it."""
 
 
 def _each(names: str, types: tuple[str, ...], template: str, **fields: object) -> list[Rule]:
@@ -62,7 +64,8 @@ STEPS = "[[2|4|8|16|3|32|64]]"
 SHIFTS = "[[1|2|4|8|16|5|64]]"
 INDEX_RULES = [
     *_operators({"index-add": "+", "index-sub": "-"}, INDEX, f"({{index}} @ {SHIFTS})"),
-    *_operators({"index-div": "//", "index-mod": "%"}, INDEX, f"({{index}} @ {STEPS})"),
+    Rule("index-div", INDEX, f"({{index}} // {STEPS})", weight=4),
+    Rule("index-mod", INDEX, f"({{index}} % {STEPS})", weight=2),
     *_operators(
         {"index-and": "&", "index-or": "|", "index-xor": "^"}, INDEX, "({index} @ [[1|3|4|7|8|15|-4|-16]])"
     ),
@@ -95,14 +98,18 @@ INDEX_RULES = [
     Rule("max_constancy", INDEX, "tl.max_constancy($lanes // 2, 2)", (1,), 0.2),
     Rule("index", ALL[:-1], "{index}.to($T)", weight=2),
     Rule("bound", ("bool",), "({index} [[<|<=|>|>=|==|!=]] [[n|4|16|0|7]])", weight=8),
+    Rule("bound", ("bool",), "($lanes [[<|>=]] [[n|16|$size // 2]])", BLOCKS, 8),
+    Rule("flag", ("bool",), "flag", (0,), 3),
+    Rule("flag", ("bool",), "({bool} [[&|^]] flag)", BLOCKS),
     Rule("index-compare", ("bool",), "({index} [[<|<=|>|>=|==|!=]] {index})", weight=4),
 ]
 
 ANY_LANE = "$memory + 8192 + {index}"
+WINDOW = "tl.make_tensor_descriptor(@, [n % 64 + 1, $last], [$last, 1], $shape)"
 MEMORY_RULES = [
     Rule("load", STORED, f"tl.load({ANY_LANE}[[|, cache_modifier='.cg'|, volatile=True]])", weight=14),
     Rule("masked-load", STORED, f"tl.load({ANY_LANE}, {{bool}}, [[1|0|7]])", weight=10),
-    Rule("other", STORED, f"tl.load({ANY_LANE}, {{bool}}, {{T}})", weight=5),
+    Rule("other", STORED, f"tl.load({ANY_LANE}, {{bool}}, {{T}})", weight=8),
     Rule("undefined-lanes", STORED, f"tl.where({{bool}}, tl.load({ANY_LANE}, {{0}}), {{T}})", weight=2),
     Rule(
         "block-pointer",
@@ -118,6 +125,19 @@ MEMORY_RULES = [
         ".load([[[0|1|k]], [[0|16|32]]])",
         (2,),
     ),
+    Rule(
+        "descriptor",
+        STORED,
+        f"tl.load_tensor_descriptor({WINDOW.replace('@', '$memory')}, [0, 0])",
+        (2,),
+        0.3,
+    ),
+    Rule(
+        "descriptor-store",
+        STORED,
+        f"$r = {{T}}\ntl.store_tensor_descriptor({WINDOW.replace('@', '$slot')}, [0, 0], $r)",
+        (2,),
+    ),
     Rule("store", STORED, "$r = {T}\ntl.store($slot + $lanes, $r[[|, $lanes < n]])", weight=3),
     Rule("store-beside", ALL, "$r = {T}\ntl.store($float_slot + $lanes, $r.to($F))", weight=2),
     Rule(
@@ -128,6 +148,9 @@ MEMORY_RULES = [
     *_each("atomic_add atomic_max atomic_min atomic_xchg", STORED, "tl.@($slot + $lanes, {T})", weight=0.4),
     *_each("atomic_and atomic_or atomic_xor", ("I",), "tl.@($slot + $lanes, {T})", weight=0.3),
     Rule("atomic_cas", STORED, "tl.atomic_cas($slot + $lanes, {T}, {T})", weight=0.3),
+    Rule("atomic_load", STORED, f"tl.atomic_load({ANY_LANE})", weight=0.3),
+    Rule("atomic_store", STORED, "$r = {T}\ntl.atomic_store($slot + $lanes, $r, {bool})", weight=0.3),
+    Rule("atomic_poll", ("bool",), "tl.atomic_poll($slot + $lanes, {I}, timeout_ns=0)", weight=0.1),
     Rule(
         "colliding-atomics",
         STORED,
@@ -166,6 +189,55 @@ ELEMENT_RULES = [
     Rule("map_elementwise", NUMBERS, "tl.map_elementwise(smaller, {T}, {T})", BLOCKS, 0.3),
     Rule("assume", ALL, "$r = {T}\ntl.assume(n > [[0|1]])", weight=0.3),
     Rule("debug_barrier", ALL, "$r = {T}\ntl.debug_barrier()", weight=0.2),
+    Rule("to_tensor", ("i32",), "({T} + tl.to_tensor([[1|n]]))", weight=0.1),
+    Rule("expect_zero", FLOATS, "tl.expect_zero({T}, {0} == 0)", weight=0.1),
+    Rule("static_assert", ALL, "$r = {T}\ntl.static_assert($r.dtype == $T)", weight=0.1),
+    Rule("static_print", ALL, "$r = {T}\ntl.static_print($size)", weight=0.05),
+    Rule("device_assert", NUMBERS, "$r = {T}\ntl.device_assert(n > 0)", weight=0.1),
+    Rule("device_print", NUMBERS, "$r = {T}\nif k > 99:\n    tl.device_print('lanes', $r)", (0, 1), 0.05),
+    *(
+        Rule(
+            "inline_asm",
+            ("i32",),
+            f"tl.inline_asm_elementwise({text}, [{{T}}, {{T}}], $T, True, 1)",
+            backend=backend,
+        )
+        for backend, text in [
+            ("cuda", "'xor.b32 $$0, $$1, $$2;', '=r,r,r'"),
+            ("hip", "'v_xor_b32 $$0, $$1, $$2', '=v,v,v'"),
+        ]
+    ),
+    Rule(
+        "packed-asm",
+        ("i32",),
+        "tl.inline_asm_elementwise('xor.b32 $$0, $$1, $$2;', '=r,r,r', "
+        "[{T}.to(tl.int8), {T}.to(tl.int8)], tl.int8, True, 4).to($T)",
+        BLOCKS,
+        0.3,
+        backend="cuda",
+    ),
+]
+
+WORD = "{index}.to(tl.uint32)"
+RANDOM_RULES = [
+    *(
+        Rule(call.partition("(")[0], ("i32",), f"(tl.{call} >> 24).to($T)", (0, 1, 2), 0.1)
+        for call in (
+            "randint(n, {index})",
+            "randint4x(n, {index})[[[0|1|2|3]]]",
+            "philox(n, {index}, {index}, {0}, {1})[[[0|1|2|3]]]",
+            f"philox_impl({WORD}, {', '.join(['{0}.to(tl.uint32)'] * 5)})[[[0|1|2|3]]]",
+        )
+    ),
+    *(
+        Rule(call.partition("(")[0], ("f32",), f"tl.{call}", (0, 1, 2), 0.1, last=True)
+        for call in (
+            *(f"{name}(n, {{index}})" for name in ("rand", "randn")),
+            *(f"{name}(n, {{index}})[[[0|1|2|3]]]" for name in ("rand4x", "randn4x")),
+            "uint_to_uniform_float({i32})",
+            "pair_uniform_to_normal(tl.rand(n, {index}), tl.rand(k, {0}))[[[0|1]]]",
+        )
+    ),
 ]
 
 ROUNDING_RULES = [
@@ -175,14 +247,6 @@ ROUNDING_RULES = [
     Rule("float-mod", FLOATS, "({T} % {T})", last=True),
     Rule("softmax", ("f32",), "tl.softmax({T})", (1,), last=True),
     Rule("softmax-axis", ("f32",), "tl.softmax({T}, [[0|1]], keep_dims=True)", (2,), last=True),
-    *_each(
-        "tanh sinh cosh atan asinh expm1 log1p log10 cbrt trunc rint erfc isnan isinf",
-        ("f32",),
-        "libdevice.@({T}).to($T)",
-        last=True,
-    ),
-    *_each("pow hypot atan2 fmod", ("f32",), "libdevice.@({T}, {T})", last=True),
-    *_each("popc clz", ("i32",), "libdevice.@({T})", last=True),
 ]
 
 MOVABLE = (*ALL, "index")
@@ -200,6 +264,10 @@ SHAPE_RULES = [
     Rule("interleave", ALL, "tl.interleave({T:half}, {T:half})", BLOCKS),
     Rule("flip", ALL, "tl.flip({T}, [[0|$rank - 1|-1]])", BLOCKS),
     Rule("gather", NUMBERS, "tl.gather({T}, {index} & ($last - 1), $rank - 1)", BLOCKS),
+    Rule("gather", NUMBERS, "tl.gather({T:other-last}, {index} & ($inner - 1), $rank - 1)", BLOCKS, 2),
+    Rule("squeeze", MOVABLE, "tl.squeeze(tl.unsqueeze({T}, $rank), $rank)", (1, 2), 0.3),
+    Rule("ordered-cat", ALL, "tl.cat({T:half}, {T:half}, dim=$rank - 1)", BLOCKS, 0.5),
+    Rule("view", INTEGERS, "tl.max(tl.view({T:any}, [1, $inner])).to($T)", (0,), 0.3),
     Rule("gather-rows", NUMBERS, "tl.gather({T:taller}, {index} & 1, 0)", BLOCKS),
     Rule("cat", INTEGERS, "tl.max(tl.cat({T:any}, {T:any}, can_reorder=True)).to($T)", (0,)),
     Rule(
@@ -278,6 +346,32 @@ REDUCTION_RULES = [
     Rule("dot", ("f32",), "tl.dot({F:left}, {F:right}, {T})", (2,), 6),
     Rule("dot", ("F",), "tl.dot({F:left}, {F:right}).to($T)", (2,), 3),
     Rule("integer-dot", ("i32",), "tl.dot({I:left}.to(tl.int8), {I:right}.to(tl.int8))", (2,), 2),
+    Rule(
+        "dot_scaled",
+        ("f32",),
+        "tl.dot_scaled({T:left}.to(tl.float8e5), tl.full([$first, $inner // 32], [[127|128|126]], tl.uint8), "
+        "'e5m2', {T:right}.to(tl.bfloat16), None, 'bf16')",
+        (2,),
+    ),
+]
+
+# Triton does not say where a NaN goes in an order, but each of these holds wherever it goes.
+LAWS = {
+    "sort_keeps_nans": (
+        "b = tl.sort(a)\n    return tl.sum((a != a).to(tl.int32) - (b != b).to(tl.int32)) == 0"
+    ),
+    "argmax_ignores_place": (
+        "b = tl.flip(a, 0)\n"
+        "    here, there = (a != a) & (i == tl.argmax(a, 0)), (b != b) & (i == tl.argmax(b, 0))\n"
+        "    return tl.sum(here.to(tl.int32) - there.to(tl.int32)) == 0"
+    ),
+    "max_matches_index": (
+        "b, place = tl.max(a, 0, return_indices=True)\n"
+        "    return tl.sum(((i == place) & ((a == b) | (a != a) & (b != b))).to(tl.int32)) == 1"
+    ),
+}
+LAW_RULES = [
+    Rule(name, ("bool",), f"{name}({{f32:any}}, $inner_lanes)", (0,), 0.3, last=True) for name in LAWS
 ]
 
 TRIPS = "[[k|0, k|2|1, k|0, k, 2|k, 0, -1|k - 1|k, 4|0, n % 4]]"
@@ -297,6 +391,12 @@ CONTROL_RULES = [
         weight=3,
     ),
     Rule("static_range", ALL, "$r = {T}\nfor $i in tl.static_range([[2|0|1, 3]]):\n    $r = {body}"),
+    Rule(
+        "condition",
+        ALL,
+        "$r = {T}\n$i = k * 0\nwhile tl.condition($i < k, disable_licm=True):\n    $r = {body}\n    $i += 1",
+        weight=0.3,
+    ),
     Rule("while", ALL, "$r = {T}\n$i = k * 0\nwhile $i < k:\n    $r = {body}\n    $i += [[1|2]]"),
     Rule(
         "tuple-loop",
@@ -327,18 +427,20 @@ CONTROL_RULES = [
 # A loop's body starts with one of these, so that it uses what the loop carries.
 BODY_RULES = [
     Rule("add", (*NUMBERS, "index"), "({carried} + {T})", weight=8),
-    Rule("sum", NUMBERS, "({carried} + tl.sum({T:with-last}, $rank).to($T))", (0, 1), 6),
+    Rule("sum", NUMBERS, "({carried} + tl.sum({T:with-last}, $rank).to($T))", (0, 1), 12),
     Rule("max", NUMBERS, "tl.maximum({carried}, tl.max({T:with-last}, $rank)).to($T)", (0, 1), 2),
     Rule("dot", ("f32",), "tl.dot({F:left}, {F:right}, {carried})", (2,), 16),
     Rule("where", MOVABLE, "tl.where({bool}, {carried}, {T})", weight=2),
     Rule("xor", (*INTEGERS, "bool"), "({carried} ^ {T})"),
     Rule("store", STORED, "$r = {body}\ntl.store($slot + $lanes, $r)", weight=3),
+    Rule("store-before", ALL, "tl.store($float_slot + $lanes, {carried}.to($F))\n$r = {body}", weight=6),
     Rule("store-beside", ALL, "$r = {body}\ntl.store($float_slot + $lanes, $r.to($F))", weight=2),
     Rule("if-alone", MOVABLE, "$r = {carried}\nif $i [[> 0|% 2 == 0|== k - 1]]:\n    $r = {body}", weight=2),
     Rule("loop", MOVABLE, f"$r = {{carried}}\nfor $i in range({TRIPS}):\n    $r = {{body}}", weight=2),
 ]
 
 HELPERS = {
+    **{name: f"def {name}(a, i):\n    {body}" for name, body in LAWS.items()},
     "larger": f"def larger(a, b):\n    return tl.maximum(a, b, {ALWAYS}).to(a.dtype)",
     "smaller": "def smaller(a, b):\n    return tl.where(a < b, a, b)",
     "later": "def later(a, b):\n    return tl.where(b > 1, b, a)",
@@ -352,7 +454,9 @@ RULES = (
     + MEMORY_RULES
     + ELEMENT_RULES
     + ROUNDING_RULES
+    + RANDOM_RULES
     + SHAPE_RULES
     + REDUCTION_RULES
+    + LAW_RULES
     + CONTROL_RULES
 )

@@ -2,8 +2,12 @@
 
 import functools
 import importlib.util
+import itertools
 import os
 import re
+import subprocess
+import sys
+import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,11 +23,14 @@ from ..fuzzer import Failure, Outcome, SpoiledBatchError, last_words, without_pa
 from . import reference
 from .blocks import SIGNIFICANT_BITS
 from .program import Kernel, Trial
-from .script import GPUS, IMPORTS, JIT, TOLERANCE, aligned, signature, torch_type
+from .script import GPUS, IMPORTS, TOLERANCE, aligned, jitted, script, signature, torch_type
 
 LANES_SHOWN = 6
 DIAGNOSTIC = re.compile(r"error\s*: (?!Failures have been detected)(.*)")
+DELIBERATE = re.compile(r"not ?(yet )?(implemented|supported)|unsupported", re.IGNORECASE)
 FAILED_PASS = re.compile(r"Pipeline failed while executing \[`(\w+)`")
+_compiler_takes: dict[str, bool] = {}
+"""By the signature of the interpreter's error, since asking takes a new process."""
 
 
 def run(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
@@ -32,12 +39,31 @@ def run(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
     except Exception as error:
         if len(kernels) > 1:
             raise SpoiledBatchError from error
-        return [_outcome(error, target)]
+        return [_of_compiler(error)]
 
 
-def _outcome(error: Exception, target: str) -> Outcome:
-    """A kernel that the front end or the interpreter refuses may be one that this release does not allow."""
-    if target == "interpreter" or isinstance(error, CompilationError | triton.OutOfResources | OSError):
+def _of_interpreter(error: Exception, kernel: Kernel, trial: int) -> Outcome:
+    """A finding if the compiler takes the kernel, unless the interpreter says that it lacks something."""
+    cause: BaseException = error
+    while cause.__cause__:
+        cause = cause.__cause__
+    line = f"{type(cause).__name__}: {cause}".partition("\n")[0]
+    if isinstance(cause, OSError | MemoryError) or DELIBERATE.search(line):
+        return "discarded"
+    words = without_particulars(line)
+    if len(words.split()) < 3:
+        words += f" {traceback.extract_tb(cause.__traceback__)[-1].name}"
+    failure = Failure("error", words, line[:160], trial, names_cause=True)
+    if words not in _compiler_takes:
+        file = _written(script(kernel, failure, "ptx"))
+        variables = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+        _compiler_takes[words] = subprocess.run([sys.executable, file], env=variables).returncode == 0
+    return failure if _compiler_takes[words] else "discarded"
+
+
+def _of_compiler(error: Exception) -> Outcome:
+    """A kernel that the front end refuses may be one that this release does not allow."""
+    if isinstance(error, CompilationError | triton.OutOfResources | OSError):
         return "discarded"
     if "out of memory" in str(error):
         return "discarded"
@@ -60,23 +86,28 @@ def _function(kernels: tuple[Kernel, ...]) -> Any:
     helpers = {name: text for kernel in kernels for name, text in kernel.helpers().items()}
     parts = [IMPORTS, *(f"@triton.jit\n{text}" for text in helpers.values())]
     if len(kernels) == 1:
-        parts.append(f"{JIT}\n{kernels[0].source('kernel')}")
+        parts.append(jitted(kernels[0]))
     else:
-        places = range(len(kernels))
-        parts += [f"@triton.jit\n{kernels[place].source(f'kernel{place}')}" for place in places]
-        own = [f"x{place}, y{place}, out{place}, n{place}, k{place}" for place in places]
-        varying = ["active", *(f"k{place}" for place in places)]
-        parts.append(f"@triton.jit(do_not_specialize={varying})\ndef kernel({', '.join(own)}, active):")
-        parts += [f"    if active & {1 << place}:\n        kernel{place}({own[place]})" for place in places]
-    source = "\n".join(parts) + "\n"
-    # Triton reads a kernel's source from its file.
-    file = Path(os.environ["TRITON_CACHE_DIR"], f"kernels_{hash(source) % 2**64}.py")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(source)
+        parts += [f"@triton.jit\n{each.source(f'kernel{place}')}" for place, each in enumerate(kernels)]
+        own = [[f"{name}{place}" for name in each.parameters] for place, each in enumerate(kernels)]
+        names = [*itertools.chain(*own), "active"]
+        varying = [name for name in names if name.startswith(("k", "active"))]
+        parts.append(f"@triton.jit(do_not_specialize={varying})\ndef kernel({', '.join(names)}):")
+        for place, arguments in enumerate(own):
+            parts.append(f"    if active & {1 << place}:\n        kernel{place}({', '.join(arguments)})")
+    file = _written("\n".join(parts) + "\n")
     spec = importlib.util.spec_from_file_location(file.stem, file)
     assert spec and spec.loader
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     return module.kernel
+
+
+def _written(source: str) -> Path:
+    """Triton reads a kernel's source from its file."""
+    file = Path(os.environ["TRITON_CACHE_DIR"], f"kernels_{hash(source) % 2**64}.py")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(source)
+    return file
 
 
 def _untried(kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
@@ -86,8 +117,8 @@ def _untried(kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
 def _compile(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
     function = _function(_untried(kernels))
     types = [each for kernel in kernels for each in signature(kernel).values()] + ["i32"]
-    hinted = [5 * order + place for order, kernel in enumerate(kernels) for place in aligned(kernel)]
-    attributes = {(place,): [["tt.divisibility", 16]] for place in hinted}
+    hinted = itertools.chain(*map(aligned, kernels))
+    attributes = {(place,): [["tt.divisibility", 16]] for place, each in enumerate(hinted) if each}
     source = ASTSource(function, dict(zip(function.arg_names, types, strict=False)), attrs=attributes)
     options = {"num_warps": kernels[0].options.num_warps, "num_stages": kernels[0].options.num_stages}
     triton.compile(source, GPUTarget(*GPUS[target]), options)
@@ -113,10 +144,18 @@ def _launch(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
         arguments = [
             _arguments(each, each.trials[min(number, len(each.trials) - 1)], device) for each in kernels
         ]
-        flat = [each for own in arguments for each in own] + [sum(1 << place for place in active)] * (
-            len(kernels) > 1
-        )
-        function[(options.programs,)](*flat, num_warps=options.num_warps, num_stages=options.num_stages)
+        flat = [
+            value
+            for each, own in zip(kernels, arguments, strict=True)
+            for value in each.arguments(*own).values()
+        ]
+        flat += [sum(1 << place for place in active)] * (len(kernels) > 1)
+        try:
+            function[(options.programs,)](*flat, num_warps=options.num_warps, num_stages=options.num_stages)
+        except Exception as error:
+            if target != "interpreter":
+                raise
+            return [_of_interpreter(error, kernels[0], number)]
         for place in active:
             outcomes[place] = _compare(kernels[place], number, arguments[place][:3]) or "passed"
     return outcomes
@@ -129,7 +168,7 @@ def _arguments(kernel: Kernel, trial: Trial, device: str) -> list[Any]:
     tensors = [
         torch.from_numpy(each.data).to(getattr(torch, torch_type(each.dtype))).to(device) for each in buffers
     ]
-    return [*tensors, kernel.n, trial.k]
+    return [*tensors, kernel.n, trial.k, trial.flag]
 
 
 def _compare(kernel: Kernel, number: int, tensors: list[Any]) -> Failure | None:

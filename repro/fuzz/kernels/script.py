@@ -1,13 +1,14 @@
 """Writes a kernel as a script that needs only Triton and torch, and is also a case."""
 
+import re
+
 from ..fuzzer import Failure, docstring
 from . import reference
-from .program import ELEMENTS, PARAMETERS, Kernel
+from .program import ELEMENTS, Kernel
 
 GPUS = {"ptx": ("cuda", 90, 32), "amdgcn": ("hip", "gfx942", 64)}
 TOLERANCE = 0.001
 IMPORTS = "import triton, triton.language as tl\nfrom triton.language.extra import libdevice"
-JIT = '@triton.jit(do_not_specialize=["k"])'
 SCRIPT = """\
 {docstring}
 {imports}
@@ -33,29 +34,37 @@ def signature(kernel: Kernel) -> dict[str, str]:
         each.replace("bfloat", "bf").replace("float", "fp").replace("uint", "u").replace("int", "i")
         for each in kernel.buffer_types
     ]
-    return dict(zip(PARAMETERS, [*(f"*{each}" for each in short), "i32", "i32"], strict=True))
+    return kernel.arguments(*(f"*{each}" for each in short), "i32", "i32", "u1")
 
 
-def aligned(kernel: Kernel) -> list[int]:
-    """The arguments that a launch would mark as multiples of 16."""
-    return [0, 1, 2, *[3] * (kernel.n % 16 == 0)]
+def aligned(kernel: Kernel) -> list[bool]:
+    """Which arguments a launch would mark as multiples of 16."""
+    return list(kernel.arguments(True, True, True, kernel.n % 16 == 0, False, False).values())
+
+
+def jitted(kernel: Kernel) -> str:
+    """One compilation serves every trial, whatever its `k`."""
+    options = '(do_not_specialize=["k"])' if "k" in kernel.parameters else ""
+    return f"@triton.jit{options}\n{kernel.source('kernel')}"
 
 
 def script(kernel: Kernel, failure: Failure, target: str) -> str:
     source = kernel.source("kernel")
     imports = IMPORTS.splitlines()[: 1 + ("libdevice." in source)]
     if target in GPUS:
-        imports += ["from triton.backends.compiler import GPUTarget"]
         check = _compilation(kernel, target)
     else:
-        imports = ["from math import inf, nan", "import torch", *imports]
         check = _launch(kernel, failure, target, source)
+        imports[0] = imports[0].replace("import", "import torch,")
+        imports[:0] = ["from math import inf, nan"] * bool(re.search(r"\b(inf|nan)\b(?!=)", "".join(check)))
     operations = ", ".join(dict.fromkeys(node.operation for node in kernel.root.walk() if node.operation))
-    rule = "should compile" if failure.kind != "wrong" else "should give the exact result"
+    rule = "give the exact result" if failure.kind == "wrong" else "compile" if target in GPUS else "run"
     how = " Run it with TRITON_INTERPRET=1." if target == "interpreter" else ""
-    functions = [*(f"@triton.jit\n{text}" for text in kernel.helpers().values()), f"{JIT}\n{source}"]
+    functions = [*(f"@triton.jit\n{text}" for text in kernel.helpers().values()), jitted(kernel)]
     return SCRIPT.format(
-        docstring=docstring(f"A kernel with {operations or 'a load'} {rule}. Seen: {failure.summary}.{how}"),
+        docstring=docstring(
+            f"A kernel with {operations or 'a load'} should {rule}. Seen: {failure.summary}.{how}"
+        ),
         imports="\n".join(imports),
         target=target,
         functions="\n\n".join(functions),
@@ -65,10 +74,11 @@ def script(kernel: Kernel, failure: Failure, target: str) -> str:
 
 def _compilation(kernel: Kernel, target: str) -> list[str]:
     options = {"num_warps": kernel.options.num_warps, "num_stages": kernel.options.num_stages}
+    places = [place for place, each in enumerate(aligned(kernel)) if each]
     return [
-        f"aligned = {{(place,): [['tt.divisibility', 16]] for place in {aligned(kernel)}}}",
+        f"aligned = {{(place,): [['tt.divisibility', 16]] for place in {places}}}",
         f"source = triton.compiler.ASTSource(kernel, {signature(kernel)}, attrs=aligned)",
-        f"triton.compile(source, GPUTarget{GPUS[target]}, {options})",
+        f"triton.compile(source, triton.backends.compiler.GPUTarget{GPUS[target]}, {options})",
     ]
 
 
@@ -83,9 +93,11 @@ def _launch(kernel: Kernel, failure: Failure, target: str, source: str) -> list[
         reference.BUFFERS, reference.cycles(trial), kernel.buffer_types, strict=True
     ):
         repeated = f"{list(cycle)} * {-(-ELEMENTS // len(cycle))}"
-        lines.append(f"{name} = torch.tensor({repeated}, dtype=torch.{torch_type(dtype)}, device=device)")
+        if name in kernel.parameters:
+            lines.append(f"{name} = torch.tensor({repeated}, dtype=torch.{torch_type(dtype)}, device=device)")
     tuning = f"num_warps={options.num_warps}, num_stages={options.num_stages}"
-    lines.append(f"kernel[({options.programs},)](x, y, out, {kernel.n}, {trial.k}, {tuning})")
+    arguments = kernel.arguments(*reference.BUFFERS, *map(str, (kernel.n, trial.k, trial.flag))).values()
+    lines.append(f"kernel[({options.programs},)]({', '.join(arguments)}, {tuning})")
     if not failure.detail:
         return [*lines, "out.cpu()"]
     name, lanes = failure.detail

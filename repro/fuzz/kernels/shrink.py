@@ -1,6 +1,7 @@
 """Simpler kernels that may fail as this one does. It has one trial."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,6 +9,10 @@ from .blocks import limits
 from .generate import leaf
 from .program import Kernel, Node, Options
 from .rules import CARRIED, NUMBERS
+
+PLAIN = ("add", "sum")
+"""Where any way to combine two blocks or the lanes of one will do, these take its place."""
+A_REDUCTION = re.compile(r"^tl\.\w+\(\{0\}, (\$rank|0)\b.*\.to\(\$T\)$")
 
 
 def simpler(kernel: Kernel) -> list[Kernel]:
@@ -45,7 +50,7 @@ def _weight(tree: Node) -> tuple[int, ...]:
     named = [node.operation for node in nodes if node.operation]
     return (
         len(named),
-        sum(name != "add" for name in named),
+        sum(name not in PLAIN for name in named),
         len(nodes),
         sum(sum(node.choices) for node in nodes),
     )
@@ -61,8 +66,10 @@ def _rewrites(node: Node) -> Iterator[Node]:
     ]
     yield from alike
     direct = tuple(each for each in node.operands if each in alike)
-    if len(direct) == 2 and node.type in NUMBERS:  # Where any way to use both will do, it gets one name.
+    if len(direct) == 2 and node.type in NUMBERS:
         yield Node("add", "({0} + {1})", (), node.type, node.shape, direct)
+    if (reduction := A_REDUCTION.match(node.template)) and len(node.operands[0].shape) > len(node.shape):
+        yield Node("sum", f"tl.sum({{0}}, {reduction[1]}).to($T)", (), node.type, node.shape, node.operands)
     for place, choice in enumerate(node.choices):
         if choice:
             yield replace(node, choices=(*node.choices[:place], 0, *node.choices[place + 1 :]))
