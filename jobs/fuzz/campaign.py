@@ -15,7 +15,7 @@ from oddlane.jobs.spelling import did_you_mean
 from oddlane.repro.fuzz import events
 from oddlane.repro.fuzz.task import PROGRAMS_PER_TASK, Task
 
-SHARES = {"inductor": 5, "cuda": 3}
+SHARES = {"inductor": 5, "check": 5, "cuda": 3}
 """Of the time, where any other target gets one. A program for Inductor costs the most."""
 MOST_ERRORS = 10
 GRACE_SECONDS = 30

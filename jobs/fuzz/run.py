@@ -21,9 +21,11 @@ def run_fuzz(
 ) -> FuzzReport:
     """`observe` is called at the start and after each event, with a finding if that is new to this run."""
     variant, asked = request.variant, request.targets
-    if not asked or "inductor" in asked:
+    if not asked or {"inductor", "check"} & set(asked):
         variant = variant.model_copy(update={"companions": (*variant.companions, *OPINFO_NEEDS)})
-    environment = executor.provider.provide(variant, asked[0] if len(asked) == 1 else None)
+    environment = executor.provider.provide(
+        variant, asked[0] if len(asked) == 1 and "check" not in asked else None
+    )
     request = request.model_copy(update={"targets": _targets(asked, environment.packages)})
     versions = {name: environment.packages[name] for name in PACKAGES if name in environment.packages}
     report = Campaign(request, versions, Workers(environment, executor.workspace), observe).run()

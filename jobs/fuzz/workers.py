@@ -13,6 +13,9 @@ from typing import IO, Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from oddlane.jobs.check.kinds import kinds_looked_for
+from oddlane.jobs.check.program import DEFAULT_MEMORY_LIMIT, check_variables
+from oddlane.jobs.check.target import choose_target
 from oddlane.jobs.environments.environment import Environment
 from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.environments.variables import Variables, compile_caches
@@ -21,6 +24,7 @@ from oddlane.jobs.execution.workspace import DETERMINISTIC, Access, Workspace
 from oddlane.jobs.sandbox.process import CancelledError, Process
 from oddlane.repro.fuzz.events import Done, Event, Unable
 from oddlane.repro.fuzz.task import Task
+from oddlane.repro.instrumentation.records import Records
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])
 LONGEST_EVENT_BYTES = 2**18
@@ -97,7 +101,7 @@ class Workers:
 
 
 def worker_variables(workspace: Workspace, environment: Environment, target: str, folder: Path) -> Variables:
-    return {
+    variables: Variables = {
         **DETERMINISTIC,
         **workspace.variables(environment),
         **compile_caches(folder),
@@ -109,3 +113,8 @@ def worker_variables(workspace: Workspace, environment: Environment, target: str
         "SYMPY_CACHE_SIZE": "20000",
         "TRITON_INTERPRET": "1" if target == "interpreter" else None,
     }
+    if target == "check":
+        interpreted = choose_target(None, environment.packages) == "interpreter"
+        records = Records(str(folder), DEFAULT_MEMORY_LIMIT, interpreted, kinds_looked_for((), large=False))
+        variables |= check_variables(environment, workspace.staged, records, not workspace.launcher.confined)
+    return variables

@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from subprocess import CompletedProcess
 from typing import Any, Generic, Literal, TypeVar
 
 Program = TypeVar("Program")
@@ -13,7 +14,8 @@ LAST_WORDS = re.compile(r"Assertion [`'].*' failed|LLVM ERROR: .*|UNREACHABLE ex
 
 @dataclass(frozen=True)
 class Failure:
-    kind: Literal["wrong", "error", "crash", "hang"]
+    kind: Literal["wrong", "error", "crash", "hang", "unsafe"]
+    """`unsafe` is a finding of `oddlane check`."""
     signature: str
     summary: str
     trial: int = 0
@@ -85,6 +87,14 @@ class Fuzzer(Generic[Program]):
 
     def script(self, program: Program, failure: Failure) -> str:
         raise NotImplementedError
+
+    def shows(self, failure: Failure, ended: CompletedProcess[str]) -> bool:
+        """Whether a script that ended so has failed in this way."""
+        if failure.kind == "wrong":
+            return ended.returncode == 1 and "\nAssertionError" in ended.stderr
+        if failure.kind == "error":
+            return ended.returncode != 0 and all(word in ended.stderr for word in failure.signature.split())
+        return failure.kind == "crash" and ended.returncode < 0
 
 
 def scheduled(operations: Sequence[Item], seed: int, number: int) -> Item:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-TARGETS = ("inductor", "cuda", "interpreter", "ptx", "amdgcn")
+TARGETS = ("inductor", "cuda", "interpreter", "ptx", "amdgcn", "check")
+"""`check` has the programs of `inductor`, with their Triton kernels under `oddlane check`."""
 PROGRAMS_PER_TASK = 24
 
 

@@ -104,11 +104,7 @@ class Triage:
                 )
             except subprocess.TimeoutExpired:
                 return failure.kind == "hang"
-        if failure.kind == "wrong":
-            return ended.returncode == 1 and "\nAssertionError" in ended.stderr
-        if failure.kind == "error":
-            return ended.returncode != 0 and all(word in ended.stderr for word in failure.signature.split())
-        return failure.kind == "crash" and ended.returncode < 0
+        return self._fuzzer.shows(failure, ended)
 
 
 def _alike(outcome: Outcome, failure: Failure) -> Failure | None:

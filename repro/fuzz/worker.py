@@ -29,6 +29,10 @@ def fuzzer_for(target: str) -> Fuzzer[Any]:
         from .graphs import Graphs
 
         return Graphs()
+    if target == "check":
+        from .graphs.checked import CheckedGraphs
+
+        return CheckedGraphs()
     from .kernels import Kernels
 
     return Kernels(target)

@@ -1,16 +1,20 @@
 """Run in an environment with torch and Triton, by test_references.py."""
 
+import inspect
 import math
+import re
 
 import pytest
 import torch
-from _oddlane.fuzz.graphs import reference
+import triton.language as tl
+from _oddlane.fuzz.graphs import decomposed, reference, shrink
 from _oddlane.fuzz.graphs.generate import generate
 from _oddlane.fuzz.graphs.program import Graph, Input, Step, Values
 from _oddlane.fuzz.kernels import Kernels
 from _oddlane.fuzz.kernels import reference as kernel_reference
 from _oddlane.fuzz.kernels.generate import leaf
 from _oddlane.fuzz.kernels.program import Kernel, Node, Trial
+from _oddlane.fuzz.kernels.rules import LEAVES, RULES
 
 
 def has_one_answer(code, *values, dtype=torch.float32):
@@ -52,6 +56,41 @@ def test_nan_for_an_infinity_counts_only_where_lanes_are_not_combined(code, diff
     assert bool(reference.difference(got, want, reference.tolerance(graph, trial, want))) == differs
 
 
+def test_a_later_step_may_not_make_a_finding_of_nan_for_an_infinity():
+    assert has_one_answer("x // 1; x.argmin()", 1.0, math.nan)
+    assert not has_one_answer("x // 1; x.argmin()", 1.0, math.inf)
+
+
+def alone(name, code, *values):
+    return Graph((Input("x", (len(values),), torch.float32),), (Step(name, code),), ((Values(values),),))
+
+
+def test_a_decomposition_that_loses_a_nan_is_seen_without_compiling(monkeypatch):
+    from torch._inductor.decomposition import select_decomp_table
+
+    graph = alone("silu", "x = torch.nn.functional.silu(x)", 1.0, math.nan)
+    assert not decomposed.differs(graph)
+    monkeypatch.setitem(
+        select_decomp_table(), torch.ops.aten.silu.default, lambda x: (x * x.sigmoid()).nan_to_num()
+    )
+    assert decomposed.differs(graph)
+
+
+def test_an_operation_can_be_shrunk_to_a_call_inside_it():
+    simpler = shrink.simpler_structure(alone("log_softmax", "x = x.log_softmax(0)", 1.0, 2.0))
+    assert {"amax", "exp", "log"} <= {each.steps[0].operation for each in simpler}
+
+
+def test_every_function_of_the_language_has_a_rule():
+    written = " ".join([*(rule.template for rule in RULES), *LEAVES.values(), "tl.arange"])
+    words = set(re.findall(r"\w+", written))
+    functions = [
+        name for name in tl.__all__ if inspect.isfunction(getattr(getattr(tl, name), "fn", getattr(tl, name)))
+    ]
+    assert len(functions) > 90
+    assert set(functions) - words == set()
+
+
 def test_operations_with_rules_for_their_arguments_are_generated():
     for name in ("where", "einsum", "embedding", "bucketize"):
         graph = generate(1, 0, (name,))
@@ -81,6 +120,12 @@ def kernel(template, type_, values, **types):
         ("({0} + 1)", "F", (2047, 0), {"float_type": "float16"}, [2048, 1]),
         ("({0} + 1)", "F", (2048, 0), {"float_type": "float16"}, None),
         ("tl.maximum({0}, 1)", "F", (math.nan, 0), {}, None),
+        ("tl.max({0}, 0, keep_dims=True)", "F", (math.nan, 3), {}, [3, 3]),
+        ("tl.max({0}, 0, keep_dims=True)", "F", (math.nan,), {}, None),
+        ("libdevice.round({0})", "F", (-2.5, 0.5), {}, [-3, 1]),
+        ("libdevice.float2int_rn({0})", "F", (-2.5, 1.5), {}, [-2, 2]),
+        # The first word of Random123's known answer for a counter and a key of zeros is 0x6627e8d5.
+        ("(tl.randint({0}, {0}) >> 8).to($T)", "I", (0,), {}, [0x6627E8] * 2),
         ("tl.cumsum({0}, 0, reverse=True)", "F", (1, 2), {}, [6, 5]),
     ],
 )

@@ -1,7 +1,7 @@
 """Builds a short chain of steps around one operation. Each step is run in eager as it is added.
 
 At first two tasks in three belong to a sweep, which tries each operation once, on floats and with a tail.
-The rest draw operations in each mode, and favour the calls for which Inductor has the most cases to get wrong.
+The rest draw operations in each mode, and favour the calls for which Inductor has the most special cases.
 """
 
 import random

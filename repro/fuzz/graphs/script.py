@@ -42,7 +42,7 @@ except (IndexError, RuntimeError):
 raise AssertionError(f"eager rejects the index, but compiled code gave {{got}}")"""
 
 
-def script(graph: Graph, failure: Failure, device: str) -> str:
+def script(graph: Graph, failure: Failure, device: str, how: str = "") -> str:
     (trial,) = graph.trials
     names = ", ".join(each.name for each in graph.inputs)
     lines = [
@@ -59,7 +59,7 @@ def script(graph: Graph, failure: Failure, device: str) -> str:
     )
     operations = ", ".join(dict.fromkeys(step.operation for step in graph.steps if step.operation))
     return SCRIPT.format(
-        docstring=docstring(f"Compiled {operations} should do as eager does. Seen: {failure.summary}."),
+        docstring=docstring(f"Compiled {operations} should do as eager does. Seen: {failure.summary}.{how}"),
         function=graph.source("f"),
         run=_indented("\n".join(lines)),
         device=device,

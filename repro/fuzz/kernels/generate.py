@@ -1,6 +1,6 @@
 """Grows a tree of rules around one operation.
 
-A sweep takes each operation once, and libdevice's last. After it they are drawn by their weights.
+A sweep takes each operation once, and libdevice's last. After it, half are drawn evenly and half by weight.
 """
 
 import math
@@ -97,6 +97,8 @@ def _focus(rng: random.Random, seed: int, number: int, rules: Sequence[Rule]) ->
         if number < len(part):
             return scheduled(part, seed, number)
         number -= len(part)
+    if rng.random() < 0.5:
+        return rng.choice([name for name in names if not name.startswith("libdevice")] or names)
     weights = [rule.weight * (LOOP_WEIGHT if OPENS_A_LOOP.search(rule.template) else 1) for rule in rules]
     return rng.choices(rules, weights)[0].name
 
@@ -151,7 +153,7 @@ class _Grower:
         assert focus
         shape = rng.choice([each for each in ROOT_SHAPES if len(each) in focus.ranks])
         type_ = rng.choices(focus.types, [2 if each in ("F", "f32") else 1 for each in focus.types])[0]
-        depth = rng.choice([2, 3, 3, 4])
+        depth = rng.choice([1, 1, 2] if focus.last else [1, 2, 2, 3, 3, 4])
         if type_ == "index":  # It matters most as an address, or in a mask.
             rule = rng.choice([rule for rule in self._rules if rule.name in ("load", "masked-load")])
             if focus.name != "counter":
@@ -192,7 +194,8 @@ class _Grower:
         rng = self._rng
         self._nodes += 1
         self._focus = None if rule is self._focus else self._focus
-        types, size = {"T": type_, "U": rng.choice(ALL)}, rng.choice("MNK")
+        types = {"T": type_, "U": rng.choice(ALL)}
+        (size,) = rng.choices("MNK", self._sizes)  # A long reduction meets more layouts, and narrow counters.
         carried = Node("", CARRIED, (), type_, shape)
         opens_loop = OPENS_A_LOOP.search(rule.template)
         operands: list[Node] = []

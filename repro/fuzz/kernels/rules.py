@@ -8,7 +8,8 @@ In a template:
     {0}                     the first operand again
     [[a|b|c]]               a choice. The first is the plainest
     $T $shape $size         the result's type, shape and number of lanes; `$first` and `$last` are sizes
-    $lanes                  each lane's position. For the first operand: `$inner_lanes`, and its last size `$inner`
+    $lanes                  each lane's position
+    $inner_lanes $inner     the same for the first operand, and its last size
     $memory $slot           the input of this type, and a part of it that only this rule writes
     $r $i                   the result's name, if the template assigns it, and the loop's counter
 
@@ -151,6 +152,7 @@ MEMORY_RULES = [
     Rule("atomic_load", STORED, f"tl.atomic_load({ANY_LANE})", weight=0.3),
     Rule("atomic_store", STORED, "$r = {T}\ntl.atomic_store($slot + $lanes, $r, {bool})", weight=0.3),
     Rule("atomic_poll", ("bool",), "tl.atomic_poll($slot + $lanes, {I}, timeout_ns=0)", weight=0.1),
+    Rule("broadcast-atomic", STORED, "tl.atomic_add($slot + $lanes, {T:rows}[:, None])", (2,), 0.4),
     Rule(
         "colliding-atomics",
         STORED,

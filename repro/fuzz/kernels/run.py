@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import triton
@@ -26,6 +27,7 @@ from .program import Kernel, Trial
 from .script import GPUS, IMPORTS, TOLERANCE, aligned, jitted, script, signature, torch_type
 
 LANES_SHOWN = 6
+NO_DEBUGGING_AIDS = {"TRITON_DISABLE_LINE_INFO": "1", "TRITON_STORE_BINARY_ONLY": "1"}
 DIAGNOSTIC = re.compile(r"error\s*: (?!Failures have been detected)(.*)")
 DELIBERATE = re.compile(r"not ?(yet )?(implemented|supported)|unsupported", re.IGNORECASE)
 FAILED_PASS = re.compile(r"Pipeline failed while executing \[`(\w+)`")
@@ -35,7 +37,8 @@ _compiler_takes: dict[str, bool] = {}
 
 def run(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
     try:
-        return _compile(kernels, target) if target in GPUS else _launch(kernels, target)
+        with mock.patch.dict(os.environ, NO_DEBUGGING_AIDS if len(kernels) > 1 else {}):
+            return _compile(kernels, target) if target in GPUS else _launch(kernels, target)
     except Exception as error:
         if len(kernels) > 1:
             raise SpoiledBatchError from error
