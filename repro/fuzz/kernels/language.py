@@ -100,7 +100,7 @@ def atomic_poll(pointer: Pointer, expected: Block, timeout_ns: int) -> Block:
 
 def inline_asm_elementwise(text: str, constraints: str, operands: list[Block], *rest: Any) -> Block:
     """Every rule's assembly is an exclusive or."""
-    return operands[0] ^ operands[1]
+    return Block(operands[0].data ^ operands[1].data, operands[0].dtype)
 
 
 def _sums_exactly(data: Any, dtype: str, axis: int | None) -> None:
