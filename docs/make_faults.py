@@ -11,51 +11,65 @@ import argparse
 import ast
 import datetime
 import json
-import os
+import re
 import shutil
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
 from oddlane.bot.settings.load import load
-from oddlane.jobs.environments.provider import Provider
-from oddlane.jobs.fuzz.workers import worker_variables
-from oddlane.jobs.model import Variant, Wheel
-from oddlane.jobs.projects import TORCH, TRITON
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.model import Probe, Run, ScriptTest, Variant, Wheel
+from oddlane.jobs.projects import TORCH, TRITON, Project
 
 PAGE = Path(__file__).with_name("faults.md")
 SCRIPTS = PAGE.with_suffix("")
+WITHOUT_A_GPU = ("inductor", "interpreter", "ptx", "amdgcn")
 INTRODUCTION = """\
 # Live faults
 
 What [`oddlane fuzz`](fuzzing.md) has found that still fails on {newest}. Each script needs no oddlane.
+For `inductor`, "want" is eager's result, which can be the wrong one.
 
 Made on {date} by `python docs/make_faults.py`, with no GPU. Releases tried: {tried}.
 "Or earlier" means that no earlier release was tried, or that the one before fails in another way.
-
-| script | what was seen | came in |
-|---|---|---|
 """
 
 
-def came_in(releases: Sequence[str], failure_on: Callable[[str], str]) -> str | None:
-    """None if the newest release passes."""
-    newest, *older = sorted(releases, key=Version, reverse=True)
-    if not (failure := failure_on(newest)):
-        return None
-    first = newest
-    for release in older:
-        if not (earlier := failure_on(release)):
-            return f"after {release}, by {first}"
-        if earlier != failure:
-            break
-        first = release
-    return f"{first} or earlier"
+def origins(
+    executor: Executor, project: Project, releases: Sequence[str], scripts: list[Path]
+) -> dict[Path, str]:
+    """When each fault came in. A script that passes on the newest release is left out."""
+    came_in: dict[Path, str] = {}
+    failures: dict[Path, Run] = {}
+    later = ""
+    for release in sorted(releases, key=Version, reverse=True):
+        variant = Variant(sources=(Wheel(project=project, version=release),))
+        for script in list(scripts):
+            test = ScriptTest(path=script.absolute())
+            (run,) = executor.observe(Probe(variant=variant, test=test, target=script.parent.name)).runs
+            print(release, script.name, run.outcome, run.detail[:80].partition("\n")[0], flush=True)
+            if run.outcome == "unsupported" and not later:
+                sys.exit(f"{script} can't run on {release}: {run.detail}")
+            if run.outcome == "fail" and run.signature == failures.setdefault(script, run).signature:
+                came_in[script] = f"In {project.name} {release} or earlier"
+                continue
+            scripts.remove(script)
+            if run.outcome == "pass" and later:
+                came_in[script] = f"After {project.name} {release}, by {later}"
+        later = release
+    return came_in
+
+
+def entry(script: Path) -> str:
+    """An error needs no more than its name, which is made of its words."""
+    lanes = re.search(r"got \S+, want \S*\w", ast.get_docstring(ast.parse(script.read_bytes())))
+    name = f"{script.parent.name}/{script.stem.replace('_', '-')}"
+    return f"- [{name}]({script.relative_to(PAGE.parent)}){f': {lanes[0]}' if lanes else ''}\n"
 
 
 def main() -> None:
@@ -66,58 +80,29 @@ def main() -> None:
     asked = parser.parse_args()
     for run in asked.runs:
         for finding in json.loads(run.read_bytes())["findings"]:
-            if finding["target"] != "cuda":
+            if finding["target"] in WITHOUT_A_GPU:
                 (SCRIPTS / finding["target"]).mkdir(parents=True, exist_ok=True)
                 shutil.copy(finding["file"], SCRIPTS / finding["target"])
-
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", SCRIPTS], check=True)
 
-    rows = []
-    with Provider(load(None).home, doing=print) as provider:
-
-        @cache
-        def environment(target: str, release: str):
-            wheel = Wheel(project=TORCH if target == "inductor" else TRITON, version=release)
-            return provider.provide(Variant(sources=(wheel,)), target)
-
-        for script in sorted(SCRIPTS.glob("*/*.py")):
-            target = script.parent.name
-            project, releases = ("torch", asked.torch) if target == "inductor" else ("Triton", asked.triton)
-            since = came_in(
-                releases,
-                lambda release, script=script: failure(script, environment(script.parent.name, release)),
-            )
-            print(script, since, flush=True)
-            if since is None:
-                script.unlink()
-                continue
-            seen = ast.get_docstring(ast.parse(script.read_bytes())).partition("Seen: ")[2]
-            seen = seen.partition(" Run it with")[0].rstrip(".").replace("|", "\\|").replace("`", "'")
-            name = f"{target}/{script.stem.replace('_', '-')}"
-            rows.append(f"| [{name}](faults/{target}/{script.name}) | `{seen}` | {project} {since} |\n")
+    scripts = sorted(SCRIPTS.glob("*/*.py"))
+    graphs = [script for script in scripts if script.parent.name == "inductor"]
+    kernels = [script for script in scripts if script not in graphs]
+    with Executor(load(None).home) as executor:
+        came_in = origins(executor, TORCH, asked.torch, graphs) | origins(
+            executor, TRITON, asked.triton, kernels
+        )
+    sections = defaultdict(str)
+    for script in scripts:
+        if script in came_in:
+            sections[came_in[script]] += entry(script)
+        else:
+            script.unlink()
 
     newest = f"torch {max(asked.torch, key=Version)} or Triton {max(asked.triton, key=Version)}"
     tried = f"torch {', '.join(asked.torch)}; Triton {', '.join(asked.triton)}"
-    PAGE.write_text(
-        INTRODUCTION.format(newest=newest, tried=tried, date=datetime.date.today()) + "".join(rows)
-    )
-
-
-def failure(script: Path, environment) -> str:
-    """The signal or the type of exception that the script ends with. Empty if it passes."""
-    with tempfile.TemporaryDirectory() as folder:
-        variables = os.environ | worker_variables(environment, script.parent.name, Path(folder), Path(folder))
-        ended = subprocess.run(
-            [environment.python, script.absolute()],
-            cwd=folder,
-            env={name: value for name, value in variables.items() if value},
-            capture_output=True,
-            text=True,
-        )
-    if ended.returncode <= 0:
-        return str(ended.returncode or "")
-    after_traceback = ended.stderr.rpartition("Traceback (most recent call last):\n")[2].splitlines()
-    return next((line.partition(":")[0] for line in after_traceback if line[:1].isalpha()), "failed")
+    lists = "".join(f"\n## {heading}\n\n{entries}" for heading, entries in sorted(sections.items()))
+    PAGE.write_text(INTRODUCTION.format(newest=newest, tried=tried, date=datetime.date.today()) + lists)
 
 
 if __name__ == "__main__":
