@@ -14,26 +14,30 @@ from tests.support.figures import Releases, blamed
 
 SIZE, NOISE = 64, 0.03
 ROWS = {
-    # The slowdown, and by how much the machine slows down for good at some moment of the search.
-    "slowdown": (0.1, 0),
+    # The slowdowns of 10%, and by how much the machine slows down for good at some moment of the search.
+    "slowdown": (1, 0),
     "noise": (0, 0),
-    "slowdown-and-drift": (0.1, 0.1),
     "drift": (0, 0.1),
+    "two-slowdowns": (2, 0),
+    "slowdown-and-drift": (1, 0.1),
 }
 LEAST_RIGHT, MOST_WRONG = 0.99, 0.001
 
 
-def search(seed: int, slowdown: float, drift: float) -> tuple[str, int]:
+def search(seed: int, slowdowns: int, drift: float) -> tuple[str, int]:
     random = Random(seed)
-    culprit, moment = random.randrange(1, SIZE), random.randrange(100 if slowdown else 40)
+    culprits = sorted(random.sample(range(1, SIZE), slowdowns))
+    moment = random.randrange(100 if slowdowns else 40)
 
     def figure(release: int, run: int) -> float:
-        return (1 + slowdown * (release >= culprit)) * (1 + drift * (run >= moment)) * random.gauss(1, NOISE)
+        level = 1.1 ** sum(release >= culprit for culprit in culprits)
+        return level * (1 + drift * (run >= moment)) * random.gauss(1, NOISE)
 
     releases = Releases(SIZE, figure)
     named = blamed(releases.bisect())
-    right = named == ([culprit] if slowdown else [])
-    return "right" if right else "wrong" if named else "no answer", releases.runs
+    return "right" if named == culprits else "wrong" if {*named} - {
+        *culprits
+    } else "incomplete", releases.runs
 
 
 def main() -> int:
@@ -49,7 +53,7 @@ def main() -> int:
         right, wrong = (grades[grade] / len(results) for grade in ("right", "wrong"))
         runs = sum(runs for _, runs in results) / len(results)
         print(f"| {row} | {right:.1%} | {wrong:.1%} | {runs:.0f} |", flush=True)
-        missed |= wrong > MOST_WRONG or (right < LEAST_RIGHT and row != "slowdown-and-drift")
+        missed |= wrong > MOST_WRONG or (right < LEAST_RIGHT and row in ("slowdown", "noise", "drift"))
     return int(missed)
 
 

@@ -8,6 +8,20 @@ from pydantic import Field
 
 from oddlane.jobs.data import Data
 from oddlane.jobs.projects import Project
+from oddlane.repro.meters import KERNEL_FIGURES
+
+
+def _is_unset(value: object) -> bool:
+    """A field that is left out for this has no part in a digest, so the cache keeps its names."""
+    return not value
+
+
+class Hunk(Data):
+    """Old lines of a file and the new ones that replace them: half open, and counted from 0."""
+
+    path: str
+    old: tuple[int, int]
+    new: tuple[int, int]
 
 
 class Diff(Data):
@@ -15,6 +29,8 @@ class Diff(Data):
 
     start: str
     end: str
+    hunks: tuple[Hunk, ...] = Field(default=(), exclude_if=_is_unset)
+    """If there are any, only these are changed."""
 
 
 class Wheel(Data):
@@ -111,6 +127,8 @@ class ScriptTest(Data):
     arguments: tuple[str, ...] = ()
     source: str | None = None
     """The text, where the script is on no disk (it came in a comment). `path` is then only its name."""
+    figure: str | None = Field(default=None, exclude_if=_is_unset)
+    """What `--by` measures."""
 
 
 class PytestTest(Data):
@@ -121,6 +139,8 @@ class PytestTest(Data):
 class CommandTest(Data):
     kind: Literal["command"] = "command"
     argv: tuple[str, ...]
+    figure: str | None = Field(default=None, exclude_if=_is_unset)
+    """As for a script."""
 
 
 class CheckTest(Data):
@@ -139,6 +159,15 @@ class CheckTest(Data):
 
 
 Test = Annotated[CaseTest | ScriptTest | PytestTest | CommandTest | CheckTest, Field(discriminator="kind")]
+
+
+def figure_of(test: Test) -> str | None:
+    return test.figure if isinstance(test, ScriptTest | CommandTest) else None
+
+
+def is_timed(test: Test) -> bool:
+    """Whether it is after a figure that other work on the machine could disturb."""
+    return figure_of(test) not in (None, *KERNEL_FIGURES)
 
 
 Outcome = Literal["pass", "fail", "unsupported", "error"]

@@ -29,7 +29,7 @@ from oddlane.bot.reports import bisection as report
 from oddlane.bot.reports.bisection.naming import replay
 from oddlane.bot.settings.model import Settings
 from oddlane.jobs.bisect.lookups import Lookups
-from oddlane.jobs.bisect.request import Budget, End, Request, by_named
+from oddlane.jobs.bisect.request import BY, Budget, End, Request, by_named
 from oddlane.jobs.bisect.result import Note, Result
 from oddlane.jobs.errors import UnableError, UnusableRevisionError, UsageError
 from oddlane.jobs.execution.executor import Executor
@@ -76,7 +76,10 @@ def bisect(
     repo: Annotated[str | None, typer.Option(metavar="PATH_OR_URL", help="Where the history is.")] = None,
     stop_at: Annotated[StopAt, typer.Option(case_sensitive=False, help="How far to narrow.")] = StopAt.commit,
     by: Annotated[
-        str | None, typer.Option(metavar="WHAT", help="Compare the status, output, time or metric:NAME.")
+        str | None, typer.Option(metavar="WHAT", help=f"Compare {', '.join(BY)} or metric:NAME.")
+    ] = None,
+    hint: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A pass or a file whose commits to try first.")
     ] = None,
     find_all: Annotated[bool, typer.Option("--all", help="Report every change, fixes too.")] = False,
     target: Annotated[str | None, typer.Option(metavar="T", help="cuda, interpreter, inductor, ...")] = None,
@@ -124,6 +127,7 @@ def bisect(
         bad=End(level="commit", revision=bad.strip()),
         target=target,
         by=None if by is None else by_named(by),
+        hints=tuple(hint or ()),
         stop_at=stop_at.value,
         find_all=find_all,
         python=python,

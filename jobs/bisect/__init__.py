@@ -9,6 +9,8 @@ any crash, at a terminal or on a fleet.
     commit_search  asks each space for a suspect in turn, the cheapest first, until `verify` confirms one
     spaces/        propose suspects, and say how to run a commit: on wheels or by builds
     verify         the four rules
+    ranking        guesses the likeliest commits from `clues`, which only orders the builds
+    hunks          narrows a Python culprit further
     oracle         classifies a run as old, new or skip
     evidence       the table of runs, and the budget
 """

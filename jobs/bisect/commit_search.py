@@ -1,9 +1,11 @@
 """From two commits that differ to a culprit or a range: each space proposes in turn, the cheapest first."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from oddlane.jobs.bisect import hunks
+from oddlane.jobs.bisect.ranking import Clues, rank
 from oddlane.jobs.bisect.result import Candidate, Change, Note, Sample
 from oddlane.jobs.bisect.scope import BadEnd, Scope
 from oddlane.jobs.bisect.spaces import patches
@@ -39,7 +41,8 @@ class CommitSearch:
         for space in spaces:
             found = self._on_wheels(space) if isinstance(space, Overlays) else self._by_builds(space)
             if found:
-                return self._change(found.suspect, found.sides).model_copy(update={"culprit": found.culprit})
+                change = self._change(found.suspect, found.sides)
+                return hunks.narrowed(self.scope, change.model_copy(update={"culprit": found.culprit}))
         return self._range()
 
     def _on_wheels(self, overlays: Overlays) -> Confirmed | None:
@@ -59,6 +62,7 @@ class CommitSearch:
 
     def _by_builds(self, builds: Commits) -> Confirmed | None:
         assert isinstance(builds, Builds)
+        builds = replace(builds, clues=self._clues)
         self.tell(self._range())
         start = self.before, self.after
         if (lead := self._lead) and isinstance(builds.propose(lead.before, lead.after), Suspect):
@@ -132,23 +136,32 @@ class CommitSearch:
         found = {"before": before, "after": after, "confidence": confidence, "candidates": ()}
         return above.model_copy(update={"path": (*above.path, step), **found})
 
+    @property
+    def _clues(self) -> Clues:
+        return Clues.of(self.scope.request, self.above.failing.example)
+
     def _range(self) -> Change:
         scope, repository, lead = self.scope, self.scope.repository, self._lead
         why = dict.fromkeys(repository.between(self.before, self.after) or [self.after], "first-failure")
+        ranks = scope.ask(rank, tuple(why), self._clues)
         if not self._verified:
             earlier = repository.between(lead.before, lead.after) if lead else ()
             later = repository.between(self.before, self.end.commit)
             why |= {commit: "later" for commit in (*earlier, *later) if commit not in why}
             why |= dict.fromkeys(scope.ask(native_commits, self.after, self.before), "older-branch")
         leads = {lead.after: "lead"} if lead and not lead.obstacles and lead.after in why else {}
-        shown = islice(({**leads, **why} | leads).items(), NAMED_CANDIDATES)
+        likeliest = dict.fromkeys(sorted(ranks, key=lambda commit: -ranks[commit].weight), "")
+        shown = islice(({**leads, **likeliest} | why | leads).items(), NAMED_CANDIDATES)
         notes = [Note(kind="shallow")] * (not repository.cut_off().isdisjoint(why))
         if "older-branch" in why.values():
             notes.append(Note(kind="backport", detail=f"git log {self.after[:10]}..{self.before[:10]}"))
         found = {
             "candidates": tuple(why),
             "until": self.end.commit if "later" in why.values() else None,
-            "suspects": tuple(Candidate(**dict(scope.named(commit)), why=reason) for commit, reason in shown),
+            "suspects": tuple(
+                Candidate(**dict(scope.named(commit)), why=reason, **dict(ranks.get(commit, ())))
+                for commit, reason in shown
+            ),
         }
         change = self._change(Suspect(self.before, self.after), self._sides).model_copy(update=found)
         return change.noting(*self._notes, *notes)

@@ -55,25 +55,13 @@ class _Bisection:
 
     def run(self) -> Result:
         result = self._search()
-        figure, threshold = self._oracle.figure, self._oracle.threshold
-        if figure is None or threshold is None:
+        if (figure := self._oracle.figure) is None:
             return result
         self.changes = {}  # Nothing is known so far, until it is measured.
-        return self._with_later_steps(
-            measured(result, self.scope.evidence, figure, threshold, swapped=self._swapped)
-        )
+        return measured(result, self.request, self.scope.evidence, figure, self._again, swapped=self._swapped)
 
-    def _with_later_steps(self, result: Result) -> Result:
-        """Where rule 4 had to undo other commits too, the figure takes another step after the culprit."""
-        request, culprit = self.request, result.changes[-1].culprit if result.changes else None
-        if request.find_all or culprit is None or culprit.project != request.project.name:
-            return result
-        if all(check.kind != "other-faults" for check in culprit.checks):
-            return result
-        older = {"bad" if self._swapped else "good": End(level="commit", revision=culprit.commit)}
-        rest = _Bisection(replace(self.scope, request=request.model_copy(update=older))).run()
-        verdict = rest.verdict if rest.changes else result.verdict
-        return result.model_copy(update={"verdict": verdict, "changes": result.changes + rest.changes})
+    def _again(self, request: Request) -> Result:
+        return _Bisection(replace(self.scope, request=request)).run()
 
     def _search(self) -> Result:
         request = self.request

@@ -39,6 +39,8 @@ class Line:
     """How many builds of the budget to leave for `verify`. None where nothing is built."""
     most_skips: int = MOST_SKIPS
     """How many revisions that can't tell to step around before giving a range."""
+    weights: Sequence[float] = ()
+    """A guess at how likely each revision is to be the culprit."""
 
     @classmethod
     def of(cls, variants: Sequence[Variant], ready: Collection[int] = ()) -> "Line":
@@ -120,6 +122,7 @@ class Evidence:
             signature=oracle.signature,
             deterministic=oracle.deterministic,
             most_skips=line.most_skips,
+            weights=line.weights,
         )
         if isinstance(step, Ask):
             self._stop(line, [(at, _likeliest(line, at, chosen), runs) for at, runs in step.probes])

@@ -49,7 +49,7 @@ class Oracle:
             if by == "output":
                 return cls._by_output(older, newer, names)
             if by is not None and by != "status":
-                return cls._by_figure(older, newer, Figure.named(by, both))
+                return cls._by_figure(Figure.named(by, older, newer))
             before, after = older[0].figures, newer[0].figures
             return cls(ceilings={name: low for name, low in before.items() if after.get(name, low) > low})
         ends = [{frozenset(run.failing) for run in end} for end in (older, newer)]
@@ -70,15 +70,10 @@ class Oracle:
         return cls(output=output)
 
     @classmethod
-    def _by_figure(cls, older: Sequence[Run], newer: Sequence[Run], figure: Figure) -> "Oracle":
-        # Only the first runs, which were made in turns. Later ones would move the threshold in mid-search.
-        ends = [[*map(figure.of, end[:RUNS_AT_EACH_END])] for end in (older, newer)]
-        old, new = ([value for value in end if value is not None] for end in ends)
-        if old and new and min(map(len, ends)) < RUNS_AT_EACH_END:
+    def _by_figure(cls, figure: Figure) -> "Oracle":
+        if figure.needs_more_runs:
             return cls(figure=figure, runs_to_learn=RUNS_AT_EACH_END)
-        return cls(
-            figure=figure, threshold=Threshold.between(old, new) if min(len(old), len(new)) > 1 else None
-        )
+        return cls(figure=figure, threshold=figure.threshold)
 
     def side(self, *, failing: bool) -> Side:
         return "new" if failing == (self.direction == "regressed") else "old"
@@ -141,9 +136,8 @@ def _by_output(run: Run, output: OutputChange) -> Run:
 
 def _by_figure(run: Run, figure: Figure, threshold: Threshold | None) -> Run:
     if (value := figure.of(run)) is None:
-        detail = f"It prints no line such as `{f'{figure.name}: 12.5 {figure.unit}'.strip()}`."
-        return run.model_copy(update={"outcome": "unsupported", "detail": detail})
-    run = run.model_copy(update={"detail": f"{figure.name}: {value:.4g} {figure.unit}".strip()})
+        return run.model_copy(update={"outcome": "unsupported", "detail": figure.why_missing})
+    run = run.model_copy(update={"detail": f"{figure.name}: {figure.shown(value)}"})
     return _failing(run, NEW_LEVEL, run.detail) if threshold and threshold.is_passed_by(value) else run
 
 

@@ -1,5 +1,6 @@
 """What to bisect, with every name in it already resolved."""
 
+import re
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -10,9 +11,13 @@ from oddlane.jobs.errors import UsageError
 from oddlane.jobs.model import Test, Wheel
 from oddlane.jobs.projects import Project
 from oddlane.jobs.search import DEFAULT_BUDGET
+from oddlane.repro.meters import KERNEL_FIGURES
 
 Level = Literal["release", "nightly", "commit"]
 LEVELS: tuple[Level, ...] = get_args(Level)
+OF_THE_COMPILER = ("compile-time", *KERNEL_FIGURES)
+BY = ("status", "output", "time", "memory", *OF_THE_COMPILER)
+"""Beside `metric:NAME`."""
 
 
 class End(Data):
@@ -47,6 +52,8 @@ class Request(Data):
     """The test records a habit, so a change is drift."""
     words: tuple[str, ...] = ()
     """Names that the test uses. Patches that mention them are tried first."""
+    hints: tuple[str, ...] = ()
+    """Passes, files or pinned projects that may be at fault. They only decide what is tried first."""
     untrusted: tuple[str, ...] = ()
     """A pull request's commits, whose builds are never reused as trusted ones."""
     seen_on_wheels: bool = False
@@ -73,6 +80,8 @@ class Request(Data):
     def check_by(self) -> None:
         if self.by not in (None, "status") and self.test.kind not in ("script", "command"):
             raise UsageError(f"--by {self.by} takes a script or a command, and no --check.")
+        if self.by in OF_THE_COMPILER and self.test.kind != "script":
+            raise UsageError(f"--by {self.by} takes a script. A command can print it, for --by metric:NAME.")
 
     def check_ends(self) -> None:
         if self.good == self.bad:
@@ -86,6 +95,6 @@ def by_named(typed: str) -> str:
     kind, colon, name = map(str.strip, typed.partition(":"))
     if kind.lower() == "metric" and name:
         return f"metric:{name}"
-    if kind.lower() in ("status", "output", "time") and not colon:
-        return kind.lower()
-    raise UsageError(f"--by takes status, output, time or metric:NAME, not {typed!r}.")
+    if (word := re.sub(r"[\s_-]+", "-", kind.lower())) in BY and not colon:
+        return word
+    raise UsageError(f"--by takes {', '.join(BY)} or metric:NAME, not {typed!r}.")

@@ -54,6 +54,8 @@ NoteKind = Literal[
     "unseen",
     "long-output",
     "noise",
+    "same-figure",
+    "another-step",
 ]
 
 
@@ -98,6 +100,10 @@ class Candidate(NamedCommit):
     """`lead`: it flips, but could not be verified. `first-failure`: it lies where the failure first shows.
     `later`: it comes after that, and has not been ruled out. `older-branch`: only the older end has it, and
     it may be the fix of a fault that both ends had."""
+    weight: float = 0.0
+    """Its share of the range's weight, which is a guess: see `ranking`."""
+    reasons: tuple[str, ...] = ()
+    """What gave it that weight, the strongest first."""
 
 
 class Sample(Data):
@@ -131,6 +137,13 @@ class Measurement(Data):
     """Holds the true difference with at least 99.9% confidence."""
 
 
+class ShownHunk(Data):
+    path: str
+    line: int
+    """Its first changed line, in the culprit's file."""
+    text: str
+
+
 class Change(Data):
     direction: Direction
     target: str | None
@@ -148,6 +161,8 @@ class Change(Data):
     """The first few candidates that are commits, likeliest first."""
     notes: tuple[Note, ...] = ()
     measurement: Measurement | None = None
+    hunks: tuple[ShownHunk, ...] = ()
+    """Of a Python culprit: with only these undone, the change goes away."""
 
     @property
     def failing(self) -> Sample:

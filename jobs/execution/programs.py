@@ -17,10 +17,10 @@ from oddlane.jobs.execution.judging import NO_DEVICE, OUTPUT_KEPT, judge_program
 from oddlane.jobs.execution.prelude import Prelude
 from oddlane.jobs.execution.pytest_report import SKIPPED, judge_pytest
 from oddlane.jobs.execution.workspace import Access
-from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest, Test
+from oddlane.jobs.model import CommandTest, PytestTest, Run, ScriptTest, Test, figure_of, is_timed
 from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import ProcessResult
-from oddlane.repro import emulation
+from oddlane.repro import emulation, meters
 from oddlane.repro.harness import printing
 
 Program = ScriptTest | PytestTest | CommandTest
@@ -64,7 +64,8 @@ class ProgramRun:
             with self._workspace.folder() as writable:
                 return self._run(writable, {})
         with self._servers.for_programs(self._environment, target, self._access) as server:
-            if server.refusals and (refusal := server.refusal):
+            # A timed run waits for the control, which would otherwise run beside it.
+            if (server.refusals or is_timed(self._test)) and (refusal := server.refusal):
                 return refusal
             try:
                 seen = self._run_on(server, target, prelude)
@@ -89,6 +90,7 @@ class ProgramRun:
     ) -> Run:
         report = writable / f"{uuid.uuid4().hex}.xml"
         arguments = self._arguments(report)
+        variables = variables | {meters.VARIABLE: figure_of(self._test)}
         with self._isolated(arguments) as view:
             if forked:
                 ended = self._fork(arguments, variables, view, *forked)
@@ -96,13 +98,14 @@ class ProgramRun:
                 ended = self._launch(arguments, variables, view, writable)
         if isinstance(self._test, PytestTest):
             return judge_pytest(ended, report, Path(self._test.node.partition("::")[0]))
+        output, figures = meters.split(ended.output) if figure_of(self._test) else (ended.output, {})
         if self._script:
-            output, printed = printing.split(ended.output)
-            ended = replace(ended, output=output)
+            output, printed = printing.split(output)
         else:
-            printed = ended.output if len(ended.output) <= OUTPUT_KEPT else None
-        seen = judge_program(ended, self._script)
-        return seen.model_copy(update={"printed": printed}) if seen.outcome == "pass" else seen
+            printed = output if len(output) <= OUTPUT_KEPT else None
+        seen = judge_program(replace(ended, output=output), self._script)
+        passed = {"printed": printed, "figures": figures}
+        return seen.model_copy(update=passed) if seen.outcome == "pass" else seen
 
     def _place_script(self, script: ScriptTest) -> Path:
         if script.source is None:
@@ -182,6 +185,8 @@ class ProgramRun:
         workspace, environment = self._workspace, self._environment
         if not isinstance(self._test, CommandTest):
             arguments = [str(environment.python), "-m", f"{STAGED}.harness.program", *arguments]
+        elif self._test.figure == "memory":
+            arguments = [str(environment.python), "-m", f"{STAGED}.meters", *arguments]
         access = replace(self._access, writes=(*self._access.writes, writable))
         variables = workspace.variables(environment) | variables
         launch = workspace.launch(arguments, self._folder, environment, access, variables)
@@ -192,7 +197,7 @@ def needs_the_machine_alone(test: Test, folder: Path) -> bool:
     """Whether other runs beside it could change its result. Only a script can be read to rule it out."""
     if not isinstance(test, ScriptTest) or not (test.source or (folder / test.path).is_file()):
         return True
-    return bool(
+    return is_timed(test) or bool(
         NEEDS_THE_MACHINE.search(test.source.encode() if test.source else (folder / test.path).read_bytes())
     )
 

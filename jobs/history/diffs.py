@@ -1,5 +1,6 @@
 """Applies or undoes a commit's diff on other files, and finds the later commits that edit its lines."""
 
+import io
 import os
 import re
 import sys
@@ -11,14 +12,14 @@ from pathlib import Path, PurePosixPath
 from oddlane.jobs.errors import UnusableRevisionError
 from oddlane.jobs.history.git import git
 from oddlane.jobs.history.repository import Repository
-from oddlane.jobs.model import Diff
+from oddlane.jobs.model import Diff, Hunk
 
 ABSENT, LINK, EXECUTABLE, SUBMODULE = "000000", "120000", "100755", "160000"
 HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 Lines = tuple[int, int]
 """Half open, and counted from 0. An empty one is the gap that a deletion leaves."""
-Hunk = tuple[Lines, Lines]
+Edit = tuple[Lines, Lines]
 """The old lines, and the new ones that replace them."""
 EVERY_LINE = (-1, sys.maxsize)
 
@@ -30,13 +31,21 @@ class ChangedFile:
     new_mode: str
     old_id: str
     new_id: str
+    hunks: tuple[Hunk, ...] = ()
+    """If there are any, only these are changed."""
 
 
 def changed_files(repository: Repository, diff: Diff, pathspecs: Sequence[str] = ()) -> list[ChangedFile]:
     listing = repository.raw("diff-tree", "-r", "-z", "--no-renames", diff.start, diff.end, "--", *pathspecs)
     fields = os.fsdecode(listing).split("\0")
     rows = zip(fields[:-1:2], fields[1::2], strict=True)
-    return [ChangedFile(PurePosixPath(path), *row.lstrip(":").split()[:4]) for row, path in rows]
+    files = []
+    for row, path in rows:
+        old_mode, new_mode, old_id, new_id = row.lstrip(":").split()[:4]
+        hunks = tuple(each for each in diff.hunks if each.path == path)
+        if hunks or not diff.hunks:
+            files.append(ChangedFile(PurePosixPath(path), old_mode, new_mode, old_id, new_id, hunks))
+    return files
 
 
 def apply(repository: Repository, files: Sequence[ChangedFile], folder: Path, inside: str = ".") -> None:
@@ -72,6 +81,11 @@ def _merged(repository: Repository, file: ChangedFile, ours: bytes | None) -> by
     if ours is None or file.old_mode == ABSENT:
         return theirs
     versions = {"ours": ours, "base": repository.raw("cat-file", "blob", file.old_id), "theirs": theirs}
+    if file.hunks:
+        old, new = (io.BytesIO(each).readlines() for each in (versions["base"], theirs))
+        for hunk in sorted(file.hunks, key=lambda each: each.old, reverse=True):
+            old[slice(*hunk.old)] = new[slice(*hunk.new)]
+        versions["theirs"] = theirs = b"".join(old)
     if ours == versions["base"] or any(b"\0" in content for content in versions.values()):
         return theirs
     with tempfile.TemporaryDirectory() as folder:
@@ -117,7 +131,7 @@ def later_edits(
 
 def _hunks(
     repository: Repository, steps: Sequence[tuple[str, str]], paths: Sequence[str]
-) -> dict[tuple[str, str], dict[str, list[Hunk]]]:
+) -> dict[tuple[str, str], dict[str, list[Edit]]]:
     """For each commit and parent, the hunks of each file."""
     pairs = "".join(f"{commit} {parent}\n" for commit, parent in steps).encode()
     options = ("--stdin", "--always", "-p", "-U0", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
@@ -126,26 +140,26 @@ def _hunks(
     for step, patch in zip(steps, re.split(r"(?m)^[0-9a-f]{40,64}\n", log)[1:], strict=True):
         files = (each.partition("\n") for each in re.split(r"(?m)^diff --git ", patch)[1:])
         found[step] = {
-            names: [(_lines(*hunk[:2]), _lines(*hunk[2:])) for hunk in HUNK.findall(text)]
+            names: [(hunk_lines(*hunk[:2]), hunk_lines(*hunk[2:])) for hunk in HUNK.findall(text)]
             for names, _, text in files
         }
     return found
 
 
 def _follow_files(
-    owned: dict[str, list[Lines]], hunks: dict[str, list[Hunk]]
+    owned: dict[str, list[Lines]], hunks: dict[str, list[Edit]]
 ) -> tuple[dict[str, list[Lines]], bool]:
     followed = {path: _follow(lines, hunks.get(path, [])) for path, lines in owned.items()}
     return {path: lines for path, (lines, _) in followed.items()}, any(each[1] for each in followed.values())
 
 
-def _lines(first: str, count: str) -> Lines:
+def hunk_lines(first: str, count: str) -> Lines:
     length = int(count or 1)
     start = int(first) - 1 if length else int(first)
     return start, start + length
 
 
-def _follow(owned: list[Lines], hunks: list[Hunk]) -> tuple[list[Lines], bool]:
+def _follow(owned: list[Lines], hunks: list[Edit]) -> tuple[list[Lines], bool]:
     """Where the owned lines are after some hunks, and whether any was edited. An edit's lines join them."""
     edited = [new for old, new in hunks if any(_overlap(old, each) for each in owned)]
 

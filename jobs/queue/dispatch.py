@@ -14,6 +14,7 @@ from oddlane.jobs.queue.fleet import Capabilities, Requirements
 from oddlane.jobs.queue.leases import MOST_ERRORS
 from oddlane.jobs.queue.messages import Assignment, Heartbeat, Lease, address_of
 from oddlane.jobs.queue.tasks import PAYLOAD, Built
+from oddlane.jobs.queue.timed import TimedTasks
 from oddlane.jobs.store.queue import UNFINISHED_JOB, UNFINISHED_TASK, JobRow, QueueName, TaskRow
 
 KEPT_SECONDS = 5
@@ -29,16 +30,16 @@ def dispatch(
     queues = {queue for (_, queue), slots in free.items() if slots > 0}
     if not queues:
         return []
-    assignments, kept = [], _kept_for(session)
+    assignments, kept, timed = [], _kept_for(session), TimedTasks(session, workers)
     for task in ready_tasks(session, queues):
         requirements = requirements_of(task)
-        able = [
-            worker for worker in workers if free[worker.name, task.queue] > 0 and worker.meets(requirements)
-        ]
+        able = timed.allowed(task, [worker for worker in workers if worker.meets(requirements)])
+        able = [worker for worker in able if free[worker.name, task.queue] > 0]
         able = [one for one in able if task.job.priority <= kept.get((one.name, task.queue), math.inf)]
         if able and not is_pending(task.lease_until, lease_seconds * MOST_ERRORS):
             worker = _best(session, task, able)
             free[worker.name, task.queue] -= 1
+            timed.leased(task, worker)
             assignments.append(
                 (address_of(worker.name, task.queue), _lease(session, task, worker, lease_seconds))
             )

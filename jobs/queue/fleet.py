@@ -33,6 +33,12 @@ class Capabilities(Data):
     gpu: str | None = None
     cuda: str | None = None
     """The newest CUDA that its driver supports."""
+    boot: str | None = None
+    """The same for all the workers on one machine, whatever their containers."""
+
+    @property
+    def machine(self) -> str:
+        return self.boot or self.name
 
     def hardware(self, queue: QueueName) -> str | None:
         """The kind of hardware that this queue's results depend on."""

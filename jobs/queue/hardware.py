@@ -21,6 +21,7 @@ from oddlane.jobs.store.queue import QueueName
 
 # The widest first. Inductor's C++ back end generates different code for each.
 VECTOR_FLAGS = {"avx512f": "AVX512", "avx2": "AVX2", "sve": "SVE", "asimd": "NEON", "vsx": "VSX"}
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def capabilities(queues: Collection[QueueName], cpu_slots: int, gpu: Gpu | None)
         cpu=cpu_kind(),
         gpu=gpu.name if gpu and "gpu" in queues else None,
         cuda=driver_cuda() if gpu and "gpu" in queues else None,
+        boot=BOOT_ID.read_text().strip() if BOOT_ID.exists() else None,
     )
 
 

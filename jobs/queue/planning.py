@@ -22,7 +22,7 @@ from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.execution.pool import Pool
 from oddlane.jobs.history.index import Index
-from oddlane.jobs.model import Probe, ProbeResult
+from oddlane.jobs.model import Probe, ProbeResult, is_timed
 from oddlane.jobs.queue.catalogue import plan_catalogue
 from oddlane.jobs.queue.fleet import Fleet, Requirements
 from oddlane.jobs.queue.jobs import finish, note_progress
@@ -126,6 +126,8 @@ def plan_bisection(spec: BisectionJob, tasks: Sequence[Task], fleet: Fleet, look
                 project = lookups.on_a_gpu(project, fleet.driver)
     request = request.model_copy(update={"target": target, "project": project})
     workers, builders = (max(1, fleet.free(each)) for each in (requirements, Requirements(queue="build")))
+    if is_timed(request.test):
+        workers = builders = 1
     step = driver.step(request, table, lookups, width=workers)
     # Builds take minutes and runs take seconds, so the number of builders counts where there are builds.
     if builders != workers and isinstance(step, Wanted) and builds_for(step.probes[0]):

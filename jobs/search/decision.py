@@ -1,6 +1,6 @@
 """The order of a search: the ends, then the grid if every change is wanted, then narrowing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -22,13 +22,14 @@ def decide(
     signature: str | None = None,
     deterministic: bool = False,
     most_skips: int = MOST_SKIPS,
+    weights: Sequence[float] = (),
 ) -> Ask | Conclusion:
     """The next step on a line of `size` revisions.
 
     `ready` revisions cost no build, and nor does one that has runs. Up to `width` are asked for at once.
     `signature` and `deterministic` pass on what a coarser search concluded: only that failure counts, and
     ends that agree need not be run many times in case it is a rare one. It gives a range once `most_skips`
-    revisions in the way could not tell.
+    revisions in the way could not tell. `weights` move the probes towards the likelier revisions.
     """
     if size < 2 or width < 1:
         raise ValueError(f"A search needs two ends and a runner, not {size} and {width}.")
@@ -36,7 +37,7 @@ def decide(
     if fails_on_import(good) and fails_on_import(bad):
         return Conclusion("unable", reason="import")
     counted = signature_of_the_change(good, bad) if signature is None else signature
-    planner = Planner(table, budget, ready, width)
+    planner = Planner(table, budget, ready, width, weights)
     search = _Search(size, table, planner, counted, signature is not None, deterministic, most_skips)
     return search.for_all() if find_all else search.for_one()
 

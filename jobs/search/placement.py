@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from oddlane.jobs.search.interface import Ask, BudgetLeft, RunsByIndex
 
@@ -38,7 +38,16 @@ def open_gaps(size: int, before: int, misses: Sequence[int], after: int, most_sk
 
 
 class Planner:
-    def __init__(self, table: RunsByIndex, budget: BudgetLeft, ready: Collection[int], width: int) -> None:
+    def __init__(
+        self,
+        table: RunsByIndex,
+        budget: BudgetLeft,
+        ready: Collection[int],
+        width: int,
+        weights: Sequence[float] = (),
+    ) -> None:
+        """`weights` say how likely each revision is to be the first that differs. The default is even."""
+        self._up_to = [*accumulate(weights)]
         self._table = table
         self._budget = budget
         self._ready = ready
@@ -66,18 +75,35 @@ class Planner:
         return Ask(tuple(probes)) if probes else None
 
     def split(self, gaps: Sequence[Gap]) -> list[int]:
-        """Revisions that cut the gaps most evenly, a runner's worth each, the longest gaps first."""
-        cuts = dict.fromkeys(sorted(gaps, key=lambda gap: gap[0] - gap[1]), 0)
+        """Revisions that cut the gaps' weight most evenly, a runner's worth each, the heaviest first."""
+        cuts = dict.fromkeys(sorted(gaps, key=lambda gap: -self._weight(gap)), 0)
         for _ in range(max(1, min(self._width, self._budget.builds)) if cuts else 0):
-            cuts[max(cuts, key=lambda gap: (gap[1] - gap[0]) / (cuts[gap] + 1))] += 1
+            cuts[max(cuts, key=lambda gap: self._weight(gap) / (cuts[gap] + 1))] += 1
         # The uncut gaps come last, in case a ready revision in one is all that the budget covers.
         return [point for gap, count in cuts.items() for point in self._cut(gap, max(count, 1))]
 
     def _cut(self, gap: Gap, count: int) -> list[int]:
         low, high = gap
         count = min(count, high - low - 1)
-        marks = [low + (high - low) * part // (count + 1) for part in range(count + 2)]
+        marks = [low]
+        for left in range(count, 0, -1):
+            ideal = self._share_of(gap, count + 1 - left, count + 1)
+            marks.append(min(max(ideal, marks[-1] + 1), high - left))
+        marks.append(high)
         return [self._ready_near(*marks[part : part + 3]) for part in range(count)]
+
+    def _weight(self, gap: Gap) -> float:
+        low, high = gap
+        return self._up_to[high] - self._up_to[low] if self._up_to else high - low
+
+    def _share_of(self, gap: Gap, part: int, parts: int) -> int:
+        """The revision up to which the gap has most nearly that share of its weight."""
+        low, high = gap
+        if not self._up_to:
+            return low + (high - low) * part // parts
+        wanted = self._up_to[low] + self._weight(gap) * part / parts
+        above = bisect_left(self._up_to, wanted, low + 1, high)
+        return min((above - 1, above), key=lambda index: round(abs(self._up_to[index] - wanted), 12))
 
     def _ready_near(self, low: int, ideal: int, high: int) -> int:
         """A revision that costs no build is worth its runs wherever it lies. Failing that, the ideal one."""

@@ -28,6 +28,8 @@ VARIABLE = "ODDLANE_EMULATE_CUDA"
 """Set for a script that is not under a check."""
 COMPILE_FOR = "ODDLANE_COMPILE_FOR"
 """Set by a target that compiles ahead of time, as BACKEND:ARCHITECTURE:WARP."""
+ONLY_COMPILE = "ODDLANE_ONLY_COMPILE"
+"""With COMPILE_FOR: a launch is not run, and leaves its tensors as they were."""
 
 
 class Observer:
@@ -42,6 +44,11 @@ class Observer:
     def attempt(self, step: Callable[[], None]) -> None:
         with suppress(ImportError, AttributeError):  # There is no Triton, or one too old for this part.
             step()
+
+
+def is_compiling() -> bool:
+    """Whether this program's launches are compiled for a GPU that is not there."""
+    return VARIABLE in os.environ and COMPILE_FOR in os.environ
 
 
 @functools.cache

@@ -15,10 +15,12 @@ from typing import Any, NoReturn
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.compiler import CompiledKernel
 from triton.runtime.jit import JITFunction
 
+from ..meters.kernels import registers_and_spills
 from ..patching import wrap
-from . import COMPILE_FOR, Observer, driver
+from . import COMPILE_FOR, ONLY_COMPILE, Observer, driver
 
 CANNOT_TELL = 125
 
@@ -31,7 +33,7 @@ class Driver(driver.Driver):
 
 def _run(run: Any, kernel: Any, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
     compiled = run(kernel, *args, grid=grid, warmup=True, **kwargs)
-    if warmup:
+    if warmup or ONLY_COMPILE in os.environ:
         return compiled
     memories = [*_memories((*args, *kwargs.values()))]
     sys.stdout.flush()
@@ -89,3 +91,7 @@ def install(observer: Observer) -> None:
     driver.install(observer)
     triton.runtime.driver.set_active(Driver())
     wrap(JITFunction, "run", _run)
+    # A real launch learns these from the driver as it loads the kernel.
+    CompiledKernel._init_handles = lambda kernel: None
+    CompiledKernel.n_regs = property(lambda kernel: registers_and_spills(kernel)[0])
+    CompiledKernel.n_spills = property(lambda kernel: registers_and_spills(kernel)[1])

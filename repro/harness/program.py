@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import emulation
+from ..meters.reading import measured
 from . import layers, prelude, printing
 
 
@@ -33,7 +34,7 @@ def run(arguments: list[str], paths: list[str]) -> NoReturn:
         if is_module:
             runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
         else:
-            with printing.copied_if_it_passes():
+            with measured(), printing.copied_if_it_passes():
                 runpy.run_path(sys.argv[0], run_name="__main__")
     except Exception as error:
         print(traceback_from_the_test(error), end="", file=sys.stderr)

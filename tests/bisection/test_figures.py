@@ -5,8 +5,10 @@ from random import Random
 import pytest
 
 from oddlane.jobs.bisect.figures import Figure
+from oddlane.jobs.bisect.request import by_named
 from oddlane.jobs.model import Run
 from tests.support.figures import Releases, blamed
+from tests.support.verdicts import only_change
 
 
 @pytest.mark.parametrize(
@@ -101,6 +103,50 @@ def test_two_steps_are_two_culprits(toy, bisect, tmp_path):
 
 
 def test_time_is_how_long_a_run_that_passes_takes():
-    time = Figure.named("time", [])
+    time = Figure.named("time", [], [])
 
     assert [time.of(Run(outcome=outcome, seconds=1.5)) for outcome in ("pass", "fail")] == [1.5, None]
+
+
+@pytest.mark.parametrize(("levels", "steps"), [((100, 110, 121), [2, 6]), ((100, 122, 200), [2, 6])])
+def test_a_step_before_or_after_the_first_one_found_is_found_too(levels, steps):
+    result = Releases(8, lambda at, _: levels[(at >= 2) + (at >= 6)]).bisect()
+
+    assert blamed(result) == steps
+    assert [change.measurement.after for change in result.changes] == [*levels[1:]]
+
+
+def test_a_time_that_differs_by_under_two_percent_is_no_change_and_both_are_given():
+    result = Releases(4, lambda at, _: 100 + (at >= 2)).bisect()
+
+    assert (result.verdict, result.notes[0].detail) == ("no-change", "100 ms and 101 ms")
+
+
+def test_registers_are_not_run_again_and_again_for_noise():
+    releases = Releases(8, lambda at, _: 255 - (at < 3), by="registers")
+
+    (change,) = releases.bisect().changes
+
+    assert (change.after.revision, change.direction, change.measurement.interval) == (
+        "1.3",
+        "regressed",
+        (1, 1),
+    )
+    assert releases.runs < 25
+
+
+@pytest.mark.parametrize("typed", ["compile-time", " Compile_Time ", "compile time"])
+def test_a_figure_is_named_in_any_spelling(typed):
+    assert by_named(typed) == "compile-time"
+
+
+def test_a_commit_that_takes_more_memory_is_found(toy, bisect, tmp_path):
+    toy.release("1.0.0")
+    toy.break_python()
+    toy.release("1.1.0")
+    (tmp_path / "repro.py").write_text("import oddtoy\nheld = b'x' * (oddtoy.answer() << 23)\n")
+
+    change = only_change(bisect("1.0.0", "1.1.0", "--by", "memory", "--stop-at", "release"))
+
+    assert (change["direction"], change["measurement"]["unit"]) == ("regressed", "MiB")
+    assert change["measurement"]["difference"] == pytest.approx(8, abs=1)

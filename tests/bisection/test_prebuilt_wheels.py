@@ -28,7 +28,7 @@ def test_wheels_named_by_commit_narrow_two_releases_and_can_be_the_ends(toy, bis
 
     change = only_change(bisect("1.0.0", "1.1.0", *NO_BUILDS, settings=settings), "range")
     assert path(change)[1] == ("nightly", versions[1], versions[2])
-    assert [each["commit"] for each in change["suspects"] if each["why"] != "later"][1:] == [culprit]
+    assert [each["commit"] for each in change["suspects"] if each["why"] != "later"][:-1] == [culprit]
 
     by_name = bisect(versions[3], versions[0], "--stop-at", "nightly", settings=settings)
     assert path(only_change(by_name)) == [("nightly", versions[1], versions[2])]

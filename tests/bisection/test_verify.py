@@ -99,12 +99,8 @@ def test_a_suspect_that_cannot_be_undone_is_a_lead_in_a_range_up_to_the_bad_end(
 
     change = only_change(ran, "range")
     assert (change["culprit"], change["candidates"], notes(change)[0]) == (None, [lead, last], "no-undo")
-    assert change["suspects"][0] == {
-        "commit": lead,
-        "subject": "Add d (#7)",
-        "pull_request": 7,
-        "why": "lead",
-    }
+    named = {"commit": lead, "subject": "Add d (#7)", "pull_request": 7, "why": "lead"}
+    assert change["suspects"][0].items() >= named.items()
     assert "Add d (#7), from pull request #7" in " ".join(ran.err.split())
 
 

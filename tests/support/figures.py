@@ -15,9 +15,10 @@ from oddlane.jobs.projects import Project
 class Releases(Index):
     """Stands in for the index and the machine. Release `1.N` prints `figure(N, runs so far)`."""
 
-    def __init__(self, size, figure, unit="ms"):
+    def __init__(self, size, figure, unit="ms", by="metric:cost"):
         super().__init__(Path("unused"))
         self.size, self.figure, self.unit, self.runs = size, figure, unit, 0
+        self.by = by
 
     def versions(self, package, url, *, refresh=False):
         return [Version(f"1.{number}") for number in range(self.size)]
@@ -32,7 +33,7 @@ class Releases(Index):
             test=ScriptTest(path=Path("bench.py")),
             good=ends[swapped],
             bad=ends[not swapped],
-            by="metric:cost",
+            by=self.by,
             stop_at="release",
             budget=Budget(runs=runs),
         )
@@ -44,7 +45,9 @@ class Releases(Index):
     def _observe(self, probe):
         number, runs = Version(probe.variant.sources[0].revision).minor, []
         for _ in range(probe.runs):
-            runs.append(Run(outcome="pass", printed=f"cost: {self.figure(number, self.runs)} {self.unit}\n"))
+            value = self.figure(number, self.runs)
+            figures = {} if self.by.startswith("metric:") else {self.by: value}
+            runs.append(Run(outcome="pass", printed=f"cost: {value} {self.unit}\n", figures=figures))
             self.runs += 1
         return ProbeResult(runs=tuple(runs), ran=len(runs))
 

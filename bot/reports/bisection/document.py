@@ -8,6 +8,7 @@ from oddlane.bot.reports.bisection.report import ir_difference, is_emulated
 from oddlane.jobs.bisect.result import Change, Culprit, Note, Result, Sample
 
 NAMED = ("commit", "subject", "pull_request")
+RANKED = ("why", "weight", "reasons")
 
 
 def document(result: Result, *, builds: int, runs: int, replay: str) -> dict[str, Any]:
@@ -31,7 +32,8 @@ def _change(change: Change) -> dict[str, Any]:
         "path": [step.model_dump(include={"project", "level", "before", "after"}) for step in change.path],
         "culprit": change.culprit and _culprit(change.culprit),
         "candidates": list(change.candidates),
-        "suspects": [each.model_dump(include={*NAMED, "why"}) for each in change.suspects],
+        "suspects": [each.model_dump(mode="json", include={*NAMED, *RANKED}) for each in change.suspects],
+        "hunks": [each.model_dump(include={"path", "line", "text"}) for each in change.hunks],
         "before": _sample(change.before),
         "after": _sample(change.after),
         "measurement": change.measurement and change.measurement.model_dump(mode="json"),
@@ -52,6 +54,7 @@ def _sample(sample: Sample) -> dict[str, Any]:
         "passes": sample.passes,
         "failures": sample.failures,
         "detail": sample.example.detail,
+        "figures": sample.example.figures,
         "environment": sample.environment,
         "companions": list(sample.companions),
     }

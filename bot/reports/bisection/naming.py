@@ -55,7 +55,10 @@ def _without(undone: Sequence[Diff]) -> str:
     return f", without {' and '.join(short(diff.start) for diff in undone)}" if undone else ""
 
 
-def tally(sample: Sample) -> str:
+def tally(sample: Sample, other_side: Sample | None = None) -> str:
+    like = {NEW_OUTPUT: "prints as before", NEW_LEVEL: "short of the threshold"}
+    if other_side and not sample.failures and other_side.example.signature in like:
+        return f"{like[other_side.example.signature]} in {sample.passes} of {count(sample.runs, 'run')}"
     if sample.example.signature == NEW_OUTPUT:
         return f"prints differently in {sample.failures} of {count(sample.runs, 'run')}"
     if sample.example.signature == NEW_LEVEL:
@@ -75,6 +78,7 @@ def replay(request: Request, options: Sequence[str]) -> str:
         words += ["--project", request.project.name]
     words += ["--target", request.target] if request.target else []
     words += ["--by", request.by] if request.by else []
+    words += [word for hint in request.hints for word in ("--hint", hint)]
     words += ["--stop-at", request.stop_at] if request.stop_at != "commit" else []
     words += [word for each in request.held for word in ("--with", f"{each.project}=={each.version}")]
     budget, usual = request.budget, Budget()

@@ -7,6 +7,7 @@ from oddlane.jobs.bisect.result import Check, CheckKind, Note, NoteKind
 
 QUOTED_CHARACTERS = 400
 BUDGETS = {"builds": "builds (--max-builds)", "runs": "runs (--max-runs)", "time": "time (--max-minutes)"}
+RARE = "A failure that shows only now and then could have been missed anywhere."
 SENTENCES: dict[NoteKind, str] = {
     "untestable": "Some revisions can't be tested. {}",
     "another-failure": "Some revisions fail in another way, which counts as neither right nor wrong. {}",
@@ -47,7 +48,9 @@ SENTENCES: dict[NoteKind, str] = {
     "long-output": "It prints too much to compare, so only its exit status was. Make it print less.",
     "noise": "The figure seemed to change, but runs of the two sides in turns did not confirm it. The "
     "machine may have drifted, or the step is lost in the noise. Try a quieter machine or a longer test.",
-    "unseen": "A change that was undone within {} revisions could have been missed.",
+    "same-figure": "Its figures at the older and the newer end are {}.",
+    "another-step": "The figure takes another step between {}, which was not narrowed.",
+    "unseen": f"A change that was undone within {{}} revisions could have been missed. {RARE}",
 }
 CHECKS: dict[CheckKind, str] = {
     "flip": "The result flips between its parent and it, on {}.",
@@ -67,7 +70,7 @@ CHECKS: dict[CheckKind, str] = {
 
 def sentence(page: Page, note: Note) -> str:
     if note == Note(kind="unseen", detail="0"):
-        return "Every revision between the ends was tested."
+        return f"Every revision between the ends was tested. {RARE}"
     if note.kind == "budget":
         return SENTENCES["budget"].format(BUDGETS.get(note.detail, "builds, runs or time"))
     # What a revision in the way printed may be a whole compiler command.

@@ -1,10 +1,12 @@
 """What a person sees while a search runs."""
 
 import math
+from statistics import median
 
 from oddlane.bot.reports.bisection.naming import how_it_ran, short
 from oddlane.bot.reports.text import count, printable, shorten
-from oddlane.jobs.model import Probe, ProbeResult, Run, Variant
+from oddlane.jobs.bisect.figures import Figure
+from oddlane.jobs.model import Probe, ProbeResult, Variant, figure_of
 
 GIST_CHARACTERS = 110
 
@@ -18,14 +20,23 @@ def revision(variant: Variant) -> str:
 def probed(probe: Probe, result: ProbeResult) -> str:
     runs, start = result.runs, f"{revision(probe.variant)}: "
     if failures := [each for each in runs if each.outcome == "fail"]:
-        return f"{start}fails {len(failures)} of {len(runs)}. {_gist(failures[0])}"
-    if passes := sum(each.outcome == "pass" for each in runs):
-        return f"{start}passes {passes} of {len(runs)}"
-    return f"{start}can't tell. {_gist(runs[0])}"
+        return f"{start}fails {len(failures)} of {len(runs)}. {_gist(failures[0].detail)}"
+    if not (passes := [each for each in runs if each.outcome == "pass"]):
+        return f"{start}can't tell. {_gist(runs[0].detail)}"
+    # Where a figure or the output is compared, an exit status of 0 does not mean that all is well.
+    if by := figure_of(probe.test):
+        figure = Figure.named(by, passes, ())
+        if not (values := figure.ends[0]):
+            return f"{start}can't tell. {_gist(figure.why_missing)}"
+        return start + _gist(f"{figure.name} {figure.shown(median(values))}")
+    if printed := (passes[0].printed or "").strip():
+        said = _gist(printed) if len(printed) <= GIST_CHARACTERS else count(printed.count("\n") + 1, "line")
+        return f"{start}exits 0 in {len(passes)} of {len(runs)}, and prints {said}"
+    return f"{start}passes {len(passes)} of {len(runs)}"
 
 
-def _gist(seen: Run) -> str:
-    return shorten(" ".join(printable(seen.detail).split()), GIST_CHARACTERS)
+def _gist(text: str) -> str:
+    return shorten(" ".join(printable(text).split()), GIST_CHARACTERS)
 
 
 def builds_for(revisions: int) -> int:

@@ -9,12 +9,14 @@ from oddlane.bot.reports.bisection.naming import how_it_ran, name_of, replay, sh
 from oddlane.bot.reports.bisection.notes import check_sentence, sentence
 from oddlane.bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
 from oddlane.bot.reports.text import count
+from oddlane.jobs.bisect.figures import shown
 from oddlane.jobs.bisect.oracle import NEW_OUTPUT
 from oddlane.jobs.bisect.request import Request
-from oddlane.jobs.bisect.result import Change, Measurement, NamedCommit, Note, Result, Sample
+from oddlane.jobs.bisect.result import Candidate, Change, Measurement, NamedCommit, Note, Result, Sample
 
 SHOWN_CHANGES = 6
 SHOWN_CANDIDATES = 20
+SHOWN_SUSPECTS = 10
 VERBS = {"regressed": "broke", "fixed": "was fixed", "drifted": "drifted"}
 FIGURE_VERBS = {"regressed": "got worse", "fixed": "got better"}
 NO_CHANGE = {
@@ -112,6 +114,9 @@ class _Report:
         yield page.paragraph(self._path(change))
         if change.culprit and change.culprit.checks:
             yield page.items("Checks", [check_sentence(page, check) for check in change.culprit.checks])
+        if change.hunks:
+            text = "\n".join(f"--- {each.path}:{each.line}\n{each.text}" for each in change.hunks)
+            yield page.block("The change comes from this part of the commit", text, "diff")
         yield from self._notes(change.notes)
         yield from self._candidates(change)
         if difference := ir_difference(change):
@@ -121,6 +126,8 @@ class _Report:
         page, failing = self.page, change.failing
         if change.measurement:
             yield page.paragraph(page.prose(_size(change.measurement)))
+            if kernels := _by_kernel(change, change.measurement):
+                yield page.block("That is the sum over its kernels. These differ", kernels)
             return
         if failing.example.signature == NEW_OUTPUT:
             yield page.paragraph(
@@ -148,14 +155,14 @@ class _Report:
                 sides = [
                     each.model_copy(update={"revision": each.variant.sources[0].revision}) for each in sides
                 ]
-        return [self._row(name, side) for name, side in zip(names, sides, strict=True)]
+        return [self._row(name, side, change.failing) for name, side in zip(names, sides, strict=True)]
 
-    def _row(self, name: str, sample: Sample) -> Sequence[str]:
+    def _row(self, name: str, sample: Sample, failing: Sample | None = None) -> Sequence[str]:
         return (
             name,
             self.page.code(short(sample.revision)),
             self.page.prose(how_it_ran(sample.variant)),
-            tally(sample),
+            tally(sample, failing),
         )
 
     def _path(self, change: Change) -> str:
@@ -181,13 +188,17 @@ class _Report:
             )
         named = {each.commit: each for each in change.suspects}
         if len(left) <= SHOWN_CANDIDATES:
-            lines = [_line(named[each]) if each in named else short(each) for each in left]
+            in_order = dict.fromkeys((*named, *left))
+            lines = [_line(named[each]) if each in named else short(each) for each in in_order]
             yield self.page.block(title, "\n".join(lines), folded=len(left) > 5)
         else:
             ends = dict.fromkeys(filter(None, (step.after, change.until)))
             yield self.page.block(
                 title, "\n".join(f"git log {short(step.before)}..{short(end)}" for end in ends)
             )
+            if likeliest := [each for each in change.suspects if each.reasons][:SHOWN_SUSPECTS]:
+                title = "The likeliest, going only by what they change"
+                yield self.page.block(title, "\n".join(map(_line, likeliest)))
 
     def _ends(self) -> Iterator[str]:
         if ends := self.result.ends:
@@ -220,18 +231,35 @@ class _Report:
 
 
 def _size(seen: Measurement) -> str:
-    before, after = (f"{value:.4g} {seen.unit}".strip() for value in (seen.before, seen.after))
+    before, after = (shown(value, seen.unit) for value in (seen.before, seen.after))
     middle, low, high = (
         f"{value / abs(seen.before):+.1%}" if seen.before else f"{value:+.4g}"
         for value in (seen.difference, *seen.interval)
     )
-    return f"{seen.name} went from {before} to {after}: {middle}, with a 99.9% interval of {low} to {high}."
+    interval = f", with a 99.9% interval of {low} to {high}" if low != high else ""
+    return f"{seen.name} went from {before} to {after}: {middle}{interval}."
 
 
-def _line(commit: NamedCommit) -> str:
+def _by_kernel(change: Change, seen: Measurement) -> str:
+    """Empty unless there are several."""
+    before, after = (side.example.figures for side in (change.before, change.after))
+    kernels = [name for name in {**before, **after} if name != seen.name]
+    lines = (
+        f"{name.removeprefix(f'{seen.name} of ')}: {old} → {new}"
+        for name in kernels
+        for old, new in [
+            (shown(side[name], seen.unit) if name in side else "none" for side in (before, after))
+        ]
+        if old != new
+    )
+    return "\n".join(lines) if len(kernels) > 1 else ""
+
+
+def _line(commit: Candidate) -> str:
     number = f"#{commit.pull_request}"
     said = commit.pull_request is None or number in commit.subject
-    return f"{short(commit.commit)} {commit.subject}{'' if said else f' ({number})'}"
+    why = f"\n    It {'; '.join(commit.reasons)}." if commit.reasons else ""
+    return f"{short(commit.commit)} {commit.subject}{'' if said else f' ({number})'}{why}"
 
 
 def _web(request: Request, project: str) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from oddlane.jobs.bisect.evidence import Line, Searched
+from oddlane.jobs.bisect.ranking import Clues, rank
 from oddlane.jobs.bisect.result import Note
 from oddlane.jobs.bisect.scope import Scope
 from oddlane.jobs.bisect.spaces.commits import Commits, Undone, Way
@@ -21,6 +22,7 @@ class Builds(Commits):
     kind: BuildKind = "shared"
     wheels: Mapping[str, Wheel] = field(default_factory=dict)
     """By commit. They save builds in the search."""
+    clues: Clues | None = None
     method = "build"
 
     @classmethod
@@ -57,12 +59,14 @@ class Builds(Commits):
         ready = set() if undone else scope.lookups.built_among(first, commits)
         if self.wheels and not undone:
             ready = ready | {at for at, commit in enumerate(commits) if commit in self.wheels}
+        ranks = scope.ask(rank, tuple(commits[1:]), self.clues) if self.clues and len(commits) > 3 else {}
         return Line(
             commits,
             lambda position: [self.variant(commits[position], undone)],
             ready,
             wheels={wheel.version: commit for commit, wheel in self.wheels.items()},
             builds_kept=None if self.kind == "none" else CHECKED_BUILDS if self.takes_shortcuts else 1,
+            weights=[0, *(each.weight for each in ranks.values())] if ranks else (),
         )
 
     def why_no_flip(self, searched: Searched) -> Note:

@@ -1,0 +1,121 @@
+"""Finds the source files that a hint, or a compiler's own message, points at."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from oddlane.jobs.history.git import GitError
+from oddlane.jobs.history.repository import Repository
+from oddlane.jobs.projects import Project
+
+MOST_MENTIONS = 8
+"""Words that more files than this contain point at none of them."""
+SHORTEST_PART = 5
+
+NATIVE_FILE = re.compile(r"(?<![\w./+-])([\w./+-]+\.(?:cpp|cc|c|cu|h|hpp|td))(?=[:(\"])")
+PYTHON_FRAME = re.compile(r'File "([^"\n]+\.py)"')
+FAILED_PASS = re.compile(r"while executing \[?`(\w+)`")
+WORDING = re.compile(r"(?i)error: (?:'[\w.]+' op )?([a-z][a-z ,-]{15,80})")
+
+
+@dataclass(frozen=True)
+class Clue:
+    files: frozenset[str]
+    source: str
+    """Completes "It changes FILE, ..."."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A project's source files at one commit."""
+
+    repository: Repository
+    project: Project
+    commit: str
+    files: Collection[str]
+
+    def hinted(self, hints: Sequence[str]) -> list[Clue]:
+        return _found(Clue(self._named(hint), f"for the hint {hint}") for hint in hints)
+
+    def in_message(self, message: str) -> list[Clue]:
+        """A Python frame counts only by itself: above a native error, it is merely the caller."""
+        said = "which the failure points at"
+        native = [
+            *map(self._at, NATIVE_FILE.findall(message)[:3]),
+            *map(self._named, FAILED_PASS.findall(message)[:1]),
+            *(self._containing(words.strip()) for words in WORDING.findall(message)[:2]),
+            *(self.pins(pin.project) for pin in self.project.pins if _blames(message, pin.project)),
+        ]
+        files = native if any(native) else map(self._at, PYTHON_FRAME.findall(message)[-1:])
+        return _found(Clue(each, said) for each in files)
+
+    def used_by(self, clue: Clue) -> Clue:
+        """The headers that a pass includes, and their sources. It may only expose a fault of theirs."""
+        texts = (self.repository.read(self.commit, path) or "" for path in sorted(clue.files)[:MOST_MENTIONS])
+        headers = {each for text in texts for each in re.findall(r'(?m)^#include "(.+?)\.h"', text)}
+        endings = tuple(f"/{'/'.join(each.split('/')[-2:])}" for each in headers)
+        files = {path for path in self.files if path.rpartition(".")[0].endswith(endings)}
+        first = PurePosixPath(min(clue.files)).name
+        return Clue(frozenset(files - clue.files), f"which {first} uses")
+
+    def pins(self, name: str | None = None) -> frozenset[str]:
+        pins = (pin for pin in self.project.pins if name in (None, pin.project))
+        return frozenset(file.path for pin in pins for file in pin.files)
+
+    @cached_property
+    def _parts(self) -> dict[str, set[str]]:
+        """The files under each name of a file or a folder."""
+        parts: dict[str, set[str]] = {}
+        for path in self.files:
+            for part in PurePosixPath(path).with_suffix("").parts:
+                parts.setdefault(_squashed(part), set()).add(path)
+        return parts
+
+    def _named(self, name: str) -> frozenset[str]:
+        """`fuse_nested_loops` and `TritonGPUFuseNestedLoops` both name FuseNestedLoops.cpp."""
+        if found := self.pins(name.lower()) or self._at(name):
+            return found
+        wanted = _squashed(name)
+        endings = [each for each in self._parts if wanted.endswith(each) and 2 * len(each) >= len(wanted) > 0]
+        parts = [each for each in self._parts if len(wanted) >= SHORTEST_PART and wanted in each]
+        parts += sorted(endings, key=len)[-1:]
+        return frozenset().union(*(self._parts[each] for each in parts)) or self._containing(name)
+
+    def _at(self, path: str) -> frozenset[str]:
+        """The files whose paths end most like this one, which comes from another machine."""
+        parts = path.split("/")
+        for start in range(max(1, len(parts) - 1)):
+            ending = f"/{'/'.join(parts[start:])}"
+            if found := frozenset(each for each in self.files if f"/{each}".endswith(ending)):
+                return found
+        return frozenset()
+
+    def _containing(self, text: str) -> frozenset[str]:
+        if len(text) < SHORTEST_PART or not text.isprintable():
+            return frozenset()
+        try:
+            listed = self.repository.text("grep", "-lIz", "--fixed-strings", "-e", text, self.commit, "--")
+        except GitError:
+            return frozenset()
+        found = frozenset(
+            path for each in listed.split("\0") if (path := each.partition(":")[2]) in self.files
+        )
+        return found if len(found) <= MOST_MENTIONS else frozenset()
+
+
+def _blames(message: str, tool: str) -> bool:
+    """Such as `ptxas fatal`, `LLVM ERROR`, or an assertion in one of the tool's own files."""
+    name = re.escape(tool)
+    return bool(
+        re.search(rf"(?i)\b{name}\W{{1,3}}(?:error|fatal|failed)|\b{name}[/-]\S*\.(?:h|cpp):", message)
+    )
+
+
+def _found(clues: Iterator[Clue]) -> list[Clue]:
+    return [clue for clue in dict.fromkeys(clues) if clue.files]
+
+
+def _squashed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
