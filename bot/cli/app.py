@@ -18,6 +18,7 @@ COMMANDS = {
     "bisect": "Find the release and the commit where a result changed.",
     "explain": "Find the layer and the pass of a failure, and a workaround.",
     "reduce": "Shrink a script while it fails in the same way.",
+    "report": "Explain, reduce and bisect, and write an issue that is ready to file.",
     "cache": "List or prune the kept environments and builds.",
     "nightly": "Do one nightly run, now.",
     "serve": "Serve the webhook, the pages and the metrics.",

@@ -117,7 +117,7 @@ def bisect(
     settings = settings_for(context, config)
     catalogue = settings.file.catalogue.catalogue()
     named = subject_named(subject, context.meta["after dashes"], catalogue, in_checkout=in_checkout)
-    chosen = _project(settings, project, repo, build)
+    chosen = project_named(settings, project, repo, build)
     check = check or large or bool(only) or finding is not None
     request = requests.bisection(
         settings,
@@ -137,7 +137,7 @@ def bisect(
     )
     if request.figure and jobs > 1:
         raise UsageError(f"--by {request.by} can't take --jobs: runs made at once would disturb each other.")
-    call = _Call(settings, request, Effort(), is_configured=project is not None or not repo)
+    call = Call(settings, request, Effort(), is_configured=project is not None or not repo)
     result = call.search(with_ or [], timeout=timeout, jobs=jobs, fresh=fresh, ask=not yes)
     given = {
         "--project": repo and project,
@@ -162,7 +162,7 @@ def bisect(
 
 
 @dataclass
-class _Call:
+class Call:
     settings: Settings
     request: Request
     """Until the search begins, its ends are as they were typed."""
@@ -210,7 +210,7 @@ class _Call:
             raise
 
 
-def _project(settings: Settings, name: str | None, repo: str | None, build: str | None) -> Project:
+def project_named(settings: Settings, name: str | None, repo: str | None, build: str | None) -> Project:
     if repo is not None and (not repo.strip() or repo.startswith("-")):
         raise UsageError(f"--repo takes a path or a URL, not {repo!r}.")
     clone = repo and (

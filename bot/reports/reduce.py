@@ -27,7 +27,7 @@ def terminal(reduction: Reduction, file: Path) -> str:
     if reduction.verdict != "reduced":
         return printable(reduction.detail)
     script = [reduction.script.rstrip()] * (reduction.lines <= LONGEST_AT_A_TERMINAL)
-    said = [f"{_headline(reduction)} It is in {file}.", *_remarks(reduction), *reduction.notes]
+    said = [f"{_headline(reduction)} It is in {file}.", *remarks(reduction), *reduction.notes]
     return printable("\n\n".join([*script, reduction.detail, "\n".join(said)]))
 
 
@@ -45,7 +45,7 @@ def markdown(reduction: Reduction) -> str:
             else "It is too long for a comment. `oddlane reduce` writes it to a file.",
             "It fails with:",
             inert.block(reduction.detail),
-            " ".join([*_remarks(reduction), *map(inert.prose, reduction.notes)]),
+            " ".join([*remarks(reduction), *map(inert.prose, reduction.notes)]),
         ]
     ).rstrip()
 
@@ -55,7 +55,7 @@ def _headline(reduction: Reduction) -> str:
     return f"Reduced from {count(reduction.original_lines, 'line')} to {reduction.lines:,}, in {effort}."
 
 
-def _remarks(reduction: Reduction) -> list[str]:
+def remarks(reduction: Reduction) -> list[str]:
     interpreted = reduction.target == "interpreter" and "triton" in reduction.script
     remarks = [
         reduction.stopped and STOPPED[reduction.stopped],

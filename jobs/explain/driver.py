@@ -168,7 +168,8 @@ class _Job:
         order = [each for group in groups for each in group]
         stopped_in = switches.pass_name(trace.stopped_pass) or trace.stopped_stage
 
-        self.doing(f"Trying {len(order)} switches")
+        if order:
+            self.doing(f"Trying switches: {len(order)} in all")
         search = Search(failure, self.runner.run_all, self.deadline)
         roles = ranked(search.find(groups), order, trace)
         found = [*roles]

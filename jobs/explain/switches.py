@@ -209,7 +209,8 @@ def _triton_option(kind: SwitchKind, option: str, value: Value) -> Candidate:
         "compiler.parse_options = lambda self, given, old=compiler.parse_options: "
         f"old(self, given | {{{name!r}: {value!r}}})",
     )
-    return Candidate(kind, name, "unknown", "triton", ("from triton.backends import backends",), lines)
+    layer: Layer = "llvm" if name == "enable_fp_fusion" else "unknown"
+    return Candidate(kind, name, layer, "triton", ("from triton.backends import backends",), lines)
 
 
 def _variable(name: str, layer: Layer) -> Candidate:

@@ -11,7 +11,7 @@ from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.explain import explain
 from oddlane.jobs.model import ScriptTest, Variant, Wheel
 from oddlane.jobs.projects import TRITON
-from oddlane.jobs.sandbox.bubblewrap import Policy, Sandbox
+from oddlane.jobs.sandbox.bubblewrap import Sandbox
 
 # Triton 3.6 runs the inner loop of a flattened nest though its range is empty. The case evaluates the PTX.
 EMPTY_LOOP = '''
@@ -178,9 +178,9 @@ def test_inductor_folds_a_product_with_zero(oddlane, tmp_path):
 
 @pytest.mark.slow
 def test_the_good_releases_ptxas_is_tried_in_the_sandbox(warm_home):
-    script = f"{COMPILES}assert b'release 12.8' not in made.asm['cubin'], 'made by ptxas 12.8'"
+    script = f"{COMPILES}assert '.version 8.7' not in made.asm['ptx'], 'made for ptxas 12.8'"
     bad, good = (Variant(sources=(Wheel(project=TRITON, version=each),)) for each in ("3.6.0", "3.8.0"))
-    with Executor(warm_home, Sandbox(Policy())) as executor:
+    with Executor(warm_home, Sandbox()) as executor:
         found = explain(executor, ScriptTest(path=Path("s.py"), source=script), bad, "ptx", good)
     assert (found.layer, [(each.kind, each.name) for each in found.switches]) == (
         "ptxas",

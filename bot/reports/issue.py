@@ -1,0 +1,181 @@
+"""An issue that is ready to file, from what `explain`, `reduce` and `bisect` found."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from oddlane.bot.reports import bisection, explain
+from oddlane.bot.reports import markdown as md
+from oddlane.bot.reports import reduce as reduced
+from oddlane.bot.reports.bisection.naming import name_of, replay, short
+from oddlane.bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
+from oddlane.bot.reports.text import count, shorten
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Change, Result
+from oddlane.jobs.explain.result import Explanation
+from oddlane.jobs.model import Test
+from oddlane.jobs.reduce.result import Reduction
+
+FOOTER = "Written by `oddlane report`."
+LONGEST_SCRIPT = 20_000
+LONGEST_TITLE = 120
+
+
+@dataclass(frozen=True)
+class Bisection:
+    request: Request
+    result: Result
+    options: tuple[str, ...] = ()
+    builds: int = 0
+    runs: int = 0
+
+    @property
+    def change(self) -> Change | None:
+        """The change for the worse, if one was found."""
+        return next((each for each in self.result.changes if each.direction != "fixed"), None)
+
+
+@dataclass
+class Findings:
+    """A part that could not be done is the reason why, as a sentence."""
+
+    test: Test
+    text: str
+    """The subject's own."""
+    explanation: Explanation | str = ""
+    reduction: Reduction | str = ""
+    bisection: Bisection | str = ""
+    helps_small_script: bool | None = None
+    """Whether the first workaround, which was found for the subject, makes the small script pass too."""
+
+    @property
+    def fails(self) -> bool:
+        return self.failing is not None or self.change is not None
+
+    @property
+    def failing(self) -> Explanation | None:
+        found = self.explanation
+        return found if isinstance(found, Explanation) and found.verdict not in ("passes", "unable") else None
+
+    @property
+    def small(self) -> Reduction | None:
+        found = self.reduction
+        return found if isinstance(found, Reduction) and found.verdict == "reduced" else None
+
+    @property
+    def change(self) -> Change | None:
+        return self.bisection.change if isinstance(self.bisection, Bisection) else None
+
+    @property
+    def script(self) -> str:
+        return self.small.script if self.small else self.text
+
+
+def title(findings: Findings, page: Page | None = None) -> str:
+    """As plain text, unless a page is given."""
+    page, failing, change = page or TerminalPage(), findings.failing, findings.change
+    if failing is None:
+        assert isinstance(findings.bisection, Bisection) and change
+        return bisection.headline(findings.bisection.request, change, page)
+    words = [] if failing.layer == "unknown" else [f"[{failing.layer}]"]
+    if "by-output" in failing.notes:
+        words.append(f"The output of {page.code(name_of(findings.test))} changed")
+    else:
+        said = (findings.small.detail if findings.small else failing.failure).partition("\n")[0]
+        words.append(page.code(shorten(said or name_of(findings.test), LONGEST_TITLE)))
+    if failing.switches and failing.switches[0].role != "may-only-expose":
+        words.append(f"({page.code(failing.switches[0].name)})")
+    if change and not (change.candidates and len(change.path) == 1):
+        words.append(f"since {page.prose(change.path[0].project)} {page.prose(short(change.path[0].after))}")
+    return " ".join(words)
+
+
+def markdown(findings: Findings) -> str:
+    sections = {
+        "To reproduce": _to_reproduce(findings),
+        "What goes wrong": _what_goes_wrong(findings),
+        "When it began": _when_it_began(findings),
+        "The layer, and a workaround": _where(findings),
+        "Environment": _environment(findings),
+    }
+    parts = [f"# {title(findings, MarkdownPage())}"]
+    for heading, section in sections.items():
+        if body := [*filter(None, section)]:
+            parts += [f"## {heading}", *body]
+    return "\n\n".join([*parts, FOOTER]) + "\n"
+
+
+def document(findings: Findings) -> dict[str, Any]:
+    """Each part as its own command gives it, or null with the reason in `not_done`."""
+    parts = {"explain": findings.explanation, "reduce": findings.reduction, "bisect": findings.bisection}
+    return {
+        "title": title(findings) if findings.fails else None,
+        **{name: _part(part) for name, part in parts.items()},
+        "not_done": {name: part for name, part in parts.items() if isinstance(part, str)},
+    }
+
+
+def _part(part: Explanation | Reduction | Bisection | str) -> dict[str, Any] | None:
+    if isinstance(part, Bisection):
+        command = replay(part.request, part.options)
+        return bisection.document(part.result, builds=part.builds, runs=part.runs, replay=command)
+    return None if isinstance(part, str) else part.model_dump(mode="json")
+
+
+def _to_reproduce(findings: Findings) -> Iterator[str]:
+    test, small, failing = findings.test, findings.small, findings.failing
+    if len(findings.script) > LONGEST_SCRIPT:
+        yield f"{md.code(name_of(test))} is too long to show here, so attach it."
+    elif findings.script:
+        yield md.block(findings.script, "python", LONGEST_SCRIPT)
+    if small:
+        yield " ".join(
+            [f"It was reduced from {count(small.original_lines, 'line')}.", *reduced.remarks(small)]
+        )
+    else:
+        why = findings.reduction if isinstance(findings.reduction, str) else findings.reduction.detail
+        yield f"This is {md.code(name_of(test))} as it was given. It was not reduced: {md.prose(why)}"
+    if test.kind == "script" and test.arguments:
+        yield f"Its arguments are {md.code(' '.join(test.arguments))}."
+    if test.kind == "case":
+        command = md.code(f"oddlane run {test.case} --export repro.py")
+        yield f"{command} makes it a script that needs no oddlane."
+    if failing and failing.target == "interpreter" and failing.layer == "triton-frontend" and not small:
+        yield "Run it with `TRITON_INTERPRET=1`."
+
+
+def _what_goes_wrong(findings: Findings) -> Iterator[str]:
+    if findings.small:
+        yield md.block(findings.small.detail)
+    elif failing := findings.failing:
+        yield md.block(failing.failure, "diff" if "by-output" in failing.notes else "text")
+
+
+def _when_it_began(findings: Findings) -> Iterator[str]:
+    if isinstance(found := findings.bisection, str):
+        yield f"That was not searched for: {md.prose(found)}"
+    else:
+        yield bisection.markdown(found.request, found.result, found.options)
+
+
+def _where(findings: Findings) -> Iterator[str]:
+    if isinstance(found := findings.explanation, str):
+        yield f"Those were not searched for: {md.prose(found)}"
+        return
+    yield f"{explain.heading(found)}."
+    if found.verdict == "unable":
+        yield md.block(found.failure)
+    yield from explain.findings(MarkdownPage(), found)
+    if findings.helps_small_script is not None:
+        verb = (
+            "makes the small script pass too"
+            if findings.helps_small_script
+            else "does not make the small script pass"
+        )
+        yield f"That was found on the script as it was given. The first workaround {verb}."
+
+
+def _environment(findings: Findings) -> Iterator[str]:
+    """Without a failing run, the bisection has given its own."""
+    if failing := findings.failing:
+        yield md.block(explain.environment(failing).replace(", ", "\n"))
