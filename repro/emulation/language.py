@@ -50,6 +50,13 @@ def _call_helper(helper: Any, *args: Any, **kwargs: Any) -> Any:
     return helper.rewrite()(*args, **kwargs)
 
 
+def _copied(broadcast: Any, *args: Any) -> Any:
+    """The interpreter's atomics read their operands as if they were contiguous, and a broadcast is not."""
+    handle = broadcast(*args)
+    handle.data = np.ascontiguousarray(handle.data)
+    return handle
+
+
 def install(observer: Observer) -> None:
     # The interpreter copies its own globals into each kernel that it rewrites.
     vars(interpreter).update(syntax.HELPERS)
@@ -60,5 +67,6 @@ def install(observer: Observer) -> None:
     wrap(interpreter, "_implicit_cvt", _argument)
     wrap(interpreter, "_patch_lang_tensor", _index_of_a_scalar)
     wrap(interpreter, "_patch_lang", _whole_language)
+    wrap(interpreter.InterpreterBuilder, "create_broadcast", _copied)
     wrap(interpreter.GridExecutor, "__init__", _any_grid)
     interpreter.InterpretedFunction.__call__ = _call_helper

@@ -121,3 +121,13 @@ def test_a_library_can_inspect_a_kernel_and_launch_what_a_warm_up_gave():
     assert kernel.n_regs > 0 and not out.any()
     kernel[1, 1, 1](out, 2.0, *[4] * (triton.__version__ >= "3.3"))
     assert out.tolist() == [2] * 4
+
+
+def test_an_atomic_takes_a_broadcast_value():
+    @triton.jit
+    def add_one(out_ptr):
+        tl.atomic_add(out_ptr + tl.arange(0, 256), tl.full([1], 1.0, tl.float32))
+
+    out = torch.zeros(256, device="cuda")
+    add_one[(1,)](out)
+    assert out.tolist() == [1] * 256
