@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from oddlane.jobs.bisect import ends
 from oddlane.jobs.bisect.evidence import Evidence, Probed, RunsNeededError, Searched
@@ -45,25 +46,30 @@ def _step(request: Request, table: Sequence[Probed], lookups: Lookups, width: in
         return Wanted(needed.probes, Result(verdict="range", changes=known) if known else None)
 
 
+class _Found(NamedTuple):
+    result: Result
+    oracle: Oracle
+    swapped: bool
+    """--good is the newer end."""
+
+
 class _Bisection:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.request = scope.request
         self.changes: dict[int, Change] = {}
-        self._oracle, self._swapped = Oracle(), False
-        """Those of the last result."""
 
     def run(self) -> Result:
-        result = self._search()
-        if (figure := self._oracle.figure) is None:
+        result, oracle, swapped = self._search()
+        if (figure := oracle.figure) is None:
             return result
         self.changes = {}  # Nothing is known so far, until it is measured.
-        return measured(result, self.request, self.scope.evidence, figure, self._again, swapped=self._swapped)
+        return measured(result, self.request, self.scope.evidence, figure, self._again, swapped=swapped)
 
     def _again(self, request: Request) -> Result:
         return _Bisection(replace(self.scope, request=request)).run()
 
-    def _search(self) -> Result:
+    def _search(self) -> _Found:
         request = self.request
         request.check_ends()
         if request.starts_from_wheels:
@@ -86,7 +92,7 @@ class _Bisection:
             self.changes[number] = levels.from_wheels(self.changes[number], later, searched.samples[last])
         return searched
 
-    def _from_commits(self, before: str, after: str, *, swapped: bool) -> Result:
+    def _from_commits(self, before: str, after: str, *, swapped: bool) -> _Found:
         lead = None
         for comparison in ends.comparisons(self.scope, before, after):
             searched = self.scope.evidence.search(comparison.line, None, find_all=self.request.find_all)
@@ -94,13 +100,14 @@ class _Bisection:
             if searched.flips:
                 self._narrow(comparison.spaces if is_final else [comparison.space], searched, after)
                 lead = self._result(searched, swapped=swapped)
-                if is_final or lead.verdict == "found":
+                if is_final or lead.result.verdict == "found":
                     return lead
             elif is_final:
                 break
         if lead and searched.conclusion.verdict == "unable":
             why = comparison.space.why_no_flip(searched)
-            return lead.model_copy(update={"changes": tuple(change.noting(why) for change in lead.changes)})
+            changes = tuple(change.noting(why) for change in lead.result.changes)
+            return lead._replace(result=lead.result.model_copy(update={"changes": changes}))
         self.changes = {}
         return self._result(searched, swapped=swapped)
 
@@ -127,8 +134,7 @@ class _Bisection:
     def _commit(self, end: End) -> str:
         return end.revision if end.level == "commit" else wheels.place(self.scope, self._wheel(end)).commit
 
-    def _result(self, searched: Searched, *, swapped: bool) -> Result:
-        self._oracle, self._swapped = searched.oracle, swapped
+    def _result(self, searched: Searched, *, swapped: bool) -> _Found:
         conclusion, changes, notes = searched.conclusion, tuple(self.changes.values()), []
         if self.request.by == "output" and any(
             end.passes and end.example.printed is None for end in searched.ends
@@ -148,4 +154,5 @@ class _Bisection:
         verdict = conclusion.verdict
         if changes:
             verdict = "range" if any(change.candidates for change in changes) else "found"
-        return Result(verdict=verdict, changes=changes, ends=searched.ends, notes=tuple(notes))
+        result = Result(verdict=verdict, changes=changes, ends=searched.ends, notes=tuple(notes))
+        return _Found(result, searched.oracle, swapped)
