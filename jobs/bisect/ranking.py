@@ -26,6 +26,7 @@ HINTS, MESSAGE, USED_BY_THOSE, WORDS, NATIVE, SOURCE, PINS = 12, 12, 3, 5, 4, 2,
 """How the rest is shared between the kinds of clue that there are."""
 COMMON_WORD = 0.2
 """A word that this part of the commits mention is no clue."""
+IN_EVERY_KERNEL = frozenset({"triton", "language", "jit", "constexpr", "program", "load", "store"})
 OPTIONAL_PARTS = frozenset({"amd", "nvidia", "proton", "gluon"})
 """A file with such a word in its path runs only if the target or the test calls for it."""
 PARTS_OF_TARGET = {"cuda": {"nvidia"}, "ptx": {"nvidia"}, "amdgcn": {"amd"}, "interpreter": set()}
@@ -129,7 +130,8 @@ def _mentioning(changes: Mapping[str, _Commit], files: set[str], words: Sequence
         for commit, change in changes.items()
         if (paths := files.intersection(change.lines))
     }
-    for word in sorted(_words(" ".join(words)) & set().union(*names.values())):
+    telling = _words(" ".join(words)) - IN_EVERY_KERNEL
+    for word in sorted(telling & set().union(*names.values())):
         found = [commit for commit, its in mentions.items() if word in its]
         if len(found) <= COMMON_WORD * len(mentions):
             yield dict.fromkeys(found, (1.0, f"is about `{word}`, which the test uses"))
