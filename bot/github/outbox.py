@@ -15,7 +15,7 @@ from oddlane.bot.github.client import GitHub
 from oddlane.bot.github.errors import GitHubError, GoneError, NoAnswerError, RateLimitError, RefusedError
 from oddlane.bot.github.posts import Comment, Post
 from oddlane.bot.github.secrets import Secrets
-from oddlane.bot.github.sending import Attempt, send
+from oddlane.bot.github.sending import Attempt, Remote, send
 from oddlane.bot.github.tables import PostRow, clear_mark, mark, set_mark
 from oddlane.jobs.clock import is_pending
 from oddlane.jobs.store.database import Database
@@ -62,8 +62,9 @@ def retry_refused(database: Database) -> None:
 
 
 def _refused_rows(session: Session) -> list[PostRow]:
-    failed = select(PostRow).filter_by(waiting=False).where(PostRow.problem.is_not(None))
-    return [row for row in session.scalars(failed.order_by(PostRow.id)) if _is_finding(row)]
+    # As a range and with no order, SQLite answers this from the index.
+    failed = sorted(session.scalars(select(PostRow).where(PostRow.problem >= "")), key=lambda row: row.id)
+    return [row for row in failed if not row.waiting and _is_finding(row)]
 
 
 def _is_finding(row: PostRow) -> bool:
@@ -119,8 +120,9 @@ class Sender:
         otherwise = post.otherwise if isinstance(post, Comment) else None
         failure = None
         try:
-            attempt = Attempt(row.key, row.remote_id, may_create=not unanswered)
-            row.remote_id = self._send(otherwise if otherwise and row.diverted else post, attempt)
+            attempt = Attempt(row.key, Remote(row.remote_id, row.remote_thread), may_create=not unanswered)
+            sent = self._send(otherwise if otherwise and row.diverted else post, attempt)
+            row.remote_id, row.remote_thread = sent
         except RateLimitError:
             raise
         except GitHubError as error:
@@ -141,10 +143,10 @@ class Sender:
                 set_mark(session, ONLY_PRINTED, sorted({*mark(session, ONLY_PRINTED, []), row.key}))
             rate.note_remaining(session, self.github.remaining)
 
-    def _send(self, post: Post, attempt: Attempt) -> int | None:
+    def _send(self, post: Post, attempt: Attempt) -> Remote:
         if self.instead:
             self.instead(post)
-            return attempt.remote_id
+            return attempt.remote
         return send(self.github, post, attempt)
 
     def _without_secrets(self, value: Any) -> Any:
@@ -193,5 +195,5 @@ def _record(row: PostRow, attempted: PostRow, failure: GitHubError | None, *, ca
         row.diverted = False
     # A handler may have changed the text while it was being sent.
     row.waiting = row.post != attempted.post
-    row.remote_id, row.failures = attempted.remote_id, 0
+    row.remote_id, row.remote_thread, row.failures = attempted.remote_id, attempted.remote_thread, 0
     row.writes, row.written = row.writes + 1, time.time()

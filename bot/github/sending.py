@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from github.GithubObject import NotSet
 from github.Issue import Issue as RemoteIssue
@@ -42,10 +42,17 @@ STATUS_FOR = {
 }
 
 
+class Remote(NamedTuple):
+    """Where a post is on GitHub, if that is worth keeping."""
+
+    id: int | None = None
+    thread: int | None = None
+
+
 @dataclass(frozen=True)
 class Attempt:
     key: str
-    remote_id: int | None
+    remote: Remote
     may_create: bool
     """False while an earlier attempt that got no answer may still take effect."""
 
@@ -54,13 +61,12 @@ class Attempt:
             raise GitHubError("GitHub did not answer an earlier attempt in time, and may still carry it out.")
 
 
-def send(github: GitHub, post: Post, attempt: Attempt) -> int | None:
-    """Returns the id on GitHub, where it has one that is worth keeping."""
+def send(github: GitHub, post: Post, attempt: Attempt) -> Remote:
     match post:
         case Comment():
             return _comment(github, post, attempt)
         case Issue():
-            return _issue(github, post, attempt)
+            return Remote(_issue(github, post, attempt))
         case Reaction():
             with github.repository(post.repository) as remote:
                 remote.get_issue(post.number).get_comment(post.comment_id).create_reaction(post.content)
@@ -70,21 +76,21 @@ def send(github: GitHub, post: Post, attempt: Attempt) -> int | None:
                     _check_run(remote, post, attempt)
                 else:
                     _status(remote, post)
-    return None
+    return Remote()
 
 
-def _comment(github: GitHub, post: Comment, attempt: Attempt) -> int | None:
+def _comment(github: GitHub, post: Comment, attempt: Attempt) -> Remote:
     text = post.text(attempt.key)
     # Under the same key, another commit may belong to another pull request.
-    if attempt.remote_id is not None and (post.commit is None or post.only_to_correct):
+    if attempt.remote.id is not None and (post.commit is None or post.only_to_correct):
         try:
             with github.repository(post.repository) as remote:
-                url = f"{remote.url}/issues/comments/{attempt.remote_id}"
+                url = f"{remote.url}/issues/comments/{attempt.remote.id}"
                 remote.requester.requestJsonAndCheck("PATCH", url, input={"body": text})
-            return attempt.remote_id
+            return attempt.remote
         except GoneError:
             if post.progress:
-                return attempt.remote_id
+                return attempt.remote
     number = _pull_request_of(github, post, post.commit) if post.commit else post.number
     if number is None:
         raise GoneError(f"GitHub knows no pull request in {post.repository} that brought the commit.")
@@ -94,11 +100,11 @@ def _comment(github: GitHub, post: Comment, attempt: Attempt) -> int | None:
             if bears_key(comment.body, attempt.key) and github.may_have_written(comment.user):
                 if comment.body != text:
                     comment.edit(text)
-                return comment.id
+                return Remote(comment.id, number)
         if post.only_to_correct:
-            return None
+            return Remote()
         attempt.before_creating()
-        return thread.create_comment(text).id
+        return Remote(thread.create_comment(text).id, number)
 
 
 def _pull_request_of(github: GitHub, post: Comment, commit: str) -> int | None:
@@ -118,9 +124,9 @@ def _pull_request_of(github: GitHub, post: Comment, commit: str) -> int | None:
 
 def _issue(github: GitHub, post: Issue, attempt: Attempt) -> int | None:
     """An issue that someone deleted is filed again when it has news, unless the news is that it is over."""
-    if attempt.remote_id is not None:
+    if attempt.remote.id is not None:
         with suppress(GoneError), github.repository(post.repository) as remote:
-            return _edit_issue(remote.get_issue(attempt.remote_id), post, attempt.key)
+            return _edit_issue(remote.get_issue(attempt.remote.id), post, attempt.key)
     with github.repository(post.repository) as remote:
         candidates: Iterable[RemoteIssue] = remote.get_issues(state="all", creator=github.login)
         if github.is_nameless:

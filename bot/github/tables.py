@@ -47,11 +47,13 @@ class PostRow(Retried, Base):
     waiting: Mapped[bool] = mapped_column(index=True)
     remote_id: Mapped[int | None] = mapped_column(BigInteger)
     """A comment's id, or an issue's number."""
+    remote_thread: Mapped[int | None]
+    """The number of a comment's issue or pull request."""
     diverted: Mapped[bool] = mapped_column(default=False)
     """Its thread refused it, so its `otherwise` was posted instead."""
     writes: Mapped[int] = mapped_column(default=0)
     written: Mapped[float] = mapped_column(default=0.0)
-    problem: Mapped[str | None]
+    problem: Mapped[str | None] = mapped_column(index=True)
 
 
 class MarkRow(Base):

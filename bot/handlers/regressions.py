@@ -14,7 +14,7 @@ from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.handlers.visibility import findings_home, is_public, may_stay_in
 from oddlane.bot.state.monitors import MonitorRun, SearchOutcome
 from oddlane.bot.state.regressions import Affected, Ending, Regression
-from oddlane.bot.state.tables import AffectedRow, RegressionRow
+from oddlane.bot.state.tables import AffectedRow, RegressionRow, TriggerRow
 from oddlane.bot.wording import regressions as wording
 from oddlane.jobs.data import digest
 from oddlane.jobs.queue.jobs import storable
@@ -191,10 +191,11 @@ def store(session: Session, key: str, regression: Regression) -> None:
     session.add(row)
     session.flush()
     session.execute(delete(AffectedRow).filter_by(regression_id=row.id))
-    session.add_all(_affected_row(row.id, regression, each) for each in regression.affected)
+    access = session.get_one(TriggerRow, regression.job_id).access
+    session.add_all(_affected_row(row.id, access, regression, each) for each in regression.affected)
 
 
-def _affected_row(number: int, regression: Regression, affected: Affected) -> AffectedRow:
+def _affected_row(number: int, access: str, regression: Regression, affected: Affected) -> AffectedRow:
     project, culprit = regression.request.project.name, regression.culprit
     steps = [step for change in regression.result.changes[:1] for step in change.path]
     words = [*affected.key, project, *(end for step in steps for end in (step.before, step.after))]
@@ -207,6 +208,7 @@ def _affected_row(number: int, regression: Regression, affected: Affected) -> Af
         target=target,
         hardware=hardware,
         job_id=regression.job_id,
+        access=access,
         project=project,
         state=wording.state(regression),
         revision=affected.revision,

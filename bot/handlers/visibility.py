@@ -143,7 +143,13 @@ class Public:
             for name in repositories(bot.settings)
             if is_pending(mark(session, _public_until(name), 0), TRUSTED_SECONDS)
         }
-        origins = {origin(project) for project in BUILT_IN.values()}
+        # Where the bot writes nowhere, no repository says who may see the user's own tests.
+        has_readers, folders = repositories(bot.settings), bot.settings.file.catalogue.folders
+        origins = {
+            origin(project)
+            for project in BUILT_IN.values()
+            if has_readers or not (folders or bot.table(project).scripts)
+        }
         for project in bot.settings.projects.values():
             if (bot.table(project).repository or "").lower() in names:
                 origins.add(origin(project))

@@ -22,7 +22,7 @@ class ProjectTable(RepositoryKeys, Project):
     def _fold(cls, like: object) -> object:
         return like.strip().lower() if isinstance(like, str) else like
 
-    @field_validator("nightly_index", mode="before")
+    @field_validator("nightly_index", "cuda_nightly_index", mode="before")
     @classmethod
     def _blank_means_no_feed(cls, url: object) -> object:
         return url.strip() or None if isinstance(url, str) else url

@@ -59,13 +59,25 @@ class AffectedRow(Base):
     case: Mapped[str] = mapped_column(primary_key=True, index=True)
     target: Mapped[str] = mapped_column(primary_key=True)
     hardware: Mapped[str] = mapped_column(primary_key=True)
-    job_id: Mapped[int]
+    job_id: Mapped[int] = mapped_column(index=True)
+    access: Mapped[str]
+    """That of the job's trigger."""
     project: Mapped[str]
     state: Mapped[str]
     """Of the whole regression."""
     revision: Mapped[str]
     words: Mapped[str]
     """What a search matches, in lower case. A run's output is left out, since it may hold a secret."""
-    culprit: Mapped[str | None]
+    culprit: Mapped[str | None] = mapped_column(index=True)
     seen: Mapped[float]
     ended: Mapped[float | None]
+
+
+class FindingRow(Base):
+    """A script from the fuzzer that has joined a project's cases."""
+
+    __tablename__ = "fuzz_findings"
+
+    project: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    found: Mapped[dict[str, Any]] = mapped_column(JSON)

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from sqlalchemy import ColumnElement, select, true
-from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
+from sqlalchemy import ColumnElement, exists, select, true
+from sqlalchemy.orm import Session, aliased
 
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.job_history import ColumnRow
@@ -11,6 +11,8 @@ from oddlane.bot.handlers.visibility import Access, Public, origin
 from oddlane.bot.state.tables import AffectedRow, TriggerRow
 from oddlane.jobs.projects import Project
 from oddlane.jobs.store.queue import JobRow
+
+TRIGGER = aliased(TriggerRow)
 
 
 class Viewer:
@@ -21,16 +23,18 @@ class Viewer:
         self.session = session
         self.signed_in = signed_in
 
-    @property
+    @cached_property
     def jobs(self) -> ColumnElement[bool]:
-        return (JobRow.state != "terminal") & self._is_shown(JobRow.id)
+        if self.signed_in:
+            return JobRow.state != "terminal"
+        return exists().where(TRIGGER.job_id == JobRow.id, TRIGGER.access.in_(self._public_keys))
 
-    @property
+    @cached_property
     def regressions(self) -> ColumnElement[bool]:
         """A regression is shown if its search is."""
-        return self._is_shown(AffectedRow.job_id)
+        return true() if self.signed_in else AffectedRow.access.in_(self._public_keys)
 
-    @property
+    @cached_property
     def columns(self) -> ColumnElement[bool]:
         if self.signed_in:
             return true()
@@ -41,13 +45,6 @@ class Viewer:
 
     def may_see_repository(self, name: str) -> bool:
         return self.signed_in or name.lower() in self._public.audiences
-
-    def _is_shown(self, job_id: InstrumentedAttribute[int]) -> ColumnElement[bool]:
-        if self.signed_in:
-            return true()
-        trigger = aliased(TriggerRow)
-        public = select(trigger.job_id).where(trigger.job_id == job_id, trigger.access.in_(self._public_keys))
-        return public.exists()
 
     @cached_property
     def _public(self) -> Public:

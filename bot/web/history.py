@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from packaging.version import InvalidVersion, Version
@@ -60,6 +61,16 @@ class Cell:
     regression: int | None = None
 
 
+class Sighting(NamedTuple):
+    """The columns of an `AffectedRow` that tie it to a change."""
+
+    regression_id: int
+    case: str
+    revision: str
+    seen: float
+    ended: float | None
+
+
 def sheets(viewer: Viewer) -> list[Sheet]:
     """The built-in targets come first, in their usual order."""
     stored = select(*(getattr(ColumnRow, name) for name in Sheet._fields)).where(viewer.columns).distinct()
@@ -71,7 +82,14 @@ def window(viewer: Viewer, among: ColumnElement[bool], series: str, until: str |
     """Ends at `until` or, if that was not run here, at the last label before it."""
     order: Callable[[str], Any] = Version if series == "release" else str
     stored = select(ColumnRow.label).where(viewer.columns, among).distinct()
-    labels = sorted(viewer.session.scalars(stored), key=order)
+    parts = [stored]
+    if series == "night":  # There are thousands, and SQL can order them.
+        label, cut = ColumnRow.label, until or "9999"
+        parts = [
+            stored.where(label <= cut).order_by(label.desc()).limit(WIDTH + sum(LOOK_BACK)),
+            stored.where(label > cut).order_by(label).limit(WIDTH + 1),
+        ]
+    labels = sorted((each for part in parts for each in viewer.session.scalars(part)), key=order)
     end = len(labels)
     with suppress(InvalidVersion):
         end = max(1, bisect_right(labels, order(until), key=order)) if until else end
@@ -91,6 +109,14 @@ def read(viewer: Viewer, sheet: Sheet, shown: Window, only: str | None = None) -
     return cells
 
 
+def stretches(row: list[Cell], labels: Sequence[str]) -> Iterator[tuple[Cell | None, list[int]]]:
+    """Groups neighbours that look alike, so that each look is drawn once: a cell, and the jobs of all."""
+    by_label = {cell.label: cell for cell in row}
+    for _, alike in groupby(map(by_label.get, labels), lambda cell: cell and (cell.result, cell.difference)):
+        cells = list(alike)
+        yield cells[0], [cell.job_id if cell else 0 for cell in cells]
+
+
 def _cells(
     viewer: Viewer, sheet: Sheet, labels: Sequence[str], cases: set[str] | None
 ) -> dict[str, list[Cell]]:
@@ -101,6 +127,7 @@ def _cells(
     for row in sorted(viewer.session.execute(query), key=lambda row: row.job_id):
         runs[row.label].append(row)
     cells: dict[str, list[Cell]] = defaultdict(list)
+    last: dict[str, object] = {}
     for label in labels:
         latest = {
             stored["case"]: (run, stored)
@@ -110,8 +137,10 @@ def _cells(
             if cases is None or stored["case"] in cases
         }
         for case, (run, stored) in latest.items():
-            result = CaseResult.model_validate(stored)
+            # Most results are the same as the night before.
+            result = cells[case][-1].result if stored == last.get(case) else CaseResult.model_validate(stored)
             cells[case].append(Cell(label, run.revision, run.job_id, run.report["environment"], result))
+            last[case] = stored
     return dict(cells)
 
 
@@ -130,7 +159,7 @@ def _last_answers(viewer: Viewer, sheet: Sheet, labels: list[str], cases: set[st
 def _mark_changes(last: Cell | None, row: list[Cell]) -> Iterator[tuple[Cell, Cell]]:
     """Compares each answer with the one before it. Yields both cells of each change."""
     for cell in (each for each in row if each.result.outcome in ANSWERS):
-        if last and last.result != cell.result:
+        if last and last.result is not cell.result and last.result != cell.result:
             reports = (Report(environment=each.environment, results=(each.result,)) for each in (last, cell))
             for difference in compare(*reports):
                 if difference.direction != "lost" and difference.caveat != "no earlier answer":
@@ -143,9 +172,10 @@ def _link(viewer: Viewer, sheet: Sheet, changes: list[tuple[Cell, Cell]]) -> Non
     jobs = {cell.job_id for pair in changes for cell in pair}
     created = select(JobRow.id, JobRow.created).where(JobRow.id.in_(jobs))
     times = dict(viewer.session.execute(created).all())
-    query = select(AffectedRow).filter_by(project=sheet.project, target=sheet.target, hardware=sheet.hardware)
+    query = select(*(getattr(AffectedRow, name) for name in Sighting._fields))
+    query = query.filter_by(project=sheet.project, target=sheet.target, hardware=sheet.hardware)
     query = query.where(viewer.regressions, AffectedRow.case.in_({after.result.case for _, after in changes}))
-    rows = viewer.session.scalars(query.order_by(AffectedRow.seen.desc())).all()
+    rows = [Sighting(*row) for row in viewer.session.execute(query.order_by(AffectedRow.seen.desc()))]
     for before, after in changes:
         ours = [row for row in rows if row.case == after.result.case]
         nights = (times[before.job_id], times[after.job_id]) if sheet.series == "night" else None
@@ -153,8 +183,8 @@ def _link(viewer: Viewer, sheet: Sheet, changes: list[tuple[Cell, Cell]]) -> Non
 
 
 def _matching(
-    rows: list[AffectedRow], before: Cell, after: Cell, nights: tuple[float, float] | None
-) -> Iterator[AffectedRow]:
+    rows: list[Sighting], before: Cell, after: Cell, nights: tuple[float, float] | None
+) -> Iterator[Sighting]:
     """The regressions that a change may begin or end, the likeliest first. Watching may be days ahead."""
     assert after.difference
     direction = after.difference.direction

@@ -74,7 +74,7 @@ def read(viewer: Viewer, job_id: int) -> JobPage | None:
     blamed = () if listed.is_withdrawn else changes
     runs = result.runs if isinstance(result, CatalogueResult) and job.state == "done" else ()
     last = max((run.variant for run in runs), default=0)
-    report, differences = _report(job, trigger), _differences(job, runs) if last else []
+    report, differences = _report(job, trigger), _differences(job) if last else []
     if isinstance(trigger, MonitorTrigger):
         monitor_run = StoredRun(session, trigger.run_id).run
         differences = [(seen.hardware, each) for seen in monitor_run.results for each in seen.differences]
@@ -111,14 +111,10 @@ def _report(job: Job, trigger: Trigger | None) -> str:
     return outcomes.of(job, page=None, strict=isinstance(trigger, CommandTrigger) and trigger.strict).text
 
 
-def _differences(job: Job, runs: tuple[CatalogueRun, ...]) -> list[tuple[str, Difference]]:
-    assert isinstance(job.spec, CatalogueJob)
-    found: list[tuple[str, Difference]] = []
-    for hardware in dict.fromkeys(run.hardware for run in runs):
-        there = CatalogueResult(runs=tuple(run for run in runs if run.hardware == hardware))
-        seen = comparison_of(there, wheel_is_behind=bool(job.spec.uncovered))
-        found += [(hardware, each) for each in seen.differences]
-    return found
+def _differences(job: Job) -> list[tuple[str, Difference]]:
+    assert isinstance(job.spec, CatalogueJob) and isinstance(job.result, CatalogueResult)
+    seen = comparison_of(job.result, wheel_is_behind=bool(job.spec.uncovered))
+    return [(hardware, each) for hardware, differences in seen.by_hardware.items() for each in differences]
 
 
 def _searches(viewer: Viewer, job_id: int) -> list[Listed]:

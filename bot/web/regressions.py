@@ -135,8 +135,8 @@ def _post(viewer: Viewer, key: str) -> PostLink | None:
         return PostLink(post.repository, None, row.problem) if row.waiting or row.problem else None
     if not isinstance(post, Comment):
         name, path = f"{post.repository}#{row.remote_id}", f"issues/{row.remote_id}"
-    elif post.number:
-        name, path = f"{post.repository}#{post.number}", f"pull/{post.number}#issuecomment-{row.remote_id}"
+    elif number := row.remote_thread:  # Not `post.number`, which in a fork may be upstream's.
+        name, path = f"{post.repository}#{number}", f"pull/{number}#issuecomment-{row.remote_id}"
     else:
         name, path = f"{post.repository}, on the culprit's pull request", f"commit/{post.commit}"
     # The API is at api.HOST, or at HOST/api/v3 on GitHub Enterprise Server.

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,14 +13,17 @@ from markupsafe import Markup
 
 from oddlane.bot.reports.bisection import naming, progress
 from oddlane.bot.reports.catalogue import wording as catalogue
+from oddlane.bot.reports.catalogue.markdown import results_by_word
 from oddlane.bot.reports.text import count, printable
-from oddlane.bot.web import cases, from_markdown
+from oddlane.bot.web import cases, from_markdown, history
 from oddlane.bot.wording import jobs, monitoring, regressions
 from oddlane.jobs.catalogue.report import CaseResult
 from oddlane.jobs.data import digest
 
 STATIC = Path(__file__).with_name("static")
 TEMPLATES = Path(__file__).with_name("templates")
+SHORT_TEXT = 300
+"""A page repeats such texts thousands of times, so each is cleaned once."""
 
 # What the terminal and the comments say already.
 WORDING: dict[str, Callable[..., Any]] = {
@@ -30,6 +34,7 @@ WORDING: dict[str, Callable[..., Any]] = {
     "revision": progress.revision,
     "duration": progress.duration,
     "word": catalogue.word,
+    "by_word": results_by_word,
     "what_changed": catalogue.what_changed,
     "regression_title": regressions.title,
     "ending": regressions.sentence,
@@ -45,6 +50,7 @@ WORDING: dict[str, Callable[..., Any]] = {
 class Renderer:
     def __init__(self, hide_secrets: Callable[[str], str]) -> None:
         self._hide_secrets = hide_secrets
+        self._clean_short = lru_cache(4096)(lambda text: hide_secrets(printable(text)))
         self._jinja = Environment(
             loader=FileSystemLoader(TEMPLATES),
             autoescape=select_autoescape(["html"]),
@@ -63,7 +69,9 @@ class Renderer:
             "markdown": lambda text, links=None: from_markdown.blocks(self._clean(text), links),
             "inline": lambda text, links=None: from_markdown.line(self._clean(text), links),
             "clean": self._clean,
+            "quoted": lru_cache(4096)(quote),
             "moment": _moment,
+            "stretches": history.stretches,
             "case_links": lambda names, root: {name: f"{root}cases/{quote(name)}" for name in names if name},
         }
 
@@ -71,8 +79,9 @@ class Renderer:
         return self._jinja.get_template(template).render(values)
 
     def _clean(self, value: Any) -> Any:
-        is_text = isinstance(value, str) and not isinstance(value, Markup)
-        return self._hide_secrets(printable(value)) if is_text else value
+        if not isinstance(value, str) or isinstance(value, Markup):
+            return value
+        return self._clean_short(value) if len(value) < SHORT_TEXT else self._hide_secrets(printable(value))
 
 
 def _anchor(result: CaseResult, hardware: str) -> str:

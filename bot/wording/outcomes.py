@@ -117,7 +117,9 @@ def _ran(runs: tuple[CatalogueRun, ...]) -> Outcome:
     reports = [run.report for run in runs if run.report]
     results = [result for report in reports for result in report.results]
     parts = [
-        run_markdown(run.report) if run.report else f"**Not run.** {_reason(run.unusable or '')}"
+        _on(run.hardware, run_markdown(run.report))
+        if run.report
+        else f"**Not run.** {_reason(run.unusable or '')}"
         for run in runs
     ]
     troubled = len(reports) < len(runs) or any(result.outcome == "error" for result in results)
@@ -146,7 +148,9 @@ def compared(spec: CatalogueJob, result: CatalogueResult, *, tables: bool = True
         f"### {title}",
         f"{head} against its merge base {base}: {count(seen.compared, 'result')} compared.",
     ]
-    parts += [differences_markdown(seen.differences)] if seen.differences and tables else []
+    parts += [
+        _on(name, differences_markdown(each)) for name, each in seen.by_hardware.items() if each and tables
+    ]
     parts += [f"The {side} gave no result. {_reason(why)}" for side, why in seen.untested]
     if seen.flaky:
         names = ", ".join(code(name) for name in dict.fromkeys(each.after.case for each in seen.flaky[:20]))
@@ -154,6 +158,10 @@ def compared(spec: CatalogueJob, result: CatalogueResult, *, tables: bool = True
     if seen.unavailable:
         parts.append(f"No runner has {', '.join(map(code, seen.unavailable))}.")
     return Outcome(verdict, title, "\n\n".join(parts), is_news=bool(seen.differences))
+
+
+def _on(hardware: str, results: str) -> str:
+    return f"On {code(hardware)}:\n\n{results}" if hardware else results
 
 
 def _unbuilt(what: str, reason: str) -> Outcome:

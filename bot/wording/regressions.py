@@ -2,7 +2,7 @@
 
 from oddlane.bot.reports.bisection import headline
 from oddlane.bot.reports.bisection.naming import name_of, short
-from oddlane.bot.reports.catalogue.markdown import DETAIL_CHARACTERS, ROWS_SHOWN
+from oddlane.bot.reports.catalogue.markdown import DETAIL_CHARACTERS, table
 from oddlane.bot.reports.catalogue.wording import what_changed
 from oddlane.bot.reports.markdown import cell, folded, prose
 from oddlane.bot.state.regressions import Affected, Ending, Regression
@@ -63,9 +63,7 @@ def body(regression: Regression, *, page: str | None) -> str:
             f"{FOUND_BY[regression.found_by]} This post is updated if it is fixed or reverted, or was wrong."
         )
         why = f"{PROVISIONAL} {why}" if regression.provisional else why
-        return with_page(
-            "\n\n".join([report, *(f"**What changed**\n\n{table}" for table in cases), why]), page
-        )
+        return with_page("\n\n".join([report, *(f"**What changed**\n\n{each}" for each in cases), why]), page)
     endings = dict.fromkeys(sentence(each.ending) for each in regression.affected if each.ending)
     return with_page(
         "\n\n".join([f"**{' '.join(endings)}**", *cases, folded("The original report", report)]), page
@@ -86,11 +84,10 @@ def sentence(ending: Ending) -> str:
 
 
 def _table(affected: tuple[Affected, ...]) -> str:
-    lines = ["| case | where | now |", "|---|---|---|"]
-    for each in affected[:ROWS_SHOWN]:
+    rows = []
+    for each in affected:
         result = each.difference.after
         where = ", ".join(filter(None, [result.target, each.hardware]))
         now = sentence(each.ending) if each.ending else cell(what_changed(each.difference), DETAIL_CHARACTERS)
-        lines.append(f"| {cell(result.case, 80)} | {cell(where, 80)} | {now} |")
-    more = len(affected) - ROWS_SHOWN
-    return "\n".join(lines) + (f"\n\nAnd {more} more." if more > 0 else "")
+        rows.append([cell(result.case, 80), cell(where, 80), now])
+    return table(rows, ["case", "where", "now"])

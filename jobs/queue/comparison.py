@@ -15,7 +15,7 @@ SIDES: tuple[Literal["base", "head"], ...] = ("base", "head")
 class Comparison(Data):
     """How a head differs from its merge base."""
 
-    differences: tuple[Difference, ...] = ()
+    by_hardware: dict[str, list[Difference]]
     flaky: tuple[Difference, ...] = ()
     """They showed once, and not every time."""
     compared: int = 0
@@ -24,13 +24,17 @@ class Comparison(Data):
     unavailable: tuple[str, ...] = ()
     """Targets that no worker has."""
 
+    @property
+    def differences(self) -> list[Difference]:
+        return [each for differences in self.by_hardware.values() for each in differences]
+
 
 def comparison_of(result: CatalogueResult, *, wheel_is_behind: bool = False) -> Comparison:
     """Compares the sides. With `wheel_is_behind`, a call that the wheel's native code lacks is left out."""
-    differences: list[Difference] = []
+    by_hardware: dict[str, list[Difference]] = {run.hardware: [] for run in result.runs}
     flaky: list[Difference] = []
     untested, compared = [], 0
-    for hardware in dict.fromkeys(run.hardware for run in result.runs):
+    for hardware, differences in by_hardware.items():
         runs = {(run.repeat, run.variant): run for run in result.runs if run.hardware == hardware}
         numbers = sorted({repeat for repeat, _ in runs})
         for repeat, (place, side) in product(numbers, enumerate(SIDES)):
@@ -59,7 +63,7 @@ def comparison_of(result: CatalogueResult, *, wheel_is_behind: bool = False) -> 
     reports = [run.report for run in result.runs if run.report]
     ran = {each.target for report in reports for each in report.results}
     return Comparison(
-        differences=tuple(differences),
+        by_hardware=by_hardware,
         flaky=tuple(flaky),
         compared=compared,
         untested=tuple(dict.fromkeys(untested)),

@@ -8,15 +8,14 @@ from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.catalogue.report import CaseResult, Report
 
 ROWS_SHOWN = 30
-"""Of each table, so that a build which fails everything still fits in a comment."""
+FOLDED_CHARACTERS = 8000
+"""Past this, folded rows lose their details, so that a build which fails everything fits in a comment."""
 DETAIL_CHARACTERS = 240
 
 
 def run_markdown(report: Report) -> str:
     """The count first, broken promises in the open, and the rest folded."""
-    by_word: dict[str, list[CaseResult]] = {}
-    for result in report.results:
-        by_word.setdefault(word(result), []).append(result)
+    by_word = results_by_word(report)
     parts = [f"**{summary(report)}**"]
     if "FAIL" in by_word:
         parts.append(_results(by_word["FAIL"]))
@@ -26,17 +25,24 @@ def run_markdown(report: Report) -> str:
     return "\n\n".join([*parts, f"Environment: {code(environment(report))}"])
 
 
+def results_by_word(report: Report) -> dict[str, list[CaseResult]]:
+    by_word: dict[str, list[CaseResult]] = {}
+    for result in report.results:
+        by_word.setdefault(word(result), []).append(result)
+    return by_word
+
+
 def differences_markdown(differences: Sequence[Difference]) -> str:
     """Empty if there is none."""
     parts = []
     for direction, heading in HEADINGS.items():
         if rows := [_difference(each) for each in differences if each.direction == direction]:
-            parts.append(f"**{heading}**\n\n{_table(rows)}")
+            parts.append(f"**{heading}**\n\n{table(rows)}")
     return "\n\n".join(parts)
 
 
 def _results(results: Sequence[CaseResult]) -> str:
-    return _table([_row(result, result.detail) for result in results])
+    return table([_row(result, result.detail) for result in results])
 
 
 def _difference(difference: Difference) -> list[str]:
@@ -48,9 +54,16 @@ def _row(result: CaseResult, detail: str) -> list[str]:
     return [cell(result.case, 80), cell(result.target, 30), cell(detail, DETAIL_CHARACTERS)]
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    lines = ["| case | target | detail |", "|---|---|---|"]
-    lines += [f"| {' | '.join(row)} |" for row in rows[:ROWS_SHOWN]]
-    if len(rows) > ROWS_SHOWN:
-        lines.append(f"\nAnd {len(rows) - ROWS_SHOWN} more.")
-    return "\n".join(lines)
+def table(rows: Sequence[Sequence[str]], columns: Sequence[str] = ("case", "target", "detail")) -> str:
+    """The cells are Markdown, with the details last. Rows after the first few are folded."""
+    shown, rest = _lines([columns, *rows[:ROWS_SHOWN]]), [columns, *rows[ROWS_SHOWN:]]
+    if len(rows) <= ROWS_SHOWN:
+        return shown
+    if len(_lines(rest)) > FOLDED_CHARACTERS:
+        rest = [row[:-1] for row in rest]
+    return f"{shown}\n\n{folded(f'And {len(rows) - ROWS_SHOWN} more', _lines(rest))}"
+
+
+def _lines(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = (f"| {' | '.join(row)} |" for row in rows)
+    return "\n".join([header, "|---" * len(rows[0]) + "|", *body])
