@@ -11,6 +11,7 @@ from oddlane.bot.commands.model import (
     Check,
     Command,
     CommentBy,
+    Fuzz,
     Help,
     MistakeError,
     Problem,
@@ -53,13 +54,20 @@ OPTIONS: dict[str, dict[str, Option]] = {
         "--fresh": FLAG,  # Accepted and ignored: a comment's search is always fresh.
     },
     "check": {"--target": Option(NAME), "--with": WITH, "--strict": FLAG},
+    "fuzz": {
+        "--minutes": Option(r"[0-9]{1,9}(\.[0-9]+)?|\.[0-9]+"),
+        "--seed": Option("[0-9]{1,18}"),
+        "--target": Option(NAME, repeats=True),
+        "--operation": Option(NAME, repeats=True),
+        "--with": WITH,
+    },
     "status": {},
     "cancel": {},
     "help": {},
 }
 COMMAND_LINE_ONLY = {
     *("--", "--baseline", "--build", "--config", "--in-checkout", "--jobs", "--json", "--junit", "--python"),
-    *("--repo", "--sarif", "--save-baseline"),
+    *("--out", "--repo", "--sarif", "--save-baseline"),
 }
 SYNONYMS = {"stop": "cancel", "abort": "cancel", "test": "run", "rerun": "run"}
 
@@ -123,6 +131,14 @@ class Line:
                 raise self._mistake("not in comments", self.places[0])
             return Check(script, self._one("--target"), self._all("--with"), "--strict" in self.given)
         self._arguments("", most=0)
+        if self.verb == "fuzz":
+            return Fuzz(
+                minutes=float(minutes) if (minutes := self._one("--minutes")) else None,
+                seed=int(seed) if (seed := self._one("--seed")) else None,
+                targets=self._all("--target"),
+                operations=tuple(name.lower() for name in self._all("--operation")),
+                wheels=self._all("--with"),
+            )
         return Status() if self.verb == "status" else Cancel()
 
     def _bisect(self) -> Bisect:

@@ -45,6 +45,15 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Fuzz:
+    minutes: float | None = None
+    seed: int | None = None
+    targets: tuple[str, ...] = ()
+    operations: tuple[str, ...] = ()
+    wheels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Status:
     pass
 
@@ -59,7 +68,7 @@ class Help:
     pass
 
 
-JobCommand = Run | Bisect | Check
+JobCommand = Run | Bisect | Check | Fuzz
 """A command that runs code."""
 Command = JobCommand | Status | Cancel | Help
 

@@ -43,15 +43,40 @@ def adopt(
             good = (*good[:1], *(*good[1:], monitor_run.at)[-RECENT_PASSES:])
         slim = result.model_copy(update={"output": ""})
         known[result.key] = Known(result=slim, at=monitor_run.at, passed=() if never_passed else good)
-    updated = Baseline(
-        environment=environment or baseline.environment, known=tuple(known.values()), at=monitor_run.at
-    )
-    session.merge(
-        BaselineRow(
-            monitor_key=monitor_run.monitor_key, hardware=hardware, baseline=updated.model_dump(mode="json")
-        )
-    )
+    _save(session, monitor_run, hardware, environment or baseline.environment, known.values())
+
+
+def add(
+    session: Session,
+    monitor_run: MonitorRun,
+    hardware: str,
+    result: CaseResult,
+    at: Tested,
+    environment: dict[str, str],
+) -> None:
+    """Starts a new case's record with one result, which may be from an earlier revision."""
+    if monitor_run.dry_run:
+        return
+    baseline = load(session, monitor_run, hardware) or Baseline(environment=environment)
+    others = [each for each in baseline.known if each.result.key != result.key]
+    new = Known(result=result, at=at, passed=(at,) if result.outcome == "pass" else ())
+    _save(session, monitor_run, hardware, baseline.environment, [*others, new])
+
+
+def _save(
+    session: Session,
+    monitor_run: MonitorRun,
+    hardware: str,
+    environment: dict[str, str],
+    known: Iterable[Known],
+) -> None:
+    stored = Baseline(environment=environment, known=tuple(known), at=monitor_run.at).model_dump(mode="json")
+    session.merge(BaselineRow(monitor_key=monitor_run.monitor_key, hardware=hardware, baseline=stored))
     session.flush()
+
+
+def latest_results(session: Session, project: str) -> list[CaseResult]:
+    return [each.result for _, baseline in _of_project(session, project) for each in baseline.known]
 
 
 def good_elsewhere(session: Session, monitor_run: MonitorRun) -> dict[tuple[str, str], tuple[Tested, ...]]:

@@ -1,26 +1,31 @@
-"""Turns a comment's `run`, `bisect` or `check` into a job, and refuses code that nobody has approved."""
+"""Turns a comment's command into a job, and refuses code that nobody has approved."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from oddlane.bot import requests
-from oddlane.bot.commands.model import Bisect, Check, JobCommand, Run, Script
+from oddlane.bot.commands.model import Bisect, Check, Fuzz, JobCommand, Run, Script
 from oddlane.bot.github.events import PullRequest
+from oddlane.bot.handlers import baselines, findings
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.branches import Branches
 from oddlane.bot.handlers.sides import Sides, for_the_fleet
-from oddlane.bot.handlers.suite import Suite, as_check
+from oddlane.bot.handlers.suite import CONFIRMING_RUNS, Suite, as_check
 from oddlane.bot.state.triggers import Part
 from oddlane.bot.wording import refusals
 from oddlane.jobs.bisect.request import End
 from oddlane.jobs.check.target import known_target
-from oddlane.jobs.environments.choice import Choice
+from oddlane.jobs.environments.choice import Choice, Uncovered
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.history.revisions import classify
 from oddlane.jobs.model import ScriptTest, Test, Wheel
 from oddlane.jobs.queue.specs import BisectionJob, JobSpec
+from oddlane.repro.fuzz.task import TARGETS
+
+FUZZ_MINUTES = 5
+MOST_FUZZ_MINUTES = 60
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | Non
                 return asked.check(command)
             case Bisect():
                 return asked.bisect(command)
+            case Fuzz():
+                return asked.fuzz(command)
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,7 @@ class _Asked:
             self.suite.bot.settings,
             self.suite.project,
             test,
-            target=bisect.target,
+            target=bisect.target or self._target_of(bisect.test),
             good=good,
             bad=bad,
             by=bisect.by,
@@ -111,6 +118,35 @@ class _Asked:
         )
         request.check_ends()
         return Plan(BisectionJob(request=request))
+
+    def fuzz(self, fuzz: Fuzz) -> Plan:
+        """Fuzzes a pull request's head, or else the named releases, or else the project's branch."""
+        suite, wheels = self.suite, self._wheels(fuzz.wheels)
+        minutes = FUZZ_MINUTES if fuzz.minutes is None else fuzz.minutes
+        if not 0 < minutes <= MOST_FUZZ_MINUTES:
+            raise UsageError(refusals.minutes_out_of_range(MOST_FUZZ_MINUTES))
+        targets = [*dict.fromkeys(map(suite.bot.catalogue.target_name, fuzz.targets))]
+        if (unknown := [each for each in targets if each not in TARGETS]) or not (
+            targets or suite.fuzz_targets
+        ):
+            raise UsageError(refusals.cannot_fuzz(next(iter(unknown), None), suite.project.name))
+        pull, code = None if self._replace_the_project(wheels) else self.pull, []
+        if pull:
+            code = [(sides := self._sides(pull)).base, sides.head]
+        elif not self._replace_the_project(wheels):
+            code = [self._main()]
+        sources = [[each.source, *wheels] for each in code] or [[*wheels]]
+        spec = suite.fuzz(*sources, minutes=minutes, seed=fuzz.seed, targets=targets)
+        with suite.bot.database.reading() as session:
+            name = suite.project.name
+            known = findings.known_causes(session, name, baselines.latest_results(session, name))
+        changed = {
+            "known": known if pull else {},
+            "operations": fuzz.operations or spec.operations,
+            "confirm": CONFIRMING_RUNS,
+            "uncovered": code[0].uncovered if code else Uncovered(),
+        }
+        return Plan(spec.model_copy(update=changed), pull.head if pull else None)
 
     def _sides(self, pull: PullRequest) -> Sides:
         return Sides.of(self.suite, self.branches, self._approved(pull))
@@ -127,6 +163,11 @@ class _Asked:
         if not isinstance(test, ScriptTest):
             raise UsageError(refusals.CHECK_NEEDS_A_SCRIPT)
         return as_check(test)
+
+    def _target_of(self, named: str | Script) -> str | None:
+        """The one target that a finding of the fuzzer was written for."""
+        finding = self.suite.findings.get(named) if isinstance(named, str) else None
+        return finding.target if finding else None
 
     def _end(self, typed: str) -> End:
         """Resolves a typed end. Unpublished commits are refused, since GitHub serves every fork's too."""
@@ -154,7 +195,8 @@ class _Asked:
         return any(wheel.project == self.suite.project for wheel in wheels)
 
     def _names_a_script(self, run: Run) -> bool:
-        return any(path.name in run.select or not run.select for path in self.suite.table.scripts)
+        names = [*(path.name for path in self.suite.table.scripts), *self.suite.findings]
+        return any(name in run.select or not run.select for name in names)
 
     def _approved(self, pull: PullRequest) -> PullRequest:
         if not self.approved:

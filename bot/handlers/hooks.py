@@ -17,6 +17,7 @@ from oddlane.bot.github.outbox import Sender
 from oddlane.bot.github.posts import Post
 from oddlane.bot.handlers import (
     commands,
+    fuzzing,
     job_history,
     monitor,
     nightly,
@@ -33,6 +34,7 @@ from oddlane.bot.settings.model import Settings
 from oddlane.bot.state.triggers import (
     CommandTrigger,
     ConfirmationTrigger,
+    FuzzTrigger,
     MonitorTrigger,
     PushTrigger,
     SearchTrigger,
@@ -109,6 +111,8 @@ def _job_moved(bot: Bot, session: Session, job: Job) -> None:
             pull_requests.job_moved(bot, session, job, trigger)
         case MonitorTrigger():
             monitor.suite_moved(bot, session, job, trigger)
+        case FuzzTrigger():
+            fuzzing.job_moved(bot, session, job, trigger)
         case SearchTrigger():
             searches.search_moved(bot, session, job, trigger)
         case ConfirmationTrigger():

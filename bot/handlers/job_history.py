@@ -14,7 +14,7 @@ from oddlane.bot.handlers.visibility import Access, origin
 from oddlane.bot.reports.text import shorten
 from oddlane.bot.state.monitors import MonitorRun
 from oddlane.bot.state.tables import TriggerRow
-from oddlane.bot.state.triggers import CommandTrigger, MonitorTrigger, Trigger
+from oddlane.bot.state.triggers import CommandTrigger, FuzzTrigger, MonitorTrigger, Trigger
 from oddlane.bot.wording import outcomes
 from oddlane.jobs.catalogue.report import CaseResult, Report
 from oddlane.jobs.model import Wheel
@@ -74,7 +74,7 @@ def enter(bot: Bot, session: Session, job: Job, trigger: Trigger | None) -> None
     )
     counts = {name: builds[name] for name in ("builds_made", "builds_reused", "builds_failed")}
     monitor_run = StoredRun(session, trigger.run_id).run if isinstance(trigger, MonitorTrigger) else None
-    verdict = _verdict(job, trigger, monitor_run)
+    verdict = _verdict(session, job, trigger, monitor_run)
     session.merge(OutcomeRow(job_id=job.id, kind=job.spec.kind, verdict=verdict, **counts))
     if trigger and job.state == "done" and not (monitor_run and monitor_run.dry_run):
         _enter_columns(
@@ -82,10 +82,15 @@ def enter(bot: Bot, session: Session, job: Job, trigger: Trigger | None) -> None
         )
 
 
-def _verdict(job: Job, trigger: Trigger | None, monitor_run: MonitorRun | None) -> str | None:
+def _verdict(
+    session: Session, job: Job, trigger: Trigger | None, monitor_run: MonitorRun | None
+) -> str | None:
     if monitor_run and job.state == "done":
         # Upstream always has some faults, so a monitor run fails only for what is new.
         return "fail" if monitor_run.new_failures else "unable" if monitor_run.is_incomplete else "pass"
+    if isinstance(trigger, FuzzTrigger) and (fuzzing := StoredRun(session, trigger.run_id).run.fuzzing):
+        regressed = any(each.last_good for each in fuzzing.findings)
+        return "fail" if regressed else "unable" if fuzzing.problem else "pass"
     return outcomes.of(job, page=None, strict=isinstance(trigger, CommandTrigger) and trigger.strict).verdict
 
 

@@ -11,7 +11,7 @@ from itertools import product
 
 from sqlalchemy.orm import Session
 
-from oddlane.bot.handlers import baselines, outages, regressions, searches, triggers
+from oddlane.bot.handlers import baselines, fuzzing, outages, regressions, searches, triggers
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.state.monitors import Baseline, HardwareResult, Known, MonitorRun, Tested
@@ -31,7 +31,10 @@ def is_under_way(session: Session, monitor_key: str) -> bool:
 
 def begin(session: Session, monitor_run: MonitorRun, spec: CatalogueJob) -> StoredRun:
     stored = StoredRun.begin(session, monitor_run)
-    stored.submit(spec, MonitorTrigger(run_id=stored.id))
+    if spec.select is None and not (spec.scripts or spec.pinned):
+        fuzzing.start(stored)
+    else:
+        stored.submit(spec, MonitorTrigger(run_id=stored.id))
     return stored
 
 
@@ -45,6 +48,8 @@ def suite_moved(bot: Bot, session: Session, job: Job, suite_run: MonitorTrigger)
     else:
         results = [HardwareResult(hardware="", problem=job.problem or "It was cancelled.")]
     stored.update(results=tuple(results))
+    if not all(each.problem for each in results):
+        fuzzing.start(stored)
     outages.after_run(bot, stored)
 
 

@@ -1,4 +1,4 @@
-"""The whole suite on each project's newest nightly or head, on each kind of worker."""
+"""The whole suite on each project's newest nightly or head, on each kind of worker, and then the fuzzer."""
 
 import time
 from datetime import UTC, datetime
@@ -6,22 +6,24 @@ from datetime import UTC, datetime
 from oddlane.bot.github.tables import mark, set_mark
 from oddlane.bot.handlers import monitor, outages, regressions
 from oddlane.bot.handlers.bot import Bot
+from oddlane.bot.handlers.stored_runs import recently_tested
 from oddlane.bot.handlers.suite import Suite
 from oddlane.bot.handlers.upstream import Candidate, Start, Upstream, upstream_of
-from oddlane.bot.state.monitors import Tested, monitor_name
+from oddlane.bot.state.monitors import Fuzzing, Tested, monitor_name
 from oddlane.jobs.clock import is_pending
 from oddlane.jobs.errors import OddlaneError, UnableError
 from oddlane.jobs.history.releases import releases
-from oddlane.jobs.model import Wheel
 from oddlane.jobs.projects import TORCH, TRITON, Project
 
 RETRY_SECONDS = 600
+EARLIER_NIGHTS = 30
 
 
 def projects(bot: Bot) -> list[Project]:
     file = bot.settings.file
     names = file.nightly.projects or tuple(file.projects) or (TRITON.name, TORCH.name)
-    return [project for project in map(bot.settings.project, names) if not Suite(bot, project).is_empty]
+    suites = (Suite(bot, bot.settings.project(name)) for name in names)
+    return [suite.project for suite in suites if _is_fuzzed(suite) or not suite.is_empty]
 
 
 def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> Start:
@@ -30,7 +32,8 @@ def prepare(bot: Bot, project: Project, *, dry_run: bool = False) -> Start:
     try:
         with upstream_of(bot, project) as upstream:
             candidate, problems = _newest(upstream)
-            return upstream.start("nightly", candidate, dry_run=dry_run, warnings=problems)
+            fuzzing = _fuzzing(upstream, candidate)
+            return upstream.start("nightly", candidate, dry_run=dry_run, warnings=problems, fuzzing=fuzzing)
     except OddlaneError as error:
         problems = (str(error),)
         raise
@@ -92,10 +95,23 @@ def _newest(upstream: Upstream) -> tuple[Candidate, tuple[str, ...]]:
         return upstream.commit(head), upstream.warnings(head)
     if not (versions := releases(upstream.lookups.index, project, refresh=True)):
         raise UnableError(f"{project} has neither a wheel on its index nor a `clone` to build one from.")
-    release = Candidate(
-        Tested(level="release", revision=versions[-1]), Wheel(project=project, version=versions[-1])
-    )
-    return release, upstream.warnings(None)
+    return upstream.candidate(Tested(level="release", revision=versions[-1])), upstream.warnings(None)
+
+
+def _is_fuzzed(suite: Suite) -> bool:
+    return bool(suite.bot.settings.file.nightly.fuzz_minutes and suite.fuzz_targets)
+
+
+def _fuzzing(upstream: Upstream, candidate: Candidate) -> Fuzzing | None:
+    bot = upstream.bot
+    if not _is_fuzzed(suite := Suite(bot, upstream.project)):
+        return None
+    with bot.database.reading() as session:
+        nights = recently_tested(session, monitor_name("nightly", upstream.project.name), EARLIER_NIGHTS)
+    earlier = upstream.before(candidate.at, nights)
+    sides = ([each.source] for each in (*earlier, candidate))
+    spec = suite.fuzz(*sides, minutes=bot.settings.file.nightly.fuzz_minutes)
+    return Fuzzing(spec=spec, earlier=tuple(each.at for each in earlier))
 
 
 def _slot_mark(project: Project) -> str:

@@ -12,10 +12,12 @@ from oddlane.bot.github.posts import Comment, Issue
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.handlers.visibility import findings_home, is_public, may_stay_in
-from oddlane.bot.state.monitors import MonitorRun, SearchOutcome
+from oddlane.bot.state.monitors import MonitorRun, SearchOutcome, TriedFinding
 from oddlane.bot.state.regressions import Affected, Ending, Regression
 from oddlane.bot.state.tables import AffectedRow, RegressionRow, TriggerRow
 from oddlane.bot.wording import regressions as wording
+from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.result import Result
 from oddlane.jobs.data import digest
 from oddlane.jobs.queue.jobs import storable
 
@@ -74,6 +76,9 @@ def report(bot: Bot, stored: StoredRun, done: SearchOutcome, *, provisional: boo
         seen_at=monitor_run.at.commit,
         not_covered=monitor_run.not_covered,
         provisional=provisional,
+        finding=next(
+            (each for each in monitor_run.findings if each.found.script.test == done.request.test), None
+        ),
     )
     keys = {each.key for each in affected}
     posted_early = [
@@ -97,6 +102,25 @@ def report(bot: Bot, stored: StoredRun, done: SearchOutcome, *, provisional: boo
     )
     superseded = [still_open[each] for each in posted_early if each != key]
     end(bot, stored, ending, lambda other, each: other in superseded and each.key in keys)
+
+
+def record_old(bot: Bot, stored: StoredRun, job_id: int, finding: TriedFinding) -> None:
+    """Records a finding of the fuzzer that has no good revision to search from."""
+    monitor_run, script = stored.run, finding.found.script
+    at, oldest = monitor_run.at, finding.earlier[0].at if finding.earlier else monitor_run.at
+    project = bot.settings.project(monitor_run.project)
+    affected = Affected(
+        difference=finding.difference, hardware=finding.hardware, seen=stored.started, revision=at.revision
+    )
+    regression = Regression(
+        found_by=monitor_run.kind,
+        job_id=job_id,
+        request=Request(project=project, test=script.test, target=script.target, good=oldest.end, bad=at.end),
+        result=Result(verdict="no-change"),
+        affected=(affected,),
+        finding=finding,
+    )
+    _keep(bot, stored, f"finding-{digest(project.name, script.name, str(job_id))}", regression)
 
 
 def end(bot: Bot, stored: StoredRun, ending: Ending, which: Callable[[Regression, Affected], bool]) -> None:
@@ -154,6 +178,8 @@ def _cause(regression: Regression) -> tuple[str, ...]:
     """Identifies a regression by its culprit or its range. A provisional range differs from a final one."""
     if regression.culprit:
         return (regression.culprit.commit,)
+    if regression.is_old:
+        return regression.affected[0].key
     steps = [change.path[-1] for change in regression.result.changes]
     ends = (steps[0].before, steps[0].after) if steps else (regression.request.good.revision,)
     return (*ends, "provisional") if regression.provisional else ends
@@ -224,7 +250,7 @@ def _post(bot: Bot, session: Session, key: str, regression: Regression) -> Comme
     project, earlier = regression.request.project.name, outbox.latest(session, key)
     filed = earlier.otherwise if isinstance(earlier, Comment) else earlier
     home = filed.repository if filed else findings_home(bot, session, project)
-    if home is None or not may_stay_in(bot, session, project, home):
+    if regression.is_old or home is None or not may_stay_in(bot, session, project, home):
         return None
     marker, body = wording.marker(regression), wording.body(regression, page=bot.page_of(regression.job_id))
     issue = Issue(

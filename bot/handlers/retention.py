@@ -77,7 +77,7 @@ def _strip(session: Session, job: JobRow) -> None:
     if job.result:
         job.result = without(RESULT_OF[job.kind].model_validate(job.result), "output").model_dump(mode="json")
     for task in session.scalars(select(TaskRow).filter_by(job_id=job.id, state="done")):
-        if job.kind == "catalogue" and task.queue != "build":
+        if job.kind in ("catalogue", "fuzz") and task.queue != "build":
             session.delete(task)  # The job's result has a copy.
         else:
             task.result = without(RESULT.validate_python(task.result), "output", "ir").model_dump(mode="json")

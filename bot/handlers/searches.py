@@ -194,4 +194,4 @@ def _for(search: SearchTrigger, differences: Sequence[Difference]) -> SearchTrig
 
 
 def _suite(bot: Bot, stored: StoredRun) -> Suite:
-    return Suite(bot, bot.settings.project(stored.run.project))
+    return Suite(bot, bot.settings.project(stored.run.project), [each.found for each in stored.run.findings])

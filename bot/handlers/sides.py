@@ -11,7 +11,7 @@ from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.environments.choice import Choice, Uncovered
 from oddlane.jobs.model import Build, Overlay, ScriptTest, Variant, Wheel
 from oddlane.jobs.queue.fleet import Fleet, Requirements
-from oddlane.jobs.queue.specs import CatalogueJob, CheckJob
+from oddlane.jobs.queue.specs import CatalogueJob, CheckJob, FuzzJob, JobSpec
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def for_the_fleet(suite: Suite, lookups: Lookups) -> Suite:
     return replace(suite, project=lookups.on_a_gpu(suite.project, fleet.driver))
 
 
-def with_builds(spec: CatalogueJob | CheckJob) -> CatalogueJob | CheckJob:
+def with_builds(spec: CatalogueJob | CheckJob | FuzzJob) -> JobSpec:
     """The same job, with a build in place of each overlay."""
     if isinstance(spec, CheckJob):
         changed: dict[str, object] = {

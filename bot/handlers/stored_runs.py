@@ -7,11 +7,19 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from oddlane.bot.handlers import triggers
-from oddlane.bot.state.monitors import MonitorRun
+from oddlane.bot.state.monitors import MonitorRun, Tested
 from oddlane.bot.state.tables import MonitorRunRow
 from oddlane.bot.state.triggers import Trigger
 from oddlane.jobs.queue.jobs import Priority
 from oddlane.jobs.queue.specs import JobSpec
+
+
+def recently_tested(session: Session, monitor_key: str, runs: int) -> list[Tested]:
+    """The revisions of a monitor's last runs, oldest first."""
+    newest = (
+        select(MonitorRunRow.run["at"]).filter_by(monitor_key=monitor_key).order_by(MonitorRunRow.id.desc())
+    )
+    return [Tested.model_validate(at) for at in session.scalars(newest.limit(runs))][::-1]
 
 
 class StoredRun:

@@ -1,10 +1,11 @@
 """Prepares a monitor run. It reads git and the indexes first, outside any transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
+from packaging.version import Version
 from sqlalchemy.orm import Session
 
 from oddlane.bot.handlers import baselines, monitor, regressions
@@ -23,6 +24,9 @@ from oddlane.jobs.history.nightlies import date_of
 from oddlane.jobs.model import Build, Overlay, Source, Wheel
 from oddlane.jobs.projects import Project
 from oddlane.jobs.queue.specs import CatalogueJob
+
+EARLIER_RELEASES = 3
+"""Of a series such as 3.4, only the newest counts."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,31 @@ class Upstream:
             # No wheel will come before the next release to cover the rest.
             choice = Choice(Build(project=project, commit=commit))
         return Candidate(Tested(level="commit", revision=commit), choice.source, _not_covered(choice))
+
+    def candidate(self, at: Tested) -> Candidate:
+        if at.level == "commit":
+            return self.commit(at.revision)
+        return Candidate(at, Wheel(project=self.project, version=at.revision, nightly=at.level == "nightly"))
+
+    def before(self, at: Tested, tested: Sequence[Tested]) -> list[Candidate]:
+        """Where to try a new failure, oldest first: the last few releases, and the ends of `tested`."""
+        releases = [
+            Tested(level="release", revision=each) for each in self.lookups.releases_if_any(self.project)
+        ]
+        series = {Version(each.revision).release[:2]: each for each in releases if self._precedes(each, at)}
+        nights = [each for each in tested if each.level != "release" and self._precedes(each, at)]
+        chosen = [*[*series.values()][-EARLIER_RELEASES:], *nights[:1], *nights[-1:]]
+        return [self.candidate(each) for each in dict.fromkeys(chosen)]
+
+    def _precedes(self, other: Tested, at: Tested) -> bool:
+        """A fork may lag behind upstream's releases, and a pass on a later one shows no regression."""
+        if at.commit is None:
+            return other.level != "commit" and Version(other.revision) < Version(at.revision)
+        placed = self.lookups.placed(self.project, other.revision) if other.level == "release" else None
+        commit = placed.branch_point if placed else other.commit
+        if commit is None or at.commit == (placed.commit if placed else commit):
+            return False
+        return self.branches.history.is_ancestor(commit, at.commit)
 
     def warnings(self, head: str | None) -> tuple[str, ...]:
         """The problems with fetches and feeds. With a head, also whether the wheels lag behind it."""

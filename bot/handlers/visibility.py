@@ -18,7 +18,7 @@ from oddlane.bot.state.triggers import Trigger
 from oddlane.jobs.clock import is_pending
 from oddlane.jobs.data import digest
 from oddlane.jobs.projects import BUILT_IN, Project
-from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, JobSpec
+from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, FuzzJob, JobSpec
 
 EVERY_SECONDS = 300
 # A repository can be made private at any time, so the knowledge that it is public expires.
@@ -67,7 +67,7 @@ def projects_in(spec: JobSpec) -> list[Project]:
     if isinstance(spec, BisectionJob):
         request = spec.request
         return [request.project, *request.pinned.values(), *(wheel.project for wheel in request.held)]
-    variants = spec.variants if isinstance(spec, CatalogueJob) else (spec.variant,)
+    variants = spec.variants if isinstance(spec, CatalogueJob | FuzzJob) else (spec.variant,)
     return [source.project for variant in variants for source in variant.sources]
 
 

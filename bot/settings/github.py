@@ -68,6 +68,8 @@ class RepositoryKeys(Data):
     """The user's own subjects, run beside the cases."""
     check: Annotated[Words, AfterValidator(python_arguments)] = ()
     """The program for `oddlane check`, run in a checkout of the pull request."""
+    fuzz_operations: Words = ()
+    """The fuzzer builds every program around one of these. Empty means all."""
     watch: bool = False
     comment_on_culprits: bool = False
     findings_repository: RepositoryName | None = None
@@ -105,6 +107,8 @@ class NightlyTable(Data):
     """The default is UTC."""
     projects: Words = ()
     """The default is every project with a table in the file; with no such table, Triton and PyTorch."""
+    fuzz_minutes: float = Field(default=0, ge=0, le=24 * 60)
+    """How long each runner fuzzes each project, after its cases."""
 
     def latest_slot(self, now: datetime) -> datetime | None:
         """The last scheduled time that is not after `now`."""

@@ -10,6 +10,7 @@ from oddlane.jobs.bisect.result import Result
 from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.catalogue.report import CaseResult, Report
 from oddlane.jobs.data import Data
+from oddlane.jobs.queue.specs import Found, FuzzJob
 
 MonitorKind = Literal["watch", "wheels", "nightly"]
 """Watching is two monitors: `watch` follows the branch's commits, and `wheels` its prebuilt wheels."""
@@ -115,6 +116,46 @@ class NotCovered(Data):
     """The projects whose pin has moved since the wheel."""
 
 
+class Earlier(Data):
+    at: Tested
+    result: CaseResult | None
+    """None if the revision can't be installed or built."""
+
+
+class TriedFinding(Data):
+    """A new finding of the fuzzer, which fails on the tested revision and was tried on earlier ones."""
+
+    found: Found
+    result: CaseResult
+    earlier: tuple[Earlier, ...]
+
+    @property
+    def hardware(self) -> str:
+        return self.found.where.hardware or ""
+
+    @property
+    def last_good(self) -> Earlier | None:
+        return next(
+            (each for each in self.earlier[::-1] if each.result and each.result.outcome == "pass"), None
+        )
+
+    @property
+    def difference(self) -> Difference:
+        good = self.last_good
+        return Difference(direction="regressed", before=good.result if good else None, after=self.result)
+
+
+class Fuzzing(Data):
+    """A monitor run's fuzz job and, once that has ended, what came of it."""
+
+    spec: FuzzJob
+    earlier: tuple[Tested, ...]
+    """What the job's variants stand for, but for the last."""
+    programs: int = 0
+    findings: tuple[TriedFinding, ...] = ()
+    problem: str = ""
+
+
 class MonitorRun(Data):
     """One revision of a project, tested and compared with what was known before."""
 
@@ -131,12 +172,17 @@ class MonitorRun(Data):
     warnings: tuple[str, ...] = ()
     """Why this revision may not be the one that should have been tested."""
     results: tuple[HardwareResult, ...] = ()
+    fuzzing: Fuzzing | None = None
     searches: tuple[SearchOutcome, ...] = ()
     posts: dict[str, Post] = Field(default_factory=dict)
 
     @property
     def monitor_key(self) -> str:
         return monitor_name(self.kind, self.project)
+
+    @property
+    def findings(self) -> tuple[TriedFinding, ...]:
+        return self.fuzzing.findings if self.fuzzing else ()
 
     @property
     def new_failures(self) -> list[Difference]:
@@ -149,17 +195,19 @@ class MonitorRun(Data):
             or search.awaits_a_wheel
             or not (search.stands or search.interruption is not None)
         }
+        seen = [(each, suite_run.hardware) for suite_run in self.results for each in suite_run.differences]
+        seen += [(each.difference, each.hardware) for each in self.findings if each.last_good]
         return [
             each
-            for suite_run in self.results
-            for each in suite_run.differences
-            if each.direction == "regressed" and (*each.after.key, suite_run.hardware) not in excused
+            for each, hardware in seen
+            if each.direction == "regressed" and (*each.after.key, hardware) not in excused
         ]
 
     @property
     def is_incomplete(self) -> bool:
         undecided = any(search.awaits_a_wheel for search in self.searches)
-        return bool(self.warnings) or undecided or self.is_worth_repeating
+        unfuzzed = self.fuzzing is not None and bool(self.fuzzing.problem)
+        return bool(self.warnings) or undecided or unfuzzed or self.is_worth_repeating
 
     @property
     def is_worth_repeating(self) -> bool:

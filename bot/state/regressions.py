@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from oddlane.bot.state.monitors import MonitorKind, NotCovered
+from oddlane.bot.state.monitors import MonitorKind, NotCovered, TriedFinding
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Culprit, Result
 from oddlane.jobs.catalogue.compare import Difference
@@ -61,6 +61,13 @@ class Regression(Data):
     not_covered: NotCovered | None = None
     provisional: bool = False
     """Its search is still running, or was interrupted and will be made again."""
+    finding: TriedFinding | None = None
+    """If the fuzzer wrote its test."""
+
+    @property
+    def is_old(self) -> bool:
+        """The fuzzer found it, and it was never seen to pass. It has no search and no post."""
+        return self.finding is not None and self.finding.last_good is None
 
     @property
     def commit(self) -> str | None:

@@ -42,6 +42,13 @@ class MonitorTrigger(Data):
     run_id: int
 
 
+class FuzzTrigger(Data):
+    """The fuzzing that follows a nightly run's cases."""
+
+    kind: Literal["fuzz"] = "fuzz"
+    run_id: int
+
+
 class SearchTrigger(Data):
     """A bisection for the first of some differences that appeared together."""
 
@@ -62,4 +69,4 @@ class ConfirmationTrigger(Data):
     search_job: int
 
 
-Trigger = CommandTrigger | PushTrigger | MonitorTrigger | SearchTrigger | ConfirmationTrigger
+Trigger = CommandTrigger | PushTrigger | MonitorTrigger | FuzzTrigger | SearchTrigger | ConfirmationTrigger

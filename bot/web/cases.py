@@ -1,12 +1,10 @@
-"""The list of cases, and one case's page. A project's own script counts as a case."""
+"""The list of cases, and one case's page. A project's own script, or the fuzzer's, counts as a case."""
 
 import ast
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
-from pathlib import Path
 
 from sqlalchemy import or_, select
 
@@ -14,8 +12,7 @@ from oddlane.bot.state.tables import AffectedRow
 from oddlane.bot.web import history, regressions
 from oddlane.bot.web.access import Viewer
 from oddlane.bot.web.history import Cell, Sheet, Window
-from oddlane.jobs.catalogue.case import Case, read_case
-from oddlane.jobs.catalogue.catalogue import Catalogue
+from oddlane.jobs.catalogue.case import Case
 from oddlane.jobs.errors import UsageError
 from oddlane.jobs.model import ScriptTest
 from oddlane.jobs.queue.specs import SPEC, BisectionJob, CatalogueJob
@@ -59,7 +56,7 @@ class CasePage:
 
 
 def read_list(viewer: Viewer, asked: Mapping[str, str]) -> list[ListedCase]:
-    known = {name: _read(name, path) for name, path in _files(viewer).items()}
+    known = {name: viewer.case(name) for name in viewer.case_files}
     settings = viewer.bot.settings
     scripts = [
         script.name
@@ -78,8 +75,7 @@ def read_list(viewer: Viewer, asked: Mapping[str, str]) -> list[ListedCase]:
 
 
 def read(viewer: Viewer, name: str, asked: Mapping[str, str]) -> CasePage | None:
-    path = _files(viewer).get(name)
-    case = _read(name, path) if path else None
+    case = viewer.case(name)
     histories = _histories(viewer, name, case, asked)
     found = regressions.listed(viewer, AffectedRow.case == name, SHOWN)
     if case is None:
@@ -87,29 +83,14 @@ def read(viewer: Viewer, name: str, asked: Mapping[str, str]) -> CasePage | None
         jobs += [each.regression.job_id for each in found]
         if not (jobs or any(each.name == name for each in read_list(viewer, {}))):
             return None
-        return CasePage(name, None, [], "", _script(viewer, name, max(jobs, default=0)), histories, found)
+        fuzzed = (each.regression.finding.found for each in found if each.regression.finding)
+        text = _script(viewer, name, max(jobs, default=0))
+        text = text or next((each.finding.script for each in fuzzed if each.name == name), "")
+        return CasePage(name, None, [], "", text, histories, found)
     tree = ast.parse(case.text)
     paragraphs = (ast.get_docstring(tree) or "").split("\n\n")
     rule = [each for each in paragraphs if not each.lower().startswith("source")]
     return CasePage(name, case, rule, _kernel(case.text, tree), case.text, histories, found)
-
-
-def _files(viewer: Viewer) -> dict[str, Path]:
-    """The user's own cases may be private whatever they are run on, so their files need a login."""
-    return (viewer.bot.catalogue if viewer.signed_in else Catalogue()).files()
-
-
-def _read(name: str, path: Path) -> Case | None:
-    """None for a file that is no valid case. `oddlane doctor` says what is wrong with it."""
-    try:
-        return _read_once(name, path, path.stat().st_mtime_ns)
-    except (UsageError, OSError):
-        return None
-
-
-@lru_cache(maxsize=4096)
-def _read_once(name: str, path: Path, modified: int) -> Case:
-    return read_case(name, path)
 
 
 def _kernel(text: str, tree: ast.Module) -> str:
@@ -130,7 +111,7 @@ def _script(viewer: Viewer, name: str, job_id: int) -> str:
     stored = viewer.session.scalar(select(JobRow.spec).where(viewer.jobs, JobRow.id == job_id))
     spec = stored and SPEC.validate_python(stored)
     tests = (
-        spec.scripts
+        (*spec.scripts, *(each.test for each in spec.pinned))
         if isinstance(spec, CatalogueJob)
         else (spec.request.test,)
         if isinstance(spec, BisectionJob)

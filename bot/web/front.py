@@ -24,7 +24,7 @@ SHOWN = 8
 @dataclass(frozen=True)
 class ProjectStatus:
     name: str
-    last_runs: list[tuple[MonitorKind, Listed]]
+    last_runs: list[tuple[str, Listed]]
     """Each monitor's last run and, if that was not complete, the last that was."""
     is_monitored: bool
     problems: list[str]
@@ -75,12 +75,14 @@ def _projects(viewer: Viewer, open_in: dict[str, int]) -> list[ProjectStatus]:
     bot, file, problems = viewer.bot, viewer.bot.settings.file, outages.current(viewer.session)
     names = [*(file.projects or (TRITON.name, TORCH.name)), *file.nightly.projects]
     nightly = [bot.settings.project(name).name for name in file.nightly.projects or names]
+    fuzzes = file.nightly.fuzz_minutes > 0
     projects = {project.name: project for project in map(bot.settings.project, names)}
     return [
         ProjectStatus(
             name=name,
             last_runs=[
-                (kind, job) for kind in get_args(MonitorKind) for job in _last_runs(viewer, kind, name)
+                *((kind, job) for kind in get_args(MonitorKind) for job in _last_runs(viewer, kind, name)),
+                *(("fuzz", job) for job in (_last_runs(viewer, "nightly", name, "fuzz") if fuzzes else ())),
             ],
             is_monitored=bot.table(name).watch or (file.nightly.cron is not None and name in nightly),
             problems=list(dict.fromkeys(each for found in problems.get(name, {}).values() for each in found)),
@@ -91,9 +93,9 @@ def _projects(viewer: Viewer, open_in: dict[str, int]) -> list[ProjectStatus]:
     ]
 
 
-def _last_runs(viewer: Viewer, kind: MonitorKind, project: str) -> list[Listed]:
+def _last_runs(viewer: Viewer, kind: MonitorKind, project: str, job: str = "monitor") -> list[Listed]:
     runs = select(TriggerRow.job_id).join(JobRow).join(OutcomeRow).order_by(TriggerRow.job_id.desc()).limit(1)
-    runs = runs.where(TriggerRow.scope == monitor_name(kind, project), TRIGGER_KIND == "monitor", viewer.jobs)
+    runs = runs.where(TriggerRow.scope == monitor_name(kind, project), job == TRIGGER_KIND, viewer.jobs)
     if (last := viewer.session.scalar(runs)) is None:
         return []
     complete = viewer.session.scalar(runs.where(OutcomeRow.verdict.in_(("pass", "fail"))))

@@ -10,21 +10,36 @@ from oddlane.bot.handlers.job_history import trigger_of
 from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.reports.bisection.naming import replay
 from oddlane.bot.reports.bisection.report import ir_difference
-from oddlane.bot.reports.markdown import prose
+from oddlane.bot.reports.markdown import code, prose
+from oddlane.bot.state.monitors import MonitorRun
 from oddlane.bot.state.tables import TriggerRow
-from oddlane.bot.state.triggers import CommandTrigger, ConfirmationTrigger, MonitorTrigger, Trigger
+from oddlane.bot.state.triggers import (
+    CommandTrigger,
+    ConfirmationTrigger,
+    FuzzTrigger,
+    MonitorTrigger,
+    Trigger,
+)
 from oddlane.bot.web import job_list, regressions
 from oddlane.bot.web.access import Viewer
 from oddlane.bot.web.job_list import TRIGGER_KIND, Listed
 from oddlane.bot.web.probes import Stage, stages_of
-from oddlane.bot.wording import outcomes
+from oddlane.bot.wording import fuzzing, outcomes
 from oddlane.bot.wording.monitoring import not_covered
 from oddlane.jobs.bisect.result import Result
 from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.queue.comparison import comparison_of
 from oddlane.jobs.queue.jobs import Job
-from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, CatalogueResult, CatalogueRun
+from oddlane.jobs.queue.specs import (
+    BisectionJob,
+    CatalogueJob,
+    CatalogueResult,
+    CatalogueRun,
+    Found,
+    FuzzJob,
+    FuzzResult,
+)
 from oddlane.jobs.queue.tasks import Built, tasks_of
 from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, TaskRow
 
@@ -52,6 +67,8 @@ class JobPage:
     """Each with its hardware."""
     runs: list[CatalogueRun]
     """Of the last variant, which in a pull request is the head."""
+    findings: tuple[Found, ...]
+    """All that the fuzzer found, with those that the report leaves out."""
     builds: list[tuple[Built, float]]
     """Each with its seconds."""
     output: str
@@ -79,6 +96,9 @@ def read(viewer: Viewer, job_id: int) -> JobPage | None:
         monitor_run = StoredRun(session, trigger.run_id).run
         differences = [(seen.hardware, each) for seen in monitor_run.results for each in seen.differences]
         report += f"\n\n{prose(not_covered(monitor_run.not_covered))}" if monitor_run.not_covered else ""
+    findings = result.found if isinstance(result, FuzzResult) else ()
+    if isinstance(trigger, FuzzTrigger) and job.state == "done":
+        report = _nights_findings(job, StoredRun(session, trigger.run_id).run)
     return JobPage(
         job=job,
         listed=listed,
@@ -93,6 +113,7 @@ def read(viewer: Viewer, job_id: int) -> JobPage | None:
         searches=_searches(viewer, job_id) if isinstance(trigger, MonitorTrigger) else [],
         differences=differences,
         runs=[run for run in runs if (run.variant, run.repeat) == (last, 0)],
+        findings=findings,
         builds=_builds(session, job_id),
         output=result.output if isinstance(result, CheckResult) else "",
         logs_removed=retention.has_lost_its_logs(session, row),
@@ -109,6 +130,17 @@ def _report(job: Job, trigger: Trigger | None) -> str:
         # The comment cuts the difference in the IR short. Here it has a part of its own.
         job = job.model_copy(update={"result": retention.without(result, "ir")})
     return outcomes.of(job, page=None, strict=isinstance(trigger, CommandTrigger) and trigger.strict).text
+
+
+def _nights_findings(job: Job, monitor_run: MonitorRun) -> str:
+    assert isinstance(job.spec, FuzzJob) and isinstance(job.result, FuzzResult)
+    lines = [
+        f"- {code(each.found.name)}: {'a regression' if each.last_good else 'an old fault'}. "
+        + fuzzing.earlier(monitor_run.project, each)
+        for each in monitor_run.findings
+    ]
+    opening = [fuzzing.programs(job.spec, job.result), *map(prose, job.result.problems)]
+    return "\n\n".join([*opening, "\n".join(lines) or "Nothing new was found."])
 
 
 def _differences(job: Job) -> list[tuple[str, Difference]]:

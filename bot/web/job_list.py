@@ -36,7 +36,9 @@ class Listed:
         """The verdict in words. A comparison passes though cases fail, if none of them is new."""
         if self.trigger_kind == "confirmation" and self.verdict in ("pass", "fail"):
             return "compared"
-        if self.trigger_kind == "monitor" or (isinstance(self.spec, CatalogueJob) and self.spec.variants[1:]):
+        if self.trigger_kind in ("monitor", "fuzz") or (
+            isinstance(self.spec, CatalogueJob) and self.spec.variants[1:]
+        ):
             return {"pass": "no new failure"}.get(self.verdict, self.verdict)
         return "withdrawn" if self.is_withdrawn else self.verdict
 

@@ -18,7 +18,7 @@ from oddlane.bot.github import outbox, rate
 from oddlane.bot.github.tables import EventRow, PostRow, mark
 from oddlane.bot.handlers import outages
 from oddlane.bot.handlers.job_history import OutcomeRow
-from oddlane.bot.state.tables import RegressionRow
+from oddlane.bot.state.tables import AffectedRow
 from oddlane.jobs.queue.fleet import live_workers
 from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, PeriodicRow, QueueName, TaskRow
@@ -77,9 +77,8 @@ def _work(session: Session) -> Iterator[Metric]:
     for kind, verdict, number in session.execute(select(*pairs, func.count()).group_by(*pairs)):
         verdicts.add_metric([kind, verdict], number)
     yield verdicts
-    yield GaugeMetricFamily(
-        "oddlane_findings_open", "Findings that stand.", _count(session, RegressionRow.open)
-    )
+    standing = select(func.count(AffectedRow.regression_id.distinct())).where(AffectedRow.state == "open")
+    yield GaugeMetricFamily("oddlane_findings_open", "Regressions that stand.", session.scalar(standing) or 0)
     yield GaugeMetricFamily(
         "oddlane_projects_untested", "Projects that can't be fully tested.", len(outages.current(session))
     )

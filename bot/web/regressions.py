@@ -15,9 +15,9 @@ from oddlane.bot.state.tables import AffectedRow, RegressionRow
 from oddlane.bot.web.access import Viewer
 from oddlane.bot.web.paging import Paged, paged
 from oddlane.bot.wording import regressions as wording
-from oddlane.bot.wording.outcomes import bisected
+from oddlane.jobs.model import CaseTest, ScriptTest
 
-STATES = ("open", *dict.fromkeys(word for word, _ in wording.ENDINGS.values()))
+STATES = ("open", wording.OLD, *dict.fromkeys(word for word, _ in wording.ENDINGS.values()))
 FILTERS = ("q", "state", "project", "case")
 MOST_WORDS = 20
 
@@ -70,6 +70,7 @@ class RegressionPage:
     found: Numbered
     report: str
     """Markdown."""
+    script: str
     post: PostLink | None
 
 
@@ -119,8 +120,20 @@ def find(viewer: Viewer, number: int) -> Numbered | None:
 def read(viewer: Viewer, number: int) -> RegressionPage | None:
     if (found := find(viewer, number)) is None:
         return None
-    report = bisected(found.regression.request, found.regression.result)
-    return RegressionPage(found, report, _post(viewer, found.key))
+    regression = found.regression
+    return RegressionPage(
+        found, wording.what_is_known(regression), _script(viewer, regression), _post(viewer, found.key)
+    )
+
+
+def _script(viewer: Viewer, regression: Regression) -> str:
+    """The text of its test. A case's is as it is today."""
+    match test := regression.request.test:
+        case ScriptTest():
+            return test.source or ""
+        case CaseTest() if case := viewer.case(test.case):
+            return case.text
+    return ""
 
 
 def _post(viewer: Viewer, key: str) -> PostLink | None:

@@ -16,7 +16,7 @@ from oddlane.bot.reports.catalogue import wording as catalogue
 from oddlane.bot.reports.catalogue.markdown import results_by_word
 from oddlane.bot.reports.text import count, printable
 from oddlane.bot.web import cases, from_markdown, history
-from oddlane.bot.wording import jobs, monitoring, regressions
+from oddlane.bot.wording import fuzzing, jobs, monitoring, regressions
 from oddlane.jobs.catalogue.report import CaseResult
 from oddlane.jobs.data import digest
 
@@ -40,6 +40,7 @@ WORDING: dict[str, Callable[..., Any]] = {
     "ending": regressions.sentence,
     "summary": catalogue.summary,
     "environment": catalogue.environment,
+    "earlier": fuzzing.earlier,
     "not_covered": monitoring.not_covered,
     "spans": cases.spans,
     "described": jobs.described,

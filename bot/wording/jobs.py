@@ -3,12 +3,13 @@
 import shlex
 
 from oddlane.bot.reports.bisection.naming import name_of, short
+from oddlane.bot.reports.bisection.progress import duration
 from oddlane.bot.reports.markdown import code, prose
 from oddlane.bot.reports.text import count
 from oddlane.jobs.model import Variant
 from oddlane.jobs.queue.fleet import Requirements
 from oddlane.jobs.queue.jobs import Job
-from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, CheckJob, JobSpec
+from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, CheckJob, FuzzJob, JobSpec
 
 RUNNERS = {"build": "a runner that builds", "cpu": "a CPU runner", "gpu": "a GPU runner"}
 
@@ -26,8 +27,11 @@ def described(spec: JobSpec) -> str:
         case CheckJob():
             known = f", against its merge base {revision(spec.base.sources[0].revision)}" if spec.base else ""
             return f"checking {code(shlex.join(spec.test.argv))}{_installed(spec.variant)}{known}"
+        case FuzzJob():
+            return f"fuzzing{_installed(spec.variants[-1])} for {duration(spec.seconds)}"
         case CatalogueJob():
             names = [*(spec.select or ()), *(script.path.name for script in spec.scripts)]
+            names += [each.name for each in spec.pinned]
             what = "the catalogue" if spec.select in ((), ("*",)) else code(" ".join(names))
             against = (
                 f" and, to compare, on {revision(spec.variants[0].sources[0].revision)}"

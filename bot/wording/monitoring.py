@@ -31,6 +31,8 @@ def problems_of(monitor_run: MonitorRun) -> list[str]:
         problems.append(
             f"At {at}, these fail, perhaps only for want of native changes. The next wheel will tell: {names}"
         )
+    if monitor_run.fuzzing and monitor_run.fuzzing.problem:
+        problems.append(f"{at} was not fuzzed: {monitor_run.fuzzing.problem}")
     stopped = (each.interruption for each in monitor_run.searches if each.interruption is not None)
     return [*problems, *(f"A search at {at} was interrupted: {why}" for why in dict.fromkeys(stopped))]
 

@@ -7,7 +7,7 @@ from oddlane.bot.reports import bisection
 from oddlane.bot.reports.bisection.naming import replay, short
 from oddlane.bot.reports.catalogue.wording import HEADINGS, summary, what_changed
 from oddlane.bot.reports.text import count, printable, shorten
-from oddlane.bot.state.monitors import HardwareResult, MonitorRun, SearchOutcome
+from oddlane.bot.state.monitors import Fuzzing, HardwareResult, MonitorRun, SearchOutcome
 from oddlane.bot.wording.dry_run import as_text
 from oddlane.bot.wording.monitoring import not_covered, problems_of
 from oddlane.jobs.catalogue.compare import Difference
@@ -58,6 +58,7 @@ def document(runs: Sequence[MonitorRun], problems: Problems) -> dict[str, Any]:
                 "problems": [*monitor_run.warnings, *problems_of(monitor_run)],
                 "not_covered": monitor_run.not_covered and monitor_run.not_covered.model_dump(),
                 "runs": [_json_survey(suite_run) for suite_run in monitor_run.results],
+                "fuzzing": _json_fuzzing(monitor_run.fuzzing) if monitor_run.fuzzing else None,
                 "searches": [_json_search(search) for search in monitor_run.searches],
                 "posts": [
                     post.model_dump(include={"kind", "repository", "number", "title", "body"})
@@ -79,6 +80,15 @@ def _parts(monitor_run: MonitorRun, options: Sequence[str]) -> Iterator[str]:
             baseline = FIRST_RUN[monitor_run.dry_run] if suite_run.first else ""
             lines = [*_differences(suite_run.differences), *_still_failing(suite_run)]
             yield "\n".join([f"{where}: {summary(suite_run.report)}{baseline}", *lines])
+    if (fuzzing := monitor_run.fuzzing) and fuzzing.programs:
+        counts = f"{count(fuzzing.programs, 'program')}, {count(len(fuzzing.findings), 'new finding')}"
+        lines = [
+            f"  {'regression' if each.last_good else 'old fault '}  {each.found.name}: "
+            + each.found.finding.summary
+            for each in fuzzing.findings
+        ]
+        opening = f"{monitor_run.project} {short(monitor_run.at.revision)} was fuzzed: {counts}."
+        yield "\n".join([opening, *(shorten(" ".join(line.splitlines()), LINE_WIDTH) for line in lines)])
     yield from (
         f"{monitor_run.project}: {problem}" for problem in (*monitor_run.warnings, *problems_of(monitor_run))
     )
@@ -114,6 +124,20 @@ def _json_survey(suite_run: HardwareResult) -> dict[str, Any]:
         "results": [result.model_dump(include=shown) for result in report.results] if report else [],
         "differences": [_json_difference(each) for each in suite_run.differences],
     }
+
+
+def _json_fuzzing(fuzzing: Fuzzing) -> dict[str, Any]:
+    findings = [
+        {
+            "id": each.found.finding.cause.id,
+            "case": each.found.name,
+            "hardware": each.hardware,
+            "last_good": each.last_good.at.revision if each.last_good else None,
+            **each.found.finding.model_dump(include={"target", "summary", "script"}),
+        }
+        for each in fuzzing.findings
+    ]
+    return {"seed": fuzzing.spec.seed, "programs": fuzzing.programs, "findings": findings}
 
 
 def _json_difference(difference: Difference) -> dict[str, str]:

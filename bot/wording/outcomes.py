@@ -11,6 +11,7 @@ from oddlane.bot.reports.check import wording as check_wording
 from oddlane.bot.reports.check.summary import summary as check_summary
 from oddlane.bot.reports.markdown import block, code, folded, prose
 from oddlane.bot.reports.text import count
+from oddlane.bot.wording import fuzzing
 from oddlane.bot.wording.jobs import described, revision, runner, state_of
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Result
@@ -18,7 +19,15 @@ from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.model import Overlay
 from oddlane.jobs.queue.comparison import answered, broken_build, comparison_of
 from oddlane.jobs.queue.jobs import Job
-from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, CatalogueResult, CatalogueRun, JobSpec
+from oddlane.jobs.queue.specs import (
+    BisectionJob,
+    CatalogueJob,
+    CatalogueResult,
+    CatalogueRun,
+    FuzzJob,
+    FuzzResult,
+    JobSpec,
+)
 
 CHECK_VERDICTS = {0: "pass", 1: "fail", 3: "unable"}
 
@@ -62,7 +71,7 @@ def not_covered(spec: JobSpec) -> str:
         return ""
     left, source = (
         spec.uncovered,
-        (spec.variants[0] if isinstance(spec, CatalogueJob) else spec.variant).sources[0],
+        (spec.variants[0] if isinstance(spec, CatalogueJob | FuzzJob) else spec.variant).sources[0],
     )
     assert isinstance(source, Overlay) and source.wheel
     parts = [f"the native changes of {count(len(left.commits), 'commit')}"] if left.commits else []
@@ -105,6 +114,8 @@ def _ended(job: Job, strict: bool) -> Outcome:
         return Outcome(result.verdict, result.verdict, bisected(spec.request, result))
     if job.state == "done" and isinstance(spec, CatalogueJob) and isinstance(result, CatalogueResult):
         return compared(spec, result) if spec.variants[1:] else _ran(result.runs)
+    if job.state == "done" and isinstance(spec, FuzzJob) and isinstance(result, FuzzResult):
+        return _fuzzed(spec, result)
     if job.state == "done" and isinstance(result, CheckResult):
         return _checked(job, result, strict)
     why = f"It needs {runner(job.no_worker)}, and there is none." if job.no_worker else _reason(job.problem)
@@ -158,6 +169,35 @@ def compared(spec: CatalogueJob, result: CatalogueResult, *, tables: bool = True
     if seen.unavailable:
         parts.append(f"No runner has {', '.join(map(code, seen.unavailable))}.")
     return Outcome(verdict, title, "\n\n".join(parts), is_news=bool(seen.differences))
+
+
+def _fuzzed(spec: FuzzJob, result: FuzzResult) -> Outcome:
+    """With a merge base, only what that gets right every time and the head wrong every time."""
+    parts, untested = [*map(_reason, result.problems)], not result.programs
+    if spec.variants[1:]:
+        seen = comparison_of(result.trials, wheel_is_behind=bool(spec.uncovered))
+        failing = {
+            each.after.case for each in seen.differences if each.direction == "regressed" and not each.caveat
+        }
+        parts += [f"The {side} gave no result. {_reason(why)}" for side, why in seen.untested]
+        untested |= bool(seen.untested)
+        base = f"its merge base {revision(spec.variants[0].sources[0].revision)}"
+        noun, shown, left_out = (
+            "new failure",
+            f"Each passes on {base}.",
+            f"that did not pass on {base} and fail here, every time",
+        )
+    else:
+        results = (each for run in result.trials.runs if run.report for each in run.report.results)
+        failing = {each.case for each in results if each.outcome == "fail"}
+        noun, shown, left_out = "finding", "", "that did not fail again"
+    found = [each for each in result.found if each.name in failing]
+    if others := len(result.found) - len(found):
+        parts.append(f"Left out: {count(others, 'finding')} {left_out}.")
+    verdict = "fail" if found else "unable" if untested else "pass"
+    title = count(len(found), noun) if found else "Not fully tested" if untested else f"No {noun}"
+    opening = f"From {described(spec)}. {fuzzing.programs(spec, result)} {shown if found else ''}".strip()
+    return Outcome(verdict, title, "\n\n".join([f"### {title}", opening, *fuzzing.findings(found), *parts]))
 
 
 def _on(hardware: str, results: str) -> str:

@@ -6,6 +6,7 @@ from oddlane.bot.reports.bisection.naming import short
 from oddlane.bot.reports.markdown import code, prose
 from oddlane.bot.wording.replies import USAGE
 from oddlane.jobs.errors import OddlaneError, UnableError
+from oddlane.repro.fuzz.task import TARGETS
 
 PROBLEMS: dict[Problem, str] = {
     "unknown command": "{} is not a command.",
@@ -65,6 +66,15 @@ def not_a_revision(typed: str, project: str, *, on_pull_request: bool) -> str:
 
 def nothing_to_check(project: str) -> str:
     return f"Add a fenced block marked `python`, or set `check` under `[projects.{project}]` in the settings."
+
+
+def minutes_out_of_range(most: int) -> str:
+    return f"In a comment, `--minutes` takes a number above 0 and up to {most}."
+
+
+def cannot_fuzz(target: str | None, project: str) -> str:
+    why = f"There are no programs for `{target}`." if target else f"No target of {project} has programs."
+    return f"{why} `--target` takes {', '.join(TARGETS)}."
 
 
 def check_needs_its_commit(project: str) -> str:

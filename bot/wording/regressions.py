@@ -4,8 +4,9 @@ from oddlane.bot.reports.bisection import headline
 from oddlane.bot.reports.bisection.naming import name_of, short
 from oddlane.bot.reports.catalogue.markdown import DETAIL_CHARACTERS, table
 from oddlane.bot.reports.catalogue.wording import what_changed
-from oddlane.bot.reports.markdown import cell, folded, prose
+from oddlane.bot.reports.markdown import cell, code, folded, prose
 from oddlane.bot.state.regressions import Affected, Ending, Regression
+from oddlane.bot.wording import fuzzing
 from oddlane.bot.wording.jobs import revision
 from oddlane.bot.wording.monitoring import not_covered
 from oddlane.bot.wording.outcomes import bisected, with_page
@@ -13,7 +14,7 @@ from oddlane.bot.wording.outcomes import bisected, with_page
 # The word for the marker and the title, and the sentence.
 ENDINGS = {
     "fixed": ("fixed", "Fixed by {}."),
-    "passes": ("fixed", "Passes again as of {}."),
+    "passes": ("fixed", "Passes as of {}."),
     "reverted": ("reverted", "Reverted in {}, and it passes again."),
     "dropped": ("dropped", "A force push took the commit off the branch, which is now at {}."),
     "outlived its revert": (
@@ -30,6 +31,7 @@ FOUND_BY = {
     "wheels": "oddlane found this in a new prebuilt wheel.",
     "nightly": "oddlane found this in a nightly run.",
 }
+OLD = "old fault"
 PROVISIONAL = "The search is not over: this post is edited if it narrows the range."
 
 
@@ -46,14 +48,28 @@ def title(regression: Regression) -> str:
     request, changes = regression.request, regression.result.changes
     if changes:
         text = headline(request, changes[0])
+    elif regression.is_old:
+        text = f"{name_of(request.test)} fails in {request.project}"
     else:
         ends = f"{short(request.good.revision)} and {short(request.bad.revision)}"
         text = f"{name_of(request.test)} changed between {request.project} {ends}"
     return f"[{word}] {text}" if (word := _word(regression)) else text
 
 
+def what_is_known(regression: Regression) -> str:
+    """The search's report or, for an old fault, where it was tried."""
+    request, finding = regression.request, regression.finding
+    if not (finding and regression.is_old):
+        return bisected(request, regression.result)
+    tried = fuzzing.earlier(request.project.name, finding)
+    return f"{code(finding.found.finding.summary)}\n\n{tried} So nothing was bisected or posted."
+
+
 def body(regression: Regression, *, page: str | None) -> str:
-    report = bisected(regression.request, regression.result)
+    report = what_is_known(regression)
+    if regression.finding:
+        report += f"\n\nThe fuzzer wrote {code(regression.finding.found.name)}."
+        report += f"\n\n{fuzzing.script(regression.finding.found)}"
     if regression.not_covered:
         report += f"\n\n{prose(not_covered(regression.not_covered))}"
     several = len(regression.affected) > 1 or not regression.result.changes
@@ -71,7 +87,7 @@ def body(regression: Regression, *, page: str | None) -> str:
 
 
 def state(regression: Regression) -> str:
-    return _word(regression) or "open"
+    return _word(regression) or (OLD if regression.is_old else "open")
 
 
 def _word(regression: Regression) -> str | None:

@@ -10,6 +10,8 @@ USAGE = {
     "bisect": "/oddlane bisect [CASE] --good REV --bad REV [--project NAME] [--target T] [--stop-at LEVEL] "
     "[--by status|output] [--all] [--check]",
     "check": "/oddlane check [--target T] [--with NAME==VERSION]... [--strict]",
+    "fuzz": "/oddlane fuzz [--minutes N] [--seed N] [--target T]... [--operation NAME]... "
+    "[--with NAME==VERSION]...",
     "status": "/oddlane status",
     "cancel": "/oddlane cancel",
     "help": "/oddlane help",
@@ -18,6 +20,7 @@ PURPOSE = {
     "run": "Runs cases, such as `nan` or `masked/*`. On a pull request, shows what it changes.",
     "bisect": "Finds where a result changed. On a pull request, the ends default to its base and head.",
     "check": "Looks for undefined lanes and stray accesses in the project's own kernels.",
+    "fuzz": "Runs generated programs. On a pull request, shows those that only its head gets wrong.",
     "status": "Lists what is running in this thread.",
     "cancel": "Stops it.",
     "help": "Shows this.",

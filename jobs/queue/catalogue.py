@@ -1,6 +1,7 @@
 """Plans and runs a catalogue job: a task per variant and kind of worker, then repeats of what differs."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +14,7 @@ from oddlane.jobs.errors import UsageError
 from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.model import ScriptTest
 from oddlane.jobs.queue.fleet import Fleet, Requirements
-from oddlane.jobs.queue.specs import CatalogueJob, CatalogueResult, CatalogueRun
+from oddlane.jobs.queue.specs import CatalogueJob, CatalogueResult, CatalogueRun, PinnedScript
 from oddlane.jobs.queue.tasks import CatalogueTask, Task, Unusable
 from oddlane.jobs.store.queue import QueueName
 from oddlane.jobs.suite.run import plan, run_catalogue
@@ -31,7 +32,9 @@ def plan_catalogue(
 
 
 def run_task(executor: Executor, task: CatalogueTask) -> Report:
-    targets = {*task.targets, *([task.script_target] if task.scripts else [])}
+    scripts = [(script, task.script_target) for script in task.scripts]
+    scripts += [(each.test, each.target) for each in task.pinned]
+    targets = {*task.targets, *(target for _, target in scripts)}
     environment = executor.provider.provide(task.variant, targets.pop() if len(targets) == 1 else None)
     if task.targets:
         report = run_catalogue(executor, environment, task.select, task.targets)
@@ -40,8 +43,8 @@ def run_task(executor: Executor, task: CatalogueTask) -> Report:
             environment=executor.describe(environment), results=(), companions=environment.companions
         )
     cases = [result for result in report.results if task.named or result.target not in report.unavailable]
-    scripts = [_script(executor, script, environment, task.script_target) for script in task.scripts]
-    return report.model_copy(update={"results": (*cases, *scripts)})
+    cases += [_script(executor, script, environment, target) for script, target in scripts]
+    return report.model_copy(update={"results": tuple(cases)})
 
 
 def _script(
@@ -62,9 +65,10 @@ def _script(
 def _first_tasks(spec: CatalogueJob, fleet: Fleet) -> list[Task]:
     pairs = [] if spec.select is None else plan(fleet.catalogue, spec.select, spec.targets)
     targets = list(dict.fromkeys(target for _, target in pairs))
-    if not (targets or spec.scripts):
+    if not (targets or spec.scripts or spec.pinned):
         raise UsageError("There is neither a case nor a script to run.")
     cases, scripts = _place_cases(spec, targets, fleet), _place_scripts(spec, fleet)
+    pinned = _place_pinned(spec, fleet, must_wait=not (cases or scripts))
     return [
         Task(
             CatalogueTask(
@@ -75,10 +79,11 @@ def _first_tasks(spec: CatalogueJob, fleet: Fleet) -> list[Task]:
                 named=bool(spec.targets),
                 scripts=spec.scripts if where in scripts else (),
                 script_target=scripts.get(where),
+                pinned=tuple(pinned.get(where, ())),
             ),
             where,
         )
-        for where in dict.fromkeys([*cases, *scripts])
+        for where in dict.fromkeys([*cases, *scripts, *pinned])
         for position, variant in enumerate(spec.variants)
     ]
 
@@ -130,6 +135,20 @@ def _place_scripts(spec: CatalogueJob, fleet: Fleet) -> dict[Requirements, str |
     return placed if spec.every_kind else dict(list(placed.items())[:1])
 
 
+def _place_pinned(
+    spec: CatalogueJob, fleet: Fleet, *, must_wait: bool
+) -> dict[Requirements, list[PinnedScript]]:
+    """A script whose queue has no worker is left out, unless the job would then run nothing."""
+    available, placed = _available(spec, fleet), defaultdict(list)
+    for script in spec.pinned:
+        alike = [where for where in available if where.queue == script.where.queue]
+        for where in [script.where] if script.where.hardware else alike:
+            placed[where].append(script)
+    for script in spec.pinned if must_wait and not placed else ():
+        placed[script.where].append(script)
+    return placed
+
+
 def _repeats(spec: CatalogueJob, tasks: Sequence[Task]) -> Iterator[Task]:
     for where in dict.fromkeys(task.requirements for task in tasks):
         sides = [task for task in tasks if task.requirements == where]
@@ -143,10 +162,12 @@ def _repeats(spec: CatalogueJob, tasks: Sequence[Task]) -> Iterator[Task]:
 
 def _only(keys: set[tuple[str, str]], task: CatalogueTask, repeat: int) -> CatalogueTask:
     scripts = tuple(script for script in task.scripts if script.path.name in dict(keys))
-    cases = sorted(key for key in keys if key[0] not in {script.path.name for script in scripts})
+    pinned = tuple(script for script in task.pinned if script.name in dict(keys))
+    names = {*(script.path.name for script in scripts), *(script.name for script in pinned)}
+    cases = sorted(key for key in keys if key[0] not in names)
     select, targets = (tuple(dict.fromkeys(key[part] for key in cases)) for part in (0, 1))
     return task.model_copy(
-        update={"select": select, "targets": targets, "scripts": scripts, "repeat": repeat}
+        update={"select": select, "targets": targets, "scripts": scripts, "pinned": pinned, "repeat": repeat}
     )
 
 

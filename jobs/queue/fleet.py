@@ -63,7 +63,7 @@ class Fleet:
     def __init__(self, session: Session, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         self.workers = live_workers(session, RECENT_SECONDS)
-        self._connected = live_workers(session)
+        self.connected = live_workers(session)
         self._queued = Counter(
             session.scalars(select(TaskRow.queue).where(TaskRow.state.in_(UNFINISHED_TASK)))
         )
@@ -78,7 +78,7 @@ class Fleet:
 
     def free(self, requirements: Requirements) -> int:
         """The number of slots that no task has taken or waits for."""
-        slots = sum(one.slots[requirements.queue] for one in self._connected if one.meets(requirements))
+        slots = sum(one.slots[requirements.queue] for one in self.connected if one.meets(requirements))
         return slots - self._queued[requirements.queue]
 
     def queues_for(self, target: str | None) -> tuple[QueueName, ...]:

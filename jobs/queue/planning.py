@@ -25,12 +25,13 @@ from oddlane.jobs.history.index import Index
 from oddlane.jobs.model import Probe, ProbeResult, is_timed
 from oddlane.jobs.queue.catalogue import plan_catalogue
 from oddlane.jobs.queue.fleet import Fleet, Requirements
+from oddlane.jobs.queue.fuzzing import plan_fuzz
 from oddlane.jobs.queue.jobs import finish, note_progress
 from oddlane.jobs.queue.leases import fail_if_final, pause_after
 from oddlane.jobs.queue.logs import about_job, failure_from
 from oddlane.jobs.queue.messages import Failure
 from oddlane.jobs.queue.setup import Setup
-from oddlane.jobs.queue.specs import SPEC, BisectionJob, CatalogueJob, CheckJob, JobResult
+from oddlane.jobs.queue.specs import SPEC, BisectionJob, CatalogueJob, CheckJob, FuzzJob, JobResult
 from oddlane.jobs.queue.tasks import Task, Unusable, builds_for, tasks_of
 from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, TaskRow, lock_queue
@@ -92,6 +93,8 @@ class Planner:
                 return plan_catalogue(spec, tasks, fleet)
             case CheckJob():
                 return plan_check(spec, tasks, fleet)
+            case FuzzJob():
+                return plan_fuzz(spec, tasks, fleet, self._setup.subject_seconds)
 
     @contextmanager
     def _lookups(self, job_id: int, request: Request) -> Iterator[Lookups]:

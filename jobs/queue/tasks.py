@@ -11,9 +11,11 @@ from sqlalchemy.orm import Session, undefer
 from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.data import Data
+from oddlane.jobs.fuzz.request import FuzzRequest
+from oddlane.jobs.fuzz.result import FuzzReport
 from oddlane.jobs.model import Build, Probe, ProbeResult, ScriptTest, Variant
 from oddlane.jobs.queue.fleet import Requirements
-from oddlane.jobs.queue.specs import CheckJob
+from oddlane.jobs.queue.specs import CheckJob, PinnedScript
 from oddlane.jobs.store.queue import TaskRow
 
 
@@ -38,6 +40,17 @@ class CatalogueTask(Data):
     """A person named the targets, so one that can't run is `unsupported` instead of left out."""
     scripts: tuple[ScriptTest, ...] = ()
     script_target: str | None = None
+    pinned: tuple[PinnedScript, ...] = ()
+
+
+class FuzzTask(Data):
+    kind: Literal["fuzz"] = "fuzz"
+    request: FuzzRequest
+    round: int
+
+    @property
+    def variant(self) -> Variant:
+        return self.request.variant
 
 
 class Built(Data):
@@ -57,8 +70,8 @@ class Unusable(Data):
     reason: str
 
 
-Payload = BuildTask | Probe | CatalogueTask | CheckJob
-TaskResult = Built | ProbeResult | Report | CheckResult | Unusable
+Payload = BuildTask | Probe | CatalogueTask | CheckJob | FuzzTask
+TaskResult = Built | ProbeResult | Report | CheckResult | FuzzReport | Unusable
 
 PAYLOAD: TypeAdapter[Payload] = TypeAdapter(Payload)
 RESULT: TypeAdapter[TaskResult] = TypeAdapter(TaskResult)

@@ -1,6 +1,7 @@
 """A worker for the build, cpu and gpu queues. It runs foreign code, so it has no database and no GitHub."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Collection
@@ -11,6 +12,7 @@ from typing import Self
 from oddlane.jobs.check.program import run_check
 from oddlane.jobs.errors import UnusableRevisionError
 from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.fuzz.run import run_fuzz
 from oddlane.jobs.model import Probe, ProbeResult, Run
 from oddlane.jobs.queue import catalogue
 from oddlane.jobs.queue.artefacts import Artefacts
@@ -32,11 +34,14 @@ from oddlane.jobs.queue.messages import (
 from oddlane.jobs.queue.setup import Setup
 from oddlane.jobs.queue.shipping import Shipping
 from oddlane.jobs.queue.specs import CheckJob
-from oddlane.jobs.queue.tasks import BuildTask, CatalogueTask, TaskResult, Unusable
+from oddlane.jobs.queue.tasks import BuildTask, CatalogueTask, FuzzTask, TaskResult, Unusable
 from oddlane.jobs.queue.threads import join_briefly
 from oddlane.jobs.sandbox.bubblewrap import Sandbox
 from oddlane.jobs.sandbox.process import CancelledError, Limits
 from oddlane.jobs.store.queue import QueueName
+
+FUZZ_JOB_BYTES = 3 * 2**30
+MOST_FUZZ_JOBS = 16
 
 log = logging.getLogger(__name__)
 
@@ -140,7 +145,7 @@ class Worker:
                 build_seconds=setup.build_seconds,
             ) as executor,
         ):
-            return _run(assignment, executor, Shipping(executor.provider, self._artefacts), limits)
+            return _run(assignment, executor, Shipping(executor.provider, self._artefacts), limits, setup)
 
     def _send_heartbeats(self) -> None:
         while not self._stopping.is_set():
@@ -157,7 +162,9 @@ class Worker:
             self._stopping.wait(self._setup.heartbeat_seconds)
 
 
-def _run(assignment: Assignment, executor: Executor, shipping: Shipping, limits: Limits) -> TaskResult:
+def _run(
+    assignment: Assignment, executor: Executor, shipping: Shipping, limits: Limits, setup: Setup
+) -> TaskResult:
     payload = assignment.payload
     if isinstance(payload, BuildTask):
         return shipping.build(payload, assignment.builds)
@@ -171,6 +178,8 @@ def _run(assignment: Assignment, executor: Executor, shipping: Shipping, limits:
                 return result.model_copy(update={"built": result.built or made})
             case CatalogueTask():
                 return catalogue.run_task(executor, payload)
+            case FuzzTask(request=request):
+                return run_fuzz(executor, request.model_copy(update={"jobs": _fuzz_jobs(setup)}))
             case CheckJob(target=target, in_checkout=in_checkout):
                 assert target, "The plan chooses one."
                 environment = executor.provider.provide(payload.variant, target, checkout=in_checkout)
@@ -182,3 +191,9 @@ def _run(assignment: Assignment, executor: Executor, shipping: Shipping, limits:
                 runs=(Run(outcome="unsupported", detail=str(error)),) * payload.runs, built=made
             )
         return Unusable(reason=str(error))
+
+
+def _fuzz_jobs(setup: Setup) -> int:
+    """One slot's share of the cores, as far as its share of the memory allows."""
+    by_memory = (setup.policy.limits.memory_bytes or 0) // FUZZ_JOB_BYTES
+    return max(1, min(MOST_FUZZ_JOBS, min(len(os.sched_getaffinity(0)), by_memory) // setup.cpu_slots))
