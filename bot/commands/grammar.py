@@ -10,7 +10,7 @@ from oddlane.bot.commands.model import (
     Cancel,
     Check,
     Command,
-    CommentBy,
+    Examine,
     Fuzz,
     Help,
     MistakeError,
@@ -21,6 +21,7 @@ from oddlane.bot.commands.model import (
     StopAt,
 )
 from oddlane.bot.commands.reading import read
+from oddlane.jobs.bisect.request import BY, by_named
 from oddlane.jobs.spelling import nearest
 
 MOST_COMMANDS = 5
@@ -40,20 +41,25 @@ class Option:
 
 FLAG = Option()
 WITH = Option(rf"{NAME}==v?[0-9][\w.+]*", repeats=True)
+ENDS = {
+    "--good": Option(REVISION),
+    "--bad": Option(REVISION),
+    "--project": Option(NAME),
+    "--target": Option(NAME),
+}
 OPTIONS: dict[str, dict[str, Option]] = {
     "run": {"--target": Option(NAME, repeats=True), "--with": WITH},
     "bisect": {
-        "--good": Option(REVISION),
-        "--bad": Option(REVISION),
-        "--project": Option(NAME),
-        "--target": Option(NAME),
+        **ENDS,
         "--stop-at": Option("|".join(get_args(StopAt))),
-        "--by": Option("|".join(get_args(CommentBy))),
+        "--by": Option("|".join([*BY, r"metric:[\w./%-]{1,80}"])),
         "--all": FLAG,
         "--check": FLAG,
         "--fresh": FLAG,  # Accepted and ignored: a comment's search is always fresh.
     },
     "check": {"--target": Option(NAME), "--with": WITH, "--strict": FLAG},
+    "explain": {**ENDS, "--with": WITH},
+    "reduce": {**ENDS, "--with": WITH},
     "fuzz": {
         "--minutes": Option(r"[0-9]{1,9}(\.[0-9]+)?|\.[0-9]+"),
         "--seed": Option("[0-9]{1,18}"),
@@ -69,13 +75,20 @@ COMMAND_LINE_ONLY = {
     *("--", "--baseline", "--build", "--config", "--in-checkout", "--jobs", "--json", "--junit", "--python"),
     *("--out", "--repo", "--sarif", "--save-baseline"),
 }
-SYNONYMS = {"stop": "cancel", "abort": "cancel", "test": "run", "rerun": "run"}
+SYNONYMS = {
+    "stop": "cancel",
+    "abort": "cancel",
+    "test": "run",
+    "rerun": "run",
+    "shrink": "reduce",
+    "minimize": "reduce",
+}
 
 
 def parse(comment: str, of_the_issue: Script | None = None) -> list[Command]:
     """Raises the first mistake, so that a comment is carried out whole or not at all.
 
-    A `bisect` that names no test, and has none in the comment, takes the script `of_the_issue`.
+    A command that needs a test, names none,, and has none in the comment, takes the script `of_the_issue`.
     """
     message = read(comment)
     lines = list(dict.fromkeys(message.lines))
@@ -125,6 +138,13 @@ class Line:
             )
         if self.verb == "bisect":
             return self._bisect()
+        if self.verb in ("explain", "reduce"):
+            return Examine(
+                "explain" if self.verb == "explain" else "reduce",
+                self._subject(),
+                wheels=self._all("--with"),
+                **{name.lstrip("-"): self._one(name) for name in ENDS},
+            )
         if self.verb == "check":
             script = self._script(*self._arguments(SCRIPT_NAME, most=1))
             if self.places and script is None:
@@ -141,14 +161,17 @@ class Line:
             )
         return Status() if self.verb == "status" else Cancel()
 
-    def _bisect(self) -> Bisect:
+    def _subject(self) -> str | Script:
         named = self._arguments(f"{SCRIPT_NAME}|{SELECTION}", most=1)
         is_case = named and not named[0].endswith(".py")
         test = (None if is_case else self._script(*named)) or next(iter(named), self.of_the_issue)
         if test is None:
             raise MistakeError("no subject", verb=self.verb)
+        return test
+
+    def _bisect(self) -> Bisect:
         return Bisect(
-            test,
+            self._subject(),
             good=self._one("--good"),
             bad=self._one("--bad"),
             project=self._one("--project"),
@@ -156,7 +179,7 @@ class Line:
             stop_at=cast(StopAt, (self._one("--stop-at") or "commit").lower()),
             every_change="--all" in self.given,
             check="--check" in self.given,
-            by=cast(CommentBy | None, by.lower() if (by := self._one("--by")) else None),
+            by=by_named(by) if (by := self._one("--by")) else None,
         )
 
     def _take(self, at: int) -> int:
@@ -223,7 +246,7 @@ def _corrected_value(option: str, value: str) -> str | None:
     if option == "--stop-at":
         return _nearest(value, get_args(StopAt))
     if option == "--by":
-        return _nearest(value, get_args(CommentBy))
+        return _nearest(value, BY)
     if option == "--with" and (match := re.fullmatch(r"([\w-]+)[=@:](v?[0-9][\w.]*)", value)):
         return f"{match[1]}=={match[2]}"
     return None

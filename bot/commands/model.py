@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 StopAt = Literal["release", "nightly", "commit"]
-CommentBy = Literal["status", "output"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Bisect:
     stop_at: StopAt = "commit"
     every_change: bool = False
     check: bool = False
-    by: CommentBy | None = None
+    by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,19 @@ class Check:
     target: str | None = None
     wheels: tuple[str, ...] = ()
     strict: bool = False
+
+
+@dataclass(frozen=True)
+class Examine:
+    """`explain` or `reduce`."""
+
+    tool: Literal["explain", "reduce"]
+    test: str | Script
+    good: str | None = None
+    bad: str | None = None
+    project: str | None = None
+    target: str | None = None
+    wheels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,7 +80,7 @@ class Help:
     pass
 
 
-JobCommand = Run | Bisect | Check | Fuzz
+JobCommand = Run | Bisect | Check | Examine | Fuzz
 """A command that runs code."""
 Command = JobCommand | Status | Cancel | Help
 

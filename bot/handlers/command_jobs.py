@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oddlane.bot import requests
-from oddlane.bot.commands.model import Bisect, Check, Fuzz, JobCommand, Run, Script
+from oddlane.bot.commands.model import Bisect, Check, Examine, Fuzz, JobCommand, Run, Script
 from oddlane.bot.github.events import PullRequest
 from oddlane.bot.handlers import baselines, findings
 from oddlane.bot.handlers.bot import Bot
@@ -21,9 +21,11 @@ from oddlane.jobs.errors import UsageError
 from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.history.revisions import classify
 from oddlane.jobs.model import ScriptTest, Test, Wheel
-from oddlane.jobs.queue.specs import BisectionJob, JobSpec
+from oddlane.jobs.projects import TORCH, TRITON
+from oddlane.jobs.queue.specs import BisectionJob, JobSpec, ToolJob
 from oddlane.repro.fuzz.task import TARGETS
 
+TOOL_SECONDS = 600
 FUZZ_MINUTES = 5
 MOST_FUZZ_MINUTES = 60
 
@@ -40,7 +42,9 @@ def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | Non
     """Resolves a command into a job. `approved` means that a maintainer has seen the pull request's head."""
     ours = bot.project_in(repository)
     project = (
-        bot.settings.project(command.project) if isinstance(command, Bisect) and command.project else ours
+        bot.settings.project(command.project)
+        if isinstance(command, Bisect | Examine) and command.project
+        else ours
     )
     with bot.lookups(project) as lookups:
         asked = _Asked(
@@ -53,6 +57,8 @@ def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | Non
                 return asked.check(command)
             case Bisect():
                 return asked.bisect(command)
+            case Examine():
+                return asked.examine(command)
             case Fuzz():
                 return asked.fuzz(command)
 
@@ -119,6 +125,40 @@ class _Asked:
         request.check_ends()
         return Plan(BisectionJob(request=request))
 
+    def examine(self, command: Examine) -> Plan:
+        """By default a pull request fails at its head and passes at its merge base."""
+        suite, named, wheels = self.suite, command.test, self._wheels(command.wheels)
+        test = _test(named) if isinstance(named, Script) else suite.test(named)
+        if command.tool == "reduce" and not isinstance(test, ScriptTest):
+            raise UsageError(refusals.REDUCE_NEEDS_A_SCRIPT)
+        is_replaced = self._replace_the_project(wheels)
+        if is_replaced and command.bad:
+            raise UsageError(refusals.BAD_GIVEN_TWICE)
+        good, bad, pull = None, None, None if is_replaced or command.bad else self.pull
+        is_installed = suite.project.module in (TRITON.module, TORCH.module)
+        if pull:
+            good, bad = (sides := self._sides(pull)).base, sides.head
+        elif command.bad:
+            bad = self._choice(command.bad)
+        elif not is_replaced and (
+            not is_installed or (isinstance(named, str) and isinstance(test, ScriptTest))
+        ):
+            bad = self._main()
+        good = self._choice(command.good) if command.good else good
+        held = [wheel for wheel in wheels if wheel.project != suite.project]
+        target = command.target or self._target_of(named)
+        kernels = suite.project.kernels or command.tool == "explain" or target is not None
+        spec = ToolJob(
+            kind=command.tool,
+            variant=suite.variant([bad.source, *held] if bad else wheels, kernels),
+            base=suite.variant([good.source, *held], kernels) if good else None,
+            test=test,
+            target=target and suite.bot.catalogue.target_name(target),
+            seconds=TOOL_SECONDS,
+            uncovered=bad.uncovered if bad else Uncovered(),
+        )
+        return Plan(spec, pull.head if pull else None)
+
     def fuzz(self, fuzz: Fuzz) -> Plan:
         """Fuzzes a pull request's head, or else the named releases, or else the project's branch."""
         suite, wheels = self.suite, self._wheels(fuzz.wheels)
@@ -154,6 +194,13 @@ class _Asked:
     def _main(self) -> Choice:
         project = for_the_fleet(self.suite, self.branches.lookups).project
         return self.branches.lookups.choose(project, self.branches.main_head())
+
+    def _choice(self, typed: str) -> Choice:
+        end, lookups = self._end(typed), self.branches.lookups
+        project = for_the_fleet(self.suite, lookups).project
+        if end.level != "commit":
+            return Choice(Wheel(project=project, version=end.revision, nightly=end.level == "nightly"))
+        return lookups.choose(project, end.revision, trusted=self.branches.history.is_published(end.revision))
 
     def _test(self, bisect: Bisect) -> Test:
         named = bisect.test

@@ -17,6 +17,7 @@ from oddlane.bot.github.outbox import Sender
 from oddlane.bot.github.posts import Post
 from oddlane.bot.handlers import (
     commands,
+    diagnosis,
     fuzzing,
     job_history,
     monitor,
@@ -34,6 +35,7 @@ from oddlane.bot.settings.model import Settings
 from oddlane.bot.state.triggers import (
     CommandTrigger,
     ConfirmationTrigger,
+    DiagnosisTrigger,
     FuzzTrigger,
     MonitorTrigger,
     PushTrigger,
@@ -117,6 +119,8 @@ def _job_moved(bot: Bot, session: Session, job: Job) -> None:
             searches.search_moved(bot, session, job, trigger)
         case ConfirmationTrigger():
             searches.confirmation_moved(bot, session, job, trigger)
+        case DiagnosisTrigger():
+            diagnosis.job_moved(bot, session, job, trigger)
     job_history.enter(bot, session, job, trigger)
 
 

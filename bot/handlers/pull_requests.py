@@ -85,7 +85,8 @@ def try_builds(
     spec = job.spec
     if isinstance(spec, BisectionJob) or not (spec.uncovered and job.state == "done"):
         return None
-    if outcome.verdict != "unable":
+    # For `explain` and `reduce`, a pass may only mean that the failure needs the native changes.
+    if outcome.verdict not in ("unable", "passes"):
         return None
     scope, priority = session.get_one(TriggerRow, job.id).scope, session.get_one(JobRow, job.id).priority
     key = f"{job.key}-built"

@@ -59,7 +59,8 @@ def tied(session: Session, monitor_run: MonitorRun, hardware: str) -> set[tuple[
     }
 
 
-def report(bot: Bot, stored: StoredRun, done: SearchOutcome, *, provisional: bool) -> None:
+def report(bot: Bot, stored: StoredRun, done: SearchOutcome, *, provisional: bool) -> Regression:
+    """Returns the regression, which is an earlier search's if that found the same cause."""
     monitor_run, still_open = stored.run, open_in(stored.session, stored.run.project)
     affected = tuple(
         Affected(
@@ -102,6 +103,14 @@ def report(bot: Bot, stored: StoredRun, done: SearchOutcome, *, provisional: boo
     )
     superseded = [still_open[each] for each in posted_early if each != key]
     end(bot, stored, ending, lambda other, each: other in superseded and each.key in keys)
+    return regression
+
+
+def amend(bot: Bot, stored: StoredRun, search_job: int, **learned: object) -> None:
+    """Adds to the regression that this search reported, and edits its post."""
+    theirs = select(AffectedRow.regression_id).filter_by(job_id=search_job)
+    if row := stored.session.scalar(select(RegressionRow).where(RegressionRow.id.in_(theirs))):
+        _keep(bot, stored, row.key, Regression.model_validate(row.regression).model_copy(update=learned))
 
 
 def record_old(bot: Bot, stored: StoredRun, job_id: int, finding: TriedFinding) -> None:

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from oddlane.bot import requests
-from oddlane.bot.handlers import baselines, outages, regressions, triggers
+from oddlane.bot.handlers import baselines, diagnosis, outages, regressions, triggers
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.stored_runs import StoredRun
 from oddlane.bot.handlers.suite import Suite
@@ -136,7 +136,9 @@ def _conclude(
         pass  # The baseline stays as it is, and the outage issue lists the cases.
     elif (done.stands or interrupted) and _shows_a_change(done, search):
         baselines.adopt(session, monitor_run, hardware, results)
-        regressions.report(bot, stored, done, provisional=interrupted)
+        reported = regressions.report(bot, stored, done, provisional=interrupted)
+        if reported.job_id == job.id and not interrupted:
+            diagnosis.start(stored, reported, hardware)
     else:
         if done.stands:
             baselines.adopt(session, monitor_run, hardware, results, never_passed=True)

@@ -11,7 +11,7 @@ from oddlane.jobs.bisect.lookups import Lookups
 from oddlane.jobs.environments.choice import Choice, Uncovered
 from oddlane.jobs.model import Build, Overlay, ScriptTest, Variant, Wheel
 from oddlane.jobs.queue.fleet import Fleet, Requirements
-from oddlane.jobs.queue.specs import CatalogueJob, CheckJob, FuzzJob, JobSpec
+from oddlane.jobs.queue.specs import CatalogueJob, CheckJob, FuzzJob, JobSpec, ToolJob
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ def for_the_fleet(suite: Suite, lookups: Lookups) -> Suite:
     return replace(suite, project=lookups.on_a_gpu(suite.project, fleet.driver))
 
 
-def with_builds(spec: CatalogueJob | CheckJob | FuzzJob) -> JobSpec:
+def with_builds(spec: CatalogueJob | CheckJob | FuzzJob | ToolJob) -> JobSpec:
     """The same job, with a build in place of each overlay."""
-    if isinstance(spec, CheckJob):
+    if isinstance(spec, CheckJob | ToolJob):
         changed: dict[str, object] = {
             "variant": _built(spec.variant, trusted=False),
-            "base": spec.base and _built(spec.base, trusted=True),
+            # A tool's --good may be one of the pull request's own commits.
+            "base": spec.base and _built(spec.base, trusted=isinstance(spec, CheckJob)),
         }
     else:
         first, *heads = spec.variants

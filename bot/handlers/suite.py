@@ -71,7 +71,7 @@ class Suite:
             cases and needs_kernels(catalogue, plan(catalogue, cases, targets))
         )
         return CatalogueJob(
-            variants=tuple(self._variant(sources, kernels) for sources in sides),
+            variants=tuple(self.variant(sources, kernels) for sources in sides),
             select=tuple(cases) or None,
             scripts=tuple(_read(path) for name, path in scripts.items() if name in names or not names),
             pinned=tuple(
@@ -96,7 +96,7 @@ class Suite:
     def check(self, sources: Sequence[Source], script: ScriptTest | None = None) -> CheckJob:
         """A job that checks the script, or else the configured program in the first source's checkout."""
         return CheckJob(
-            variant=self._variant(sources, kernels=True),
+            variant=self.variant(sources, kernels=True),
             test=as_check(script) if script else CheckTest(argv=self.table.check),
             in_checkout=script is None,
         )
@@ -106,7 +106,7 @@ class Suite:
     ) -> FuzzJob:
         """A job that fuzzes the last of these revisions, and tries its findings on them all."""
         return FuzzJob(
-            variants=tuple(self._variant(sources, kernels=True) for sources in sides),
+            variants=tuple(self.variant(sources, kernels=True) for sources in sides),
             targets=tuple(targets or self.fuzz_targets),
             seconds=60 * minutes,
             seed=random.randrange(SEEDS) if seed is None else seed,
@@ -127,7 +127,7 @@ class Suite:
                 raise UsageError(f"The settings have no script {name!r}.{did_you_mean(name, known)}")
         return scripts
 
-    def _variant(self, sources: Sequence[Source], kernels: bool) -> Variant:
+    def variant(self, sources: Sequence[Source], kernels: bool) -> Variant:
         return Variant(
             sources=tuple(sources), python=self.bot.settings.python_for(self.project), kernels=kernels
         )

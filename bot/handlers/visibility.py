@@ -67,8 +67,8 @@ def projects_in(spec: JobSpec) -> list[Project]:
     if isinstance(spec, BisectionJob):
         request = spec.request
         return [request.project, *request.pinned.values(), *(wheel.project for wheel in request.held)]
-    variants = spec.variants if isinstance(spec, CatalogueJob | FuzzJob) else (spec.variant,)
-    return [source.project for variant in variants for source in variant.sources]
+    variants = spec.variants if isinstance(spec, CatalogueJob | FuzzJob) else (spec.variant, spec.base)
+    return [source.project for variant in variants if variant for source in variant.sources]
 
 
 class Access(NamedTuple):

@@ -2,11 +2,14 @@
 
 from typing import Literal
 
+from oddlane.jobs.reduce.result import Reduction
+
 from oddlane.bot.state.monitors import MonitorKind, NotCovered, TriedFinding
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Culprit, Result
 from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.data import Data
+from oddlane.jobs.explain import Explanation
 
 CaseOnHardware = tuple[str, str, str]
 """A case, its target and a kind of worker."""
@@ -63,6 +66,8 @@ class Regression(Data):
     """Its search is still running, or was interrupted and will be made again."""
     finding: TriedFinding | None = None
     """If the fuzzer wrote its test."""
+    explanation: Explanation | None = None
+    reduction: Reduction | None = None
 
     @property
     def is_old(self) -> bool:

@@ -6,6 +6,7 @@ from oddlane.bot.github.events import InThread
 from oddlane.jobs.bisect.request import End
 from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.data import Data
+from oddlane.jobs.queue.specs import Tool
 
 Part = Literal["cases", "check"]
 """What a pull request can be tested for. Each has a check of its own."""
@@ -69,4 +70,21 @@ class ConfirmationTrigger(Data):
     search_job: int
 
 
-Trigger = CommandTrigger | PushTrigger | MonitorTrigger | FuzzTrigger | SearchTrigger | ConfirmationTrigger
+class DiagnosisTrigger(Data):
+    """`explain` or `reduce`, for the regression that a search reported."""
+
+    kind: Literal["diagnosis"] = "diagnosis"
+    run_id: int
+    search_job: int
+    tool: Tool
+
+
+Trigger = (
+    CommandTrigger
+    | PushTrigger
+    | MonitorTrigger
+    | FuzzTrigger
+    | SearchTrigger
+    | ConfirmationTrigger
+    | DiagnosisTrigger
+)

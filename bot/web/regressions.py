@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, func, select, true
 from oddlane.bot.github import outbox
 from oddlane.bot.github.posts import Comment
 from oddlane.bot.github.tables import PostRow
+from oddlane.bot.reports import explain
 from oddlane.bot.state.regressions import Affected, Ending, Regression
 from oddlane.bot.state.tables import AffectedRow, RegressionRow
 from oddlane.bot.web.access import Viewer
@@ -70,6 +71,8 @@ class RegressionPage:
     found: Numbered
     report: str
     """Markdown."""
+    explanation: str
+    """Markdown."""
     script: str
     post: PostLink | None
 
@@ -122,7 +125,11 @@ def read(viewer: Viewer, number: int) -> RegressionPage | None:
         return None
     regression = found.regression
     return RegressionPage(
-        found, wording.what_is_known(regression), _script(viewer, regression), _post(viewer, found.key)
+        found,
+        wording.what_is_known(regression),
+        explain.markdown(regression.explanation) if regression.explanation else "",
+        _script(viewer, regression),
+        _post(viewer, found.key),
     )
 
 

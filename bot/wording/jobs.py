@@ -9,8 +9,9 @@ from oddlane.bot.reports.text import count
 from oddlane.jobs.model import Variant
 from oddlane.jobs.queue.fleet import Requirements
 from oddlane.jobs.queue.jobs import Job
-from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, CheckJob, FuzzJob, JobSpec
+from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, CheckJob, FuzzJob, JobSpec, ToolJob
 
+TOOLS = {"explain": "explaining", "reduce": "reducing"}
 RUNNERS = {"build": "a runner that builds", "cpu": "a CPU runner", "gpu": "a GPU runner"}
 
 
@@ -27,6 +28,9 @@ def described(spec: JobSpec) -> str:
         case CheckJob():
             known = f", against its merge base {revision(spec.base.sources[0].revision)}" if spec.base else ""
             return f"checking {code(shlex.join(spec.test.argv))}{_installed(spec.variant)}{known}"
+        case ToolJob():
+            good = f", against {revision(spec.base.sources[0].revision)}" if spec.base else ""
+            return f"{TOOLS[spec.kind]} {code(name_of(spec.test))}{_installed(spec.variant)}{good}"
         case FuzzJob():
             return f"fuzzing{_installed(spec.variants[-1])} for {duration(spec.seconds)}"
         case CatalogueJob():

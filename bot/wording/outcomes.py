@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from oddlane.jobs.reduce.result import Reduction
+
 from oddlane.bot.github.posts import Annotation
-from oddlane.bot.reports import bisection
+from oddlane.bot.reports import bisection, explain, reduce
 from oddlane.bot.reports.bisection.pages import MarkdownPage
 from oddlane.bot.reports.catalogue.markdown import differences_markdown, run_markdown
 from oddlane.bot.reports.check import report as check
@@ -16,6 +18,7 @@ from oddlane.bot.wording.jobs import described, revision, runner, state_of
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Result
 from oddlane.jobs.check.result import CheckResult
+from oddlane.jobs.explain import Explanation
 from oddlane.jobs.model import Overlay
 from oddlane.jobs.queue.comparison import answered, broken_build, comparison_of
 from oddlane.jobs.queue.jobs import Job
@@ -116,6 +119,9 @@ def _ended(job: Job, strict: bool) -> Outcome:
         return compared(spec, result) if spec.variants[1:] else _ran(result.runs)
     if job.state == "done" and isinstance(spec, FuzzJob) and isinstance(result, FuzzResult):
         return _fuzzed(spec, result)
+    if job.state == "done" and isinstance(result, Explanation | Reduction):
+        text = explain.markdown(result) if isinstance(result, Explanation) else reduce.markdown(result)
+        return Outcome(result.verdict, result.verdict, f"{text}\n\nFrom {described(spec)}.")
     if job.state == "done" and isinstance(result, CheckResult):
         return _checked(job, result, strict)
     why = f"It needs {runner(job.no_worker)}, and there is none." if job.no_worker else _reason(job.problem)

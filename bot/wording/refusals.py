@@ -16,7 +16,7 @@ PROBLEMS: dict[Problem, str] = {
     "given twice": "{} is given twice.",
     "bad value": "{} is not a value for that option.",
     "stray word": "{} is one word too many.",
-    "no subject": "There is nothing to bisect: name a case, or add a fenced block marked `python`.",
+    "no subject": "There is nothing to {verb}: name a case, or add a fenced block marked `python`.",
     "issue changed": "The issue has changed since your comment, so its script may not be the one that you "
     "saw. Look at it, and ask again.",
     "several scripts": "The comment has more than one `python` block, and only one can be the subject.",
@@ -28,12 +28,14 @@ NEEDS_WRITE_PERMISSION = "Only someone with write permission on this repository 
 # These become a UsageError's message, so they are plain text.
 NEEDS_BOTH_ENDS = "Outside a pull request, bisect needs both ends, such as `--good 3.3.1 --bad 3.4.0`."
 CHECK_NEEDS_A_SCRIPT = "`--check` needs a script as its subject, not a case."
+REDUCE_NEEDS_A_SCRIPT = "`reduce` needs a script as its subject, not a case."
+BAD_GIVEN_TWICE = "`--bad` and `--with` both name the revision that fails. Give one."
 ONE_RELEASE_EACH = "In a comment, `--with` takes one release of each project."
 OUR_OWN_FAULT = "oddlane itself failed, and its log says how."
 
 
 def mistake(error: MistakeError) -> str:
-    problem = PROBLEMS[error.problem].format(code(error.word, 80))
+    problem = PROBLEMS[error.problem].format(code(error.word, 80), verb=error.verb)
     if error.corrected:
         return f"{problem} Did you mean {code(error.corrected, LONGEST_LINE)}?"
     if error.verb in USAGE:

@@ -1,5 +1,6 @@
 """What watching or a nightly run found, and what has become of it."""
 
+from oddlane.bot.reports import explain
 from oddlane.bot.reports.bisection import headline
 from oddlane.bot.reports.bisection.naming import name_of, short
 from oddlane.bot.reports.catalogue.markdown import DETAIL_CHARACTERS, table
@@ -67,6 +68,8 @@ def what_is_known(regression: Regression) -> str:
 
 def body(regression: Regression, *, page: str | None) -> str:
     report = what_is_known(regression)
+    if regression.explanation and (switch := explain.summary(regression.explanation)):
+        report += f"\n\n{switch}"
     if regression.finding:
         report += f"\n\nThe fuzzer wrote {code(regression.finding.found.name)}."
         report += f"\n\n{fuzzing.script(regression.finding.found)}"

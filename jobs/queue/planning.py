@@ -31,8 +31,9 @@ from oddlane.jobs.queue.leases import fail_if_final, pause_after
 from oddlane.jobs.queue.logs import about_job, failure_from
 from oddlane.jobs.queue.messages import Failure
 from oddlane.jobs.queue.setup import Setup
-from oddlane.jobs.queue.specs import SPEC, BisectionJob, CatalogueJob, CheckJob, FuzzJob, JobResult
+from oddlane.jobs.queue.specs import SPEC, BisectionJob, CatalogueJob, CheckJob, FuzzJob, JobResult, ToolJob
 from oddlane.jobs.queue.tasks import Task, Unusable, builds_for, tasks_of
+from oddlane.jobs.queue.tools import plan_tool
 from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, TaskRow, lock_queue
 
@@ -93,6 +94,8 @@ class Planner:
                 return plan_catalogue(spec, tasks, fleet)
             case CheckJob():
                 return plan_check(spec, tasks, fleet)
+            case ToolJob():
+                return plan_tool(spec, tasks, fleet)
             case FuzzJob():
                 return plan_fuzz(spec, tasks, fleet, self._setup.subject_seconds)
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
+from oddlane.jobs.reduce.result import Reduction
 from pydantic import Field, TypeAdapter
 
 from oddlane.jobs.bisect.request import Request
@@ -11,8 +12,9 @@ from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.data import Data
 from oddlane.jobs.environments.choice import Uncovered
+from oddlane.jobs.explain import Explanation
 from oddlane.jobs.fuzz.result import Finding
-from oddlane.jobs.model import CheckTest, ScriptTest, Variant
+from oddlane.jobs.model import CheckTest, ScriptTest, Test, Variant
 from oddlane.jobs.queue.fleet import Requirements
 from oddlane.jobs.store.queue import QueueName
 from oddlane.repro.fuzz.task import Cause
@@ -68,6 +70,23 @@ class CheckJob(Data):
     in_checkout: bool = False
     uncovered: Uncovered = Uncovered()
     """The native changes that the wheel under an overlay lacks."""
+
+
+Tool = Literal["explain", "reduce"]
+
+
+class ToolJob(Data):
+    """Work on one failing test, which one worker does from start to end."""
+
+    kind: Tool
+    variant: Variant
+    base: Variant | None = None
+    """Where the test passes."""
+    test: Test
+    target: str | None = None
+    hardware: str | None = None
+    seconds: float
+    uncovered: Uncovered = Uncovered()
 
 
 class FuzzJob(Data):
@@ -129,8 +148,8 @@ class FuzzResult(Data):
     """The findings' scripts on each variant."""
 
 
-JobSpec = Annotated[BisectionJob | CatalogueJob | CheckJob | FuzzJob, Field(discriminator="kind")]
-JobResult = Result | CatalogueResult | CheckResult | FuzzResult
+JobSpec = Annotated[BisectionJob | CatalogueJob | CheckJob | FuzzJob | ToolJob, Field(discriminator="kind")]
+JobResult = Result | CatalogueResult | CheckResult | FuzzResult | Explanation | Reduction
 
 SPEC: TypeAdapter[JobSpec] = TypeAdapter(JobSpec)
 RESULT_OF: dict[str, type[JobResult]] = {
@@ -138,4 +157,6 @@ RESULT_OF: dict[str, type[JobResult]] = {
     "catalogue": CatalogueResult,
     "check": CheckResult,
     "fuzz": FuzzResult,
+    "explain": Explanation,
+    "reduce": Reduction,
 }

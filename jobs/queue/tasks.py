@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from oddlane.jobs.reduce.result import Reduction
 from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
@@ -11,11 +12,12 @@ from sqlalchemy.orm import Session, undefer
 from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.check.result import CheckResult
 from oddlane.jobs.data import Data
+from oddlane.jobs.explain import Explanation
 from oddlane.jobs.fuzz.request import FuzzRequest
 from oddlane.jobs.fuzz.result import FuzzReport
 from oddlane.jobs.model import Build, Probe, ProbeResult, ScriptTest, Variant
 from oddlane.jobs.queue.fleet import Requirements
-from oddlane.jobs.queue.specs import CheckJob, PinnedScript
+from oddlane.jobs.queue.specs import CheckJob, PinnedScript, ToolJob
 from oddlane.jobs.store.queue import TaskRow
 
 
@@ -70,8 +72,8 @@ class Unusable(Data):
     reason: str
 
 
-Payload = BuildTask | Probe | CatalogueTask | CheckJob | FuzzTask
-TaskResult = Built | ProbeResult | Report | CheckResult | FuzzReport | Unusable
+Payload = BuildTask | Probe | CatalogueTask | CheckJob | FuzzTask | ToolJob
+TaskResult = Built | ProbeResult | Report | CheckResult | FuzzReport | Explanation | Reduction | Unusable
 
 PAYLOAD: TypeAdapter[Payload] = TypeAdapter(Payload)
 RESULT: TypeAdapter[TaskResult] = TypeAdapter(TaskResult)
@@ -101,6 +103,10 @@ def tasks_of(session: Session, job_id: int) -> list[Task]:
 def builds_for(payload: Payload) -> list[BuildTask]:
     if isinstance(payload, BuildTask):
         return []
-    variant = payload.variant
-    builds = [source for source in variant.sources if isinstance(source, Build)]
-    return [BuildTask(build=build, python=variant.python, kernels=variant.kernels) for build in builds]
+    base = payload.base if isinstance(payload, ToolJob) else None
+    return [
+        BuildTask(build=source, python=variant.python, kernels=variant.kernels)
+        for variant in filter(None, [payload.variant, base])
+        for source in variant.sources
+        if isinstance(source, Build)
+    ]

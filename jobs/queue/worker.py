@@ -33,9 +33,10 @@ from oddlane.jobs.queue.messages import (
 )
 from oddlane.jobs.queue.setup import Setup
 from oddlane.jobs.queue.shipping import Shipping
-from oddlane.jobs.queue.specs import CheckJob
+from oddlane.jobs.queue.specs import CheckJob, ToolJob
 from oddlane.jobs.queue.tasks import BuildTask, CatalogueTask, FuzzTask, TaskResult, Unusable
 from oddlane.jobs.queue.threads import join_briefly
+from oddlane.jobs.queue.tools import run_tool
 from oddlane.jobs.sandbox.bubblewrap import Sandbox
 from oddlane.jobs.sandbox.process import CancelledError, Limits
 from oddlane.jobs.store.queue import QueueName
@@ -178,6 +179,8 @@ def _run(
                 return result.model_copy(update={"built": result.built or made})
             case CatalogueTask():
                 return catalogue.run_task(executor, payload)
+            case ToolJob():
+                return run_tool(executor, payload)
             case FuzzTask(request=request):
                 return run_fuzz(executor, request.model_copy(update={"jobs": _fuzz_jobs(setup)}))
             case CheckJob(target=target, in_checkout=in_checkout):

@@ -5,7 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddlane.bot.commands.grammar import parse
-from oddlane.bot.commands.model import Bisect, Cancel, Check, Help, MistakeError, Run, Script, Status
+from oddlane.bot.commands.model import (
+    Bisect,
+    Cancel,
+    Check,
+    Examine,
+    Fuzz,
+    Help,
+    MistakeError,
+    Run,
+    Script,
+    Status,
+)
 
 SORT = Bisect("nan/sort-keeps-values", good="3.3.1", bad="3.4.0")
 LINE = "/oddlane bisect nan/sort-keeps-values --good 3.3.1 --bad 3.4.0"
@@ -112,6 +123,14 @@ def test_talk_about_a_command_is_not_one(comment):
             [Bisect(Script("my_bug_.py", "x = '\u2014'\n"), every_change=True, stop_at="release")],
         ),
         ("/oddlane bisect nan/x --good main~3\n```python\n1\n```", [Bisect("nan/x", good="main~3")]),
+        ("/oddlane bisect a.py --by Compile-Time", [Bisect("a.py", by="compile-time")]),
+        ("/oddlane bisect a.py --by=Metric:TFLOP/s", [Bisect("a.py", by="metric:TFLOP/s")]),
+        ("/oddlane Explain nan/x --good v3.3", [Examine("explain", "nan/x", good="v3.3")]),
+        (
+            "/oddlane reduce --bad main\n```py\n1\n```",
+            [Examine("reduce", Script("repro.py", "1\n"), bad="main")],
+        ),
+        ("/oddlane fuzz --minutes .5 --seed 0 --operation Floor", [Fuzz(0.5, 0, operations=("floor",))]),
     ],
 )
 def test_commands(comment, commands):
@@ -135,6 +154,9 @@ def test_commands(comment, commands):
         ("bisect nan/x --good --bad 2", "no value", None),
         ("bisect nan/x --good 1 --good 2", "given twice", None),
         ("bisect --good 1 --bad 2", "no subject", None),
+        ("bisect a.py --by metric:", "bad value", None),
+        ("fuzz --minutes nan", "bad value", None),
+        ("reduce a.py --out small.py", "not in comments", None),
         ("bisect a.py --by outptu", "bad value", "bisect a.py --by output"),
         ("bisect\n> ```python\n> 1\n> ```", "no subject", None),
         ("bisect\n```python\n1\n```\n```python\n2\n```", "several scripts", None),

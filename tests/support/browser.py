@@ -4,6 +4,7 @@ import shutil
 import threading
 from contextlib import contextmanager
 
+import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
@@ -31,6 +32,16 @@ def chromium():
     assert program, "Chromium is not installed: run .ci/install/chromium.sh."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+def follow(page, name, within="body"):
+    page.locator(within).get_by_role("link", name=name).first.click()
 
 
 @contextmanager

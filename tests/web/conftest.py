@@ -3,8 +3,10 @@ from fastapi.testclient import TestClient
 
 from oddlane.bot.web.app import create_app
 from tests.support import year
-from tests.support.browser import chromium
+from tests.support.browser import browser
 from tests.support.story import TOKEN
+
+__all__ = ["browser"]
 
 
 @pytest.fixture
@@ -18,9 +20,3 @@ def bot(tmp_path):
 @pytest.fixture
 def web(bot):
     return TestClient(create_app(bot, lambda: None))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from oddlane.bot.handlers import one_shot, visibility
-from tests.support.browser import visiting
+from tests.support.browser import follow, visiting
 from tests.support.github import StandIn
 from tests.support.github.scene import Scene
 from tests.support.monitoring import land, revert
@@ -48,10 +48,6 @@ def page(browser, told):
     with visiting(browser, told.bot) as page:
         page.goto("/")
         yield page
-
-
-def follow(page, name, within="body"):
-    page.locator(within).get_by_role("link", name=name).first.click()
 
 
 def test_a_fixed_regression_tells_its_whole_life(told, page):
