@@ -20,7 +20,7 @@ from tests.support.github.scene import marker, toml, words
 from tests.support.services import Redis
 
 pytestmark = pytest.mark.slow
-MINUTES = 0.3
+MINUTES = 0.4
 OLD, NEW = "fuzz-interpreter-ceil.py", "fuzz-interpreter-floor.py"
 
 
