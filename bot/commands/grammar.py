@@ -53,6 +53,7 @@ OPTIONS: dict[str, dict[str, Option]] = {
         **ENDS,
         "--stop-at": Option("|".join(get_args(StopAt))),
         "--by": Option("|".join([*BY, r"metric:[\w./%-]{1,80}"])),
+        "--hint": Option(NAME, repeats=True),
         "--all": FLAG,
         "--check": FLAG,
         "--fresh": FLAG,  # Accepted and ignored: a comment's search is always fresh.
@@ -178,6 +179,7 @@ class Line:
             target=self._one("--target"),
             stop_at=cast(StopAt, (self._one("--stop-at") or "commit").lower()),
             every_change="--all" in self.given,
+            hints=self._all("--hint"),
             check="--check" in self.given,
             by=by_named(by) if (by := self._one("--by")) else None,
         )

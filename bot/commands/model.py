@@ -32,6 +32,7 @@ class Bisect:
     every_change: bool = False
     check: bool = False
     by: str | None = None
+    hints: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,7 @@ from oddlane.jobs.history.releases import wheel_named
 from oddlane.jobs.history.revisions import classify
 from oddlane.jobs.model import ScriptTest, Test, Wheel
 from oddlane.jobs.projects import TORCH, TRITON
-from oddlane.jobs.queue.specs import BisectionJob, JobSpec, ToolJob
-from oddlane.repro.fuzz.task import TARGETS
+from oddlane.jobs.queue.specs import FUZZ_TARGETS, BisectionJob, JobSpec, ToolJob
 
 TOOL_SECONDS = 600
 FUZZ_MINUTES = 5
@@ -118,6 +117,7 @@ class _Asked:
             good=good,
             bad=bad,
             by=bisect.by,
+            hints=bisect.hints,
             stop_at=bisect.stop_at,
             find_all=bisect.every_change,
             untrusted=untrusted,
@@ -166,7 +166,7 @@ class _Asked:
         if not 0 < minutes <= MOST_FUZZ_MINUTES:
             raise UsageError(refusals.minutes_out_of_range(MOST_FUZZ_MINUTES))
         targets = [*dict.fromkeys(map(suite.bot.catalogue.target_name, fuzz.targets))]
-        if (unknown := [each for each in targets if each not in TARGETS]) or not (
+        if (unknown := [each for each in targets if each not in FUZZ_TARGETS]) or not (
             targets or suite.fuzz_targets
         ):
             raise UsageError(refusals.cannot_fuzz(next(iter(unknown), None), suite.project.name))

@@ -1,6 +1,5 @@
 """Explains a regression once it has been posted, and shrinks a long script. The results join its record."""
 
-from oddlane.jobs.reduce.result import Reduction
 from sqlalchemy.orm import Session
 
 from oddlane.bot.handlers import outages, regressions
@@ -12,6 +11,7 @@ from oddlane.jobs.explain import Explanation
 from oddlane.jobs.model import ScriptTest
 from oddlane.jobs.queue.jobs import Job
 from oddlane.jobs.queue.specs import Tool, ToolJob
+from oddlane.jobs.reduce.result import Reduction
 
 SECONDS = 300
 """For each tool. The monitor's next run waits for them."""

@@ -47,7 +47,7 @@ def job_moved(bot: Bot, session: Session, job: Job, trigger: FuzzTrigger) -> Non
 
 
 def _tried(found: Found, trials: CatalogueResult, earlier: Sequence[Tested]) -> TriedFinding | None:
-    """None if its script doesn't fail on the revision that was fuzzed."""
+    """None if its script doesn't fail again, or a machine failed. A later night may find it anew."""
     results: dict[int, CaseResult] = {
         run.variant: result.model_copy(update={"output": ""})
         for run in trials.runs
@@ -56,6 +56,8 @@ def _tried(found: Found, trials: CatalogueResult, earlier: Sequence[Tested]) -> 
         if result.case == found.name
     }
     if (now := results.get(len(earlier))) is None or now.outcome != "fail":
+        return None
+    if any(each.outcome == "error" for each in results.values()):
         return None
     before = tuple(Earlier(at=at, result=results.get(place)) for place, at in enumerate(earlier))
     return TriedFinding(found=found, result=now, earlier=before)

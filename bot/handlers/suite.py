@@ -15,14 +15,13 @@ from oddlane.jobs.errors import UsageError
 from oddlane.jobs.model import CaseTest, CheckTest, ScriptTest, Source, Variant
 from oddlane.jobs.projects import TORCH, TRITON, Project
 from oddlane.jobs.queue.fleet import Requirements
-from oddlane.jobs.queue.specs import CatalogueJob, CheckJob, Found, FuzzJob, PinnedScript
+from oddlane.jobs.queue.specs import FUZZ_TARGETS, CatalogueJob, CheckJob, Found, FuzzJob, PinnedScript
 from oddlane.jobs.spelling import did_you_mean
 from oddlane.jobs.suite.run import needs_kernels, plan
-from oddlane.repro.fuzz.task import TARGETS
 
 # A difference between two revisions must show this many more times before anyone is told.
 CONFIRMING_RUNS = 2
-FUZZ_TARGETS = {TRITON.module: ("cuda", "interpreter", "ptx", "amdgcn"), TORCH.module: ("inductor",)}
+OWN_TARGETS = {TRITON.module: ("cuda", "interpreter", "ptx", "amdgcn"), TORCH.module: ("inductor",)}
 SEEDS = 10**9
 
 
@@ -54,9 +53,9 @@ class Suite:
     @property
     def fuzz_targets(self) -> tuple[str, ...]:
         """Those that test this project's own code, as far as its settings allow."""
-        usual = FUZZ_TARGETS.get(self.project.module, ())
+        usual = OWN_TARGETS.get(self.project.module, ())
         named = [self.bot.catalogue.target_name(target) for target in self.table.targets]
-        return tuple(target for target in named if target in TARGETS) if usual and named else usual
+        return tuple(target for target in named if target in FUZZ_TARGETS) if usual and named else usual
 
     def run(
         self, *sides: Sequence[Source], names: Sequence[str] = (), targets: Sequence[str] = ()

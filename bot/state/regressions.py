@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from oddlane.jobs.reduce.result import Reduction
-
 from oddlane.bot.state.monitors import MonitorKind, NotCovered, TriedFinding
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Culprit, Result
 from oddlane.jobs.catalogue.compare import Difference
 from oddlane.jobs.data import Data
 from oddlane.jobs.explain import Explanation
+from oddlane.jobs.reduce.result import Reduction
 
 CaseOnHardware = tuple[str, str, str]
 """A case, its target and a kind of worker."""

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from sqlalchemy import or_, select
 
+from oddlane.bot.handlers import findings
 from oddlane.bot.state.tables import AffectedRow
 from oddlane.bot.web import history, regressions
 from oddlane.bot.web.access import Viewer
@@ -83,7 +84,8 @@ def read(viewer: Viewer, name: str, asked: Mapping[str, str]) -> CasePage | None
         jobs += [each.regression.job_id for each in found]
         if not (jobs or any(each.name == name for each in read_list(viewer, {}))):
             return None
-        fuzzed = (each.regression.finding.found for each in found if each.regression.finding)
+        projects = {each.regression.request.project.name for each in found}
+        fuzzed = (each for project in projects for each in findings.of_project(viewer.session, project))
         text = _script(viewer, name, max(jobs, default=0))
         text = text or next((each.finding.script for each in fuzzed if each.name == name), "")
         return CasePage(name, None, [], "", text, histories, found)

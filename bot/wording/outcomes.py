@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from oddlane.jobs.reduce.result import Reduction
-
 from oddlane.bot.github.posts import Annotation
 from oddlane.bot.reports import bisection, explain, reduce
 from oddlane.bot.reports.bisection.pages import MarkdownPage
@@ -31,6 +29,7 @@ from oddlane.jobs.queue.specs import (
     FuzzResult,
     JobSpec,
 )
+from oddlane.jobs.reduce.result import Reduction
 
 CHECK_VERDICTS = {0: "pass", 1: "fail", 3: "unable"}
 

@@ -6,7 +6,7 @@ from oddlane.bot.reports.bisection.naming import short
 from oddlane.bot.reports.markdown import code, prose
 from oddlane.bot.wording.replies import USAGE
 from oddlane.jobs.errors import OddlaneError, UnableError
-from oddlane.repro.fuzz.task import TARGETS
+from oddlane.jobs.queue.specs import FUZZ_TARGETS
 
 PROBLEMS: dict[Problem, str] = {
     "unknown command": "{} is not a command.",
@@ -76,7 +76,7 @@ def minutes_out_of_range(most: int) -> str:
 
 def cannot_fuzz(target: str | None, project: str) -> str:
     why = f"There are no programs for `{target}`." if target else f"No target of {project} has programs."
-    return f"{why} `--target` takes {', '.join(TARGETS)}."
+    return f"{why} `--target` takes {', '.join(FUZZ_TARGETS)}."
 
 
 def check_needs_its_commit(project: str) -> str:

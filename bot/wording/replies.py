@@ -9,7 +9,7 @@ from oddlane.jobs.queue.jobs import Job
 USAGE = {
     "run": "/oddlane run [CASE...] [--target T]... [--with NAME==VERSION]...",
     "bisect": "/oddlane bisect [CASE] --good REV --bad REV [--project NAME] [--target T] [--stop-at LEVEL] "
-    "[--by WHAT] [--all] [--check]",
+    "[--by WHAT] [--hint NAME]... [--all] [--check]",
     "check": "/oddlane check [--target T] [--with NAME==VERSION]... [--strict]",
     "explain": "/oddlane explain [CASE] [--good REV] [--bad REV] [--project NAME] [--target T] "
     "[--with NAME==VERSION]...",

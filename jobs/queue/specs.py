@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from oddlane.jobs.reduce.result import Reduction
 from pydantic import Field, TypeAdapter
 
 from oddlane.jobs.bisect.request import Request
@@ -16,8 +15,12 @@ from oddlane.jobs.explain import Explanation
 from oddlane.jobs.fuzz.result import Finding
 from oddlane.jobs.model import CheckTest, ScriptTest, Test, Variant
 from oddlane.jobs.queue.fleet import Requirements
+from oddlane.jobs.reduce.result import Reduction
 from oddlane.jobs.store.queue import QueueName
-from oddlane.repro.fuzz.task import Cause
+from oddlane.repro.fuzz.task import TARGETS, Cause
+
+FUZZ_TARGETS = tuple(target for target in TARGETS if target != "check")
+"""Those whose findings are scripts that fail by themselves."""
 
 
 class BisectionJob(Data):

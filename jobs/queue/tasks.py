@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from oddlane.jobs.reduce.result import Reduction
 from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
@@ -18,6 +17,7 @@ from oddlane.jobs.fuzz.result import FuzzReport
 from oddlane.jobs.model import Build, Probe, ProbeResult, ScriptTest, Variant
 from oddlane.jobs.queue.fleet import Requirements
 from oddlane.jobs.queue.specs import CheckJob, PinnedScript, ToolJob
+from oddlane.jobs.reduce.result import Reduction
 from oddlane.jobs.store.queue import TaskRow
 
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from oddlane.jobs.reduce.reducer import reduce
-from oddlane.jobs.reduce.result import Reduction
-
 from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.explain import Explanation, explain
 from oddlane.jobs.model import ScriptTest
 from oddlane.jobs.queue.fleet import Fleet
 from oddlane.jobs.queue.specs import ToolJob
 from oddlane.jobs.queue.tasks import Task, Unusable
+from oddlane.jobs.reduce.reducer import reduce
+from oddlane.jobs.reduce.result import Reduction
 
 
 def plan_tool(

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from oddlane.bot.reports.catalogue.markdown import differences_markdown, run_markdown
+from oddlane.bot.reports.catalogue.markdown import differences_markdown, run_markdown, table
 from oddlane.jobs.catalogue.baseline import read_baseline, write_baseline
 from oddlane.jobs.catalogue.compare import compare
 from oddlane.jobs.catalogue.report import CaseResult, Report
@@ -96,3 +96,12 @@ def test_a_detail_stays_text_in_a_comment():
     row = "| `nan/a` | `cuda` | `@octocat \\| <b> # big` |"
     assert row in run_markdown(failed).splitlines()
     assert row in differences_markdown(compare(report("pass"), failed)).splitlines()
+
+
+@pytest.mark.parametrize(("rows", "details"), [(44, 44), (400, 30)])
+def test_a_long_table_folds_its_other_rows_and_still_fits_in_a_comment(rows, details):
+    text = table([[f"`nan/case-{number}`", "`cuda`", "`wrong`" + " " * 240] for number in range(rows)])
+
+    shown, folded = text.split(f"<details><summary>And {rows - 30} more</summary>")
+    assert (shown.count("nan/case"), folded.count("nan/case")) == (30, rows - 30)
+    assert (text.count("wrong"), len(text) < 30_000) == (details, True)

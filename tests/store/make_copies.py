@@ -7,6 +7,7 @@ Run it when a release has a new migration. The copy of a format that was release
 """
 
 import gzip
+import os
 import re
 import sqlite3
 import subprocess
@@ -17,13 +18,21 @@ from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
+import platformdirs
 import psycopg
 from sqlalchemy import Integer, func, make_url, select, text
 
+from oddlane.bot.handlers import one_shot
+from oddlane.jobs.environments.provider import Provider
+from oddlane.jobs.home import Home
+from oddlane.jobs.model import Variant, Wheel
+from oddlane.jobs.projects import TRITON
 from oddlane.jobs.store.database import Base, Database
 from tests.support import year
 from tests.support.command import InProcess
+from tests.support.fork import RELEASE, Fork
 from tests.support.github.scene import fenced
+from tests.support.offline import only_loopback_and_the_package_index
 from tests.support.services import Postgres
 from tests.support.story import story
 
@@ -52,27 +61,40 @@ def restore(copy, url):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as name, Postgres() as postgres:
+    home = Path(os.environ.get("ODDLANE_TEST_HOME") or platformdirs.user_cache_path("oddlane-tests"))
+    with tempfile.TemporaryDirectory() as name, Postgres() as postgres, only_loopback_and_the_package_index():
         folder, url = Path(name), postgres.new_database()
-        database = _fill(folder)
+        database = _fill(folder, home)
         with database.reading() as session:
             version = session.scalar(text("SELECT version_num FROM alembic_version"))
         _copy_rows(database, Database(url))
         with closing(sqlite3.connect(database.engine.url.database)) as connection:
             dumps = {"sqlite": "\n".join(connection.iterdump()), "postgresql": _pg_dump(url)}
     COPIES.mkdir(exist_ok=True)
-    local = {name: "/srv", sys.prefix: "/srv/venv", str(Path.cwd()): "/srv/oddlane"}
+    local = {name: "/srv", str(home): "/srv/home", sys.prefix: "/srv/venv", str(Path.cwd()): "/srv/oddlane"}
     for dialect, dump in dumps.items():
         for ours, anyones in local.items():
             dump = dump.replace(ours, anyones)
         (COPIES / f"{version}.{dialect}.sql.gz").write_bytes(gzip.compress(dump.encode(), mtime=0))
 
 
-def _fill(folder):
+def _fill(folder, home):
     with patch("socket.gethostname", lambda: "runner"), story(folder) as told:
         scene = told.scene
         scene.pull_request(lambda: scene.sums.set("Speed up b", b=2))
         scene.settle()
+        with Provider(Home.at(home)) as provider:
+            release = provider.provide(Variant(sources=(Wheel(project=TRITON, version=RELEASE),)), None)
+        scene.github.repository("acme/triton")
+        nightly = {"projects": ["triton"], "fuzz_minutes": 0.5}
+        scene.start(
+            home=home, tables={"projects.triton": Fork(folder / "fork", release).table(), "nightly": nightly}
+        )
+        one_shot.nightly_run(scene.bot, scene.service, lambda _: None)
+        for tool in ("explain", "reduce"):
+            scene.ask(
+                scene.repository.issue(), f"/oddlane {tool} --project triton{fenced('x = 1; assert x == 2')}"
+            )
         scene.ask(scene.repository.issue(), f"/oddlane check{fenced(FAULTY_KERNEL)}")
         scene.ask(scene.repository.issue(), f"/oddlane bisect {ON_WHEELS}")
         ends = ("--good", scene.sums.first, "--bad", told.culprit)

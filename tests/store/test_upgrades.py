@@ -17,7 +17,7 @@ from oddlane.bot.handlers.visibility import Access
 from oddlane.bot.service import queue_setup
 from oddlane.bot.state.monitors import Baseline, MonitorRun
 from oddlane.bot.state.regressions import Regression
-from oddlane.bot.state.tables import TriggerRow
+from oddlane.bot.state.tables import AffectedRow, TriggerRow
 from oddlane.bot.web.app import create_app
 from oddlane.jobs.catalogue.report import Report
 from oddlane.jobs.errors import UnableError
@@ -25,6 +25,7 @@ from oddlane.jobs.queue import jobs
 from oddlane.jobs.queue.dispatch import dispatch
 from oddlane.jobs.queue.fleet import Capabilities
 from oddlane.jobs.queue.planning import Planner
+from oddlane.jobs.queue.specs import Found
 from oddlane.jobs.queue.tasks import PAYLOAD, RESULT, BuildTask
 from oddlane.jobs.store.database import MIGRATIONS, Base, Database
 from oddlane.jobs.store.queue import JobRow
@@ -43,6 +44,7 @@ READERS = {
     "monitor_runs.run": MonitorRun.model_validate,
     "baselines.baseline": Baseline.model_validate,
     "regressions.regression": Regression.model_validate,
+    "fuzz_findings.found": Found.model_validate,
     "matrix_columns.report": Report.model_validate,
 }
 
@@ -97,6 +99,8 @@ def test_a_stored_copy_is_read_whole_and_work_goes_on_in_it(version, url, tmp_pa
         for job in stored_jobs:
             row = session.get_one(TriggerRow, job.id)
             assert row.access == Access.of(job.spec, triggers.STORED.validate_python(row.trigger)).key
+        for case in session.scalars(select(AffectedRow)):
+            assert case.access == session.get_one(TriggerRow, case.job_id).access
 
     web = TestClient(create_app(bot, lambda: None), headers={"authorization": "Bearer token"})
     assert "a.py broke in sums commit" in web.get("/").text
