@@ -60,7 +60,7 @@ def test_they_need_write_permission_and_a_head_that_the_maintainer_saw(scene, ve
     pull = scene.pull_request(lambda: scene.sums.set("Speed up a", a=2), fork=True)
     command = f"/oddlane {verb}{fenced(LONG)}"
 
-    assert "write permission" in scene.ask(pull, command, author="visitor").body
+    assert "write permission" in scene.ask(pull, command, by="visitor").body
     scene.github.comment(pull, command)
     scene.push(pull, lambda: scene.sums.set("Something else", a=3))
     scene.settle()
@@ -140,3 +140,17 @@ def test_explain_names_the_layer_on_a_release(scene, warm_root):
 
     assert words(reply).startswith("### It goes wrong in Triton's front end"), reply.body
     assert "want nan" in reply.body
+
+
+@pytest.mark.slow
+def test_a_figure_is_bisected_from_a_comment(scene):
+    scene.sums.tidy()
+    culprit = scene.sums.set("Slow a down", a=5)
+    ends = f"--good {scene.sums.first} --bad {scene.sums.tidy()}"
+    scene.start()
+    script = fenced("import sums\nprint(f'Latency: {sums.a} ms')")
+
+    reply = scene.ask(scene.repository.issue(), f"/oddlane bisect {ends} --by metric:Latency{script}")
+
+    assert marker(reply)["verdict"] == "found", reply.body
+    assert culprit[:10] in words(reply).splitlines()[0]

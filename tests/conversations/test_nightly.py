@@ -1,12 +1,15 @@
 """The nightly run, by hand and by the clock."""
 
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 
 from oddlane.bot.handlers import nightly
+from oddlane.bot.handlers.upstream import upstream_of
 from oddlane.bot.settings.github import NightlyTable
+from oddlane.bot.state import monitors
 from tests.support.github.scene import Stage
 from tests.support.monitoring import outage
 from tests.support.toy import Toy, serving
@@ -136,3 +139,19 @@ def test_a_clock_that_jumps_a_day_ahead_for_a_moment_costs_no_night_and_no_watch
 def test_each_night_has_one_slot_in_its_time_zone(cron, zone, now, slot):
     now, slot = (datetime.fromisoformat(each).replace(tzinfo=UTC) for each in (now, slot))
     assert NightlyTable(cron=cron, timezone=zone).latest_slot(now) == slot
+
+
+def test_a_finding_is_tried_on_the_last_releases_that_the_branch_has_and_on_earlier_nights(scene, tmp_path):
+    with serving(tmp_path / "index") as url:
+        toy, commits = Toy(tmp_path, url), []
+        for version in ("0.1.0", "0.2.0", "0.3.0", "0.3.1", "0.4.0", "0.5.0"):
+            commits += toy.pass_time(2)
+            toy.release(version)
+        scene.start(tables={"projects.oddtoy": tomllib.loads(toy.table())["projects"]["oddtoy"]})
+        # The branch lags behind the last release, as a fork's may.
+        *nights, tonight, ahead = (monitors.Tested(level="commit", revision=each) for each in commits)
+
+        with upstream_of(scene.bot, scene.bot.settings.project("oddtoy")) as upstream:
+            earlier = upstream.before(tonight, [*nights, ahead, tonight])
+
+    assert [each.at.revision for each in earlier] == ["0.2.0", "0.3.1", "0.4.0", commits[0], commits[-3]]

@@ -16,6 +16,7 @@ from oddlane.jobs.model import Build, CaseTest, Run, Variant
 from oddlane.jobs.projects import Project
 from oddlane.jobs.queue.jobs import Job
 from oddlane.jobs.queue.specs import CatalogueJob, CatalogueResult, CatalogueRun
+from oddlane.jobs.store.database import Database
 
 OUTCOMES = {"p": "pass", "f": "fail", "u": "unsupported", "e": "error"}
 TOY = Project(name="toy")
@@ -58,6 +59,7 @@ def test_only_a_steady_broken_promise_fails_and_no_answer_is_no_pass(base, head,
     )
     outcome = outcomes.of(job, page=None)
     assert (outcome.verdict, outcome.is_news) == (verdict, is_news)
+    assert ("On `H100`:" in outcome.text) == is_news
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,7 @@ def test_a_flake_or_a_sick_machine_does_not_move_the_baseline(verdict, ends, not
 def test_scripts_that_were_seen_on_a_target_are_searched_and_run_again_on_it(tmp_path):
     (tmp_path / "a.py").write_text("")
     tables = SettingsFile(projects={"toy": {"scripts": [tmp_path / "a.py"]}})
-    suite = Suite(Bot(Settings(Variables(home=tmp_path), tables), database=None), TOY)
+    suite = Suite(Bot(Settings(Variables(home=tmp_path), tables), Database(f"sqlite:///{tmp_path}/db")), TOY)
     end = End(level="commit", revision="")
     request = requests.bisection(
         suite.bot.settings, TOY, suite.test("a.py"), target="cuda", good=end, bad=end

@@ -159,6 +159,7 @@ def test_a_table_can_replace_or_drop_the_built_in_feeds():
         return project.nightly_index, project.cuda_nightly_index
 
     assert all(feeds(watch=True))
+    assert feeds(cuda_nightly_index="") == (feeds()[0], None)
     assert feeds(nightly_index=" https://example.org/simple ") == ("https://example.org/simple", None)
     for keys in ({"nightly_index": " "}, {"wheel_url": "https://example.org/{commit}"}, {"package": "ours"}):
         assert feeds(**keys) == (None, None)

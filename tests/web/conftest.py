@@ -4,9 +4,11 @@ from fastapi.testclient import TestClient
 from oddlane.bot.web.app import create_app
 from tests.support import year
 from tests.support.browser import browser
+from tests.support.github.fixtures import github, scene
+from tests.support.monitoring import watch
 from tests.support.story import TOKEN
 
-__all__ = ["browser"]
+__all__ = ["browser", "github", "scene", "watch"]
 
 
 @pytest.fixture

@@ -122,3 +122,16 @@ def test_a_red_cell_leads_to_its_result_and_a_name_to_its_case(page):
         re.compile(r"^@triton.jit\ndef accumulate.*offsets < n\)$", re.DOTALL)
     )
     expect(page.get_by_role("link", name="github.com/triton-lang/triton/pull/4971")).to_be_visible()
+
+
+def test_a_forks_regression_links_to_the_pull_request_that_has_its_comment(browser, scene, watch):
+    watch()
+    merge = scene.repository.merged(7, scene.sums.set("From upstream (#4100)", a=2))
+    scene.watch()
+    visibility.ask_github(scene.bot)
+
+    with visiting(browser, scene.bot) as page:
+        page.goto("/regressions/1")
+        expect(page.get_by_role("link", name="acme/sums#7")).to_have_attribute(
+            "href", re.compile(f"/acme/sums/pull/7#issuecomment-{merge.replies[0].id}$")
+        )

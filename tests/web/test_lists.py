@@ -85,3 +85,14 @@ def test_a_run_names_its_hardware_shows_every_failure_and_a_search_under_way(bot
     assert f'jobs/{search}"' in text
     assert 'data-follow-seconds="2"' in text
     assert f'jobs/{next_run}"' not in text
+
+
+def test_ones_own_script_needs_a_login_where_the_bot_writes_nowhere(tmp_path):
+    tables = {"projects": {"triton": {"scripts": [tmp_path / "hush.py"]}}}
+    bot = year.bot_on(f"sqlite:///{tmp_path}/db", tmp_path, tables, pages_token=TOKEN)
+    regressions(bot, "hush.py")
+    web = TestClient(create_app(bot, lambda: None))
+
+    for path in ("/", "/jobs", "/regressions", "/cases"):
+        assert "hush.py" not in web.get(path).text
+        assert "hush.py" in web.get(path, headers={"authorization": f"Bearer {TOKEN}"}).text
