@@ -68,7 +68,7 @@ def queue_setup(settings: Settings) -> Setup:
 
 
 def _named_gpu(table: RunnerTable) -> Gpu | None:
-    """Workers that choose the same devices in the same way have the same GPU, and take turns."""
+    """Returns the GPU that `gpu_name` declares. Workers with the same devices share its id, and its lock."""
     choice = [f"{name}={os.environ.get(name, '')}" for name in GPU_CHOICE]
     return Gpu(table.gpu_name, digest(*table.devices, *choice)) if table.gpu_name else None
 

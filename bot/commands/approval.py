@@ -10,7 +10,7 @@ from oddlane.bot.github.events import Commented, Event, PullRequest, PullRequest
 
 
 def saw_the_head(comment: Commented, pull: PullRequest, thread: Sequence[Event]) -> bool:
-    """`thread` holds the events of this pull request in the order of their coming, the comment among them."""
+    """Whether the commenter saw the current head. `thread` is the pull request's events, as they arrived."""
     keys = [event.key for event in thread]
     came_first = set(keys[: keys.index(comment.key)])
     earlier: list[PullRequestChanged] = []
@@ -22,7 +22,7 @@ def saw_the_head(comment: Commented, pull: PullRequest, thread: Sequence[Event])
             (earlier if event.at < comment.at or tie else later).append(event)
     if any(event.action == "synchronize" or event.head != pull.head for event in later):
         return False
-    # Of several in one second, the last to come.
+    # Of several events in one second, the last to arrive counts.
     if earlier and max(reversed(earlier), key=lambda event: event.at).head == pull.head:
         return True
     return pull.source_pushed_at is not None and pull.source_pushed_at < comment.at

@@ -1,4 +1,4 @@
-"""The command line's own words, less all that could name a path, an address or a shell command."""
+"""Parses slash commands. They are the command line's, without paths, addresses and shell commands."""
 
 import re
 from collections.abc import Iterable
@@ -87,7 +87,7 @@ SYNONYMS = {
 
 
 def parse(comment: str, of_the_issue: Script | None = None) -> list[Command]:
-    """Raises the first mistake, so that a comment is carried out whole or not at all.
+    """Parses a comment. It raises at the first mistake, so that a comment runs whole or not at all.
 
     A command that needs a test, names none,, and has none in the comment, takes the script `of_the_issue`.
     """
@@ -101,14 +101,14 @@ def parse(comment: str, of_the_issue: Script | None = None) -> list[Command]:
 
 
 def _words(line: str) -> list[str]:
-    """No value has a space or a quotation mark in it, so there is nothing that a shell's rules would add."""
+    """Splits a line into words. No value has a space or a quotation mark, so no shell rules are needed."""
     plain = re.sub(r"[`'\"]", "", line).replace(",", " ").rstrip(" .!")
     plain = re.sub(r"\s*==\s*", "==", plain)
     return re.sub(r"(?<!\S)(--[\w-]+)\s*=(?!=)", r"\1 ", plain).split()
 
 
 def _nearest(typed: str, names: Iterable[str]) -> str | None:
-    """Stricter than elsewhere, since the reply spells out a whole command with it."""
+    """Finds a near name. It is stricter than elsewhere, since the reply suggests a whole command."""
     return nearest(typed, names, likeness=0.6)
 
 
@@ -219,7 +219,7 @@ class Line:
         return tuple(self.words[at] for at in self.places)
 
     def _with_ends(self) -> str | None:
-        """People give the two ends as they would to git: bare, as a range, or after `good` and `bad`."""
+        """Suggests --good and --bad for ends typed as for git: bare, as a range, or after `good`."""
         loose = [self.words[at] for at in self.places]
         test = [] if self.scripts and "/" not in loose[0] and ".py" not in loose[0] else [loose.pop(0)]
         if self.verb != "bisect" or self.given:

@@ -24,7 +24,7 @@ MARKDOWN = MarkdownIt("commonmark").disable(["emphasis", "escape", "entity", "li
 
 
 def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A pasted image is an HTML block up to the next empty line, but GitHub shows what follows it as text."""
+    """Parses HTML blocks except pasted images, since GitHub shows the lines after an image as text."""
     is_image = IMAGE.match(state.src, state.bMarks[start] + state.tShift[start])
     return not is_image and html_block(state, start, end, silent)
 

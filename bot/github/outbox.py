@@ -27,7 +27,7 @@ PROGRESS_STEP_SECONDS = 10
 LATE_ANSWER_SECONDS = 60
 # For `retry_refused`.
 REFUSED_RETRY_SECONDS = 900
-# Then it looks again for what is most urgent.
+# After this many posts, the sender looks again for the most urgent.
 BATCH = 5
 ONLY_PRINTED = "findings of dry runs"
 STORED: TypeAdapter[Post] = TypeAdapter(Post)

@@ -22,7 +22,7 @@ def _name_tag(key: str) -> str:
 
 
 def bears_key(body: str | None, key: str) -> bool:
-    """Only the top of a post is looked at, where no one else's text ever stands."""
+    """Whether a post is ours and has this key. Only its top is read, which holds no one else's text."""
     return body is not None and is_ours(body) and body.splitlines()[1:2] == [_name_tag(key)]
 
 
@@ -37,7 +37,7 @@ class Writing(Data):
     body: str
 
     def text(self, key: str) -> str:
-        """A job's number is not enough to find a post by: each run in GitHub Actions counts from 1."""
+        """Returns the text, tagged with its key. A job's id won't do: each Actions run counts from 1."""
         fields = " ".join(f"{name}={value}" for name, value in self.marker.items())
         top = "\n".join([f"{MARKER}{fields} -->", *self._tags(key)])
         return shorten(f"{top}\n\n{self.body}", COMMENT_CHARACTERS)

@@ -108,7 +108,7 @@ def _comment(github: GitHub, post: Comment, attempt: Attempt) -> Remote:
 
 
 def _pull_request_of(github: GitHub, post: Comment, commit: str) -> int | None:
-    """The number in a commit's message may be upstream's, and so may a pull request that GitHub lists."""
+    """Finds the commit's pull request here. Its message, and GitHub's list, may name upstream's instead."""
     name = github.describe(post.repository).name
     with github.repository(post.repository) as remote:
         pulls = remote.get_commit(commit).get_pulls()
@@ -123,7 +123,7 @@ def _pull_request_of(github: GitHub, post: Comment, commit: str) -> int | None:
 
 
 def _issue(github: GitHub, post: Issue, attempt: Attempt) -> int | None:
-    """An issue that someone deleted is filed again when it has news, unless the news is that it is over."""
+    """Files or edits the issue. One that was deleted is filed again, unless it would only be closed."""
     if attempt.remote.id is not None:
         with suppress(GoneError), github.repository(post.repository) as remote:
             return _edit_issue(remote.get_issue(attempt.remote.id), post, attempt.key)

@@ -86,7 +86,7 @@ def good_elsewhere(session: Session, monitor_run: MonitorRun) -> dict[tuple[str,
 
 
 def replaced_by(session: Session, monitor_run: MonitorRun, report: Report) -> tuple[str, Baseline] | None:
-    """Finds the hardware, and its baseline, that has left the fleet and that this report's replaces."""
+    """Finds the baseline of hardware that has left the fleet, and that this report's hardware replaces."""
     offered = {each for one in live_workers(session, RECENT_SECONDS) for each in (one.cpu, one.gpu)}
     for row, baseline in _of_project(session, monitor_run.project):
         alike = _is_a_cpu(baseline.environment) == _is_a_cpu(report.environment)

@@ -1,4 +1,4 @@
-"""What the handlers ask of a project's git history."""
+"""Looks up the branch's head and a pull request's commits in a project's git history."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -46,24 +46,24 @@ def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | Non
         else ours
     )
     with bot.lookups(project) as lookups:
-        asked = _Asked(
+        resolver = _Resolver(
             Suite(bot, project), Branches(project, lookups), pull if project == ours else None, approved
         )
         match command:
             case Run():
-                return asked.run(command)
+                return resolver.run(command)
             case Check():
-                return asked.check(command)
+                return resolver.check(command)
             case Bisect():
-                return asked.bisect(command)
+                return resolver.bisect(command)
             case Examine():
-                return asked.examine(command)
+                return resolver.examine(command)
             case Fuzz():
-                return asked.fuzz(command)
+                return resolver.fuzz(command)
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _Resolver:
     suite: Suite
     branches: Branches
     pull: PullRequest | None
@@ -71,9 +71,9 @@ class _Asked:
 
     def run(self, run: Run) -> Plan:
         wheels = self._wheels(run.wheels)
-        if self.pull is None or self._replace_the_project(wheels):
+        if self.pull is None or self._include_the_project(wheels):
             # As on the command line, cases run on what is installed. The project's own scripts need its code.
-            on_main = self._names_a_script(run) and not self._replace_the_project(wheels)
+            on_main = self._names_a_script(run) and not self._include_the_project(wheels)
             code = [self._main()] if on_main else []
             sources = [*(each.source for each in code), *wheels]
             spec = self.suite.run(sources, names=run.select, targets=run.targets)
@@ -85,9 +85,9 @@ class _Asked:
         wheels, project = self._wheels(check.wheels), self.suite.project
         if check.script is None and not self.suite.table.check:
             raise UsageError(refusals.nothing_to_check(project.name))
-        if check.script is None and self._replace_the_project(wheels):
+        if check.script is None and self._include_the_project(wheels):
             raise UsageError(refusals.check_needs_its_commit(project.name))
-        pull = None if self._replace_the_project(wheels) else self.pull
+        pull = None if self._include_the_project(wheels) else self.pull
         script = _test(check.script) if check.script else None
         if pull:
             spec = self._sides(pull).check(wheels, script)
@@ -131,7 +131,7 @@ class _Asked:
         test = _test(named) if isinstance(named, Script) else suite.test(named)
         if command.tool == "reduce" and not isinstance(test, ScriptTest):
             raise UsageError(refusals.REDUCE_NEEDS_A_SCRIPT)
-        is_replaced = self._replace_the_project(wheels)
+        is_replaced = self._include_the_project(wheels)
         if is_replaced and command.bad:
             raise UsageError(refusals.BAD_GIVEN_TWICE)
         good, bad, pull = None, None, None if is_replaced or command.bad else self.pull
@@ -170,10 +170,10 @@ class _Asked:
             targets or suite.fuzz_targets
         ):
             raise UsageError(refusals.cannot_fuzz(next(iter(unknown), None), suite.project.name))
-        pull, code = None if self._replace_the_project(wheels) else self.pull, []
+        pull, code = None if self._include_the_project(wheels) else self.pull, []
         if pull:
             code = [(sides := self._sides(pull)).base, sides.head]
-        elif not self._replace_the_project(wheels):
+        elif not self._include_the_project(wheels):
             code = [self._main()]
         sources = [[each.source, *wheels] for each in code] or [[*wheels]]
         spec = suite.fuzz(*sources, minutes=minutes, seed=fuzz.seed, targets=targets)
@@ -238,7 +238,7 @@ class _Asked:
             raise UsageError(refusals.ONE_RELEASE_EACH)
         return wheels
 
-    def _replace_the_project(self, wheels: list[Wheel]) -> bool:
+    def _include_the_project(self, wheels: list[Wheel]) -> bool:
         return any(wheel.project == self.suite.project for wheel in wheels)
 
     def _names_a_script(self, run: Run) -> bool:

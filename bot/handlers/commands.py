@@ -117,7 +117,7 @@ def _read(comment: Commented, issue_script: str | None = None) -> tuple[list[Com
 
 
 def _issue_as_it_stood(bot: Bot, comment: Commented) -> str | None:
-    """The issue's author can edit it at any time, and only what the maintainer saw may run."""
+    """Returns the issue's text as the maintainer saw it, or None. Its author can edit it at any time."""
     if comment.issue_body is not None:
         return comment.issue_body
     return bot.github.issue_body(comment.repository, comment.number, as_of=comment.at)

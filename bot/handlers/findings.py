@@ -25,7 +25,7 @@ def store(session: Session, project: str, found: Found) -> None:
 def known_causes(
     session: Session, project: str, latest: Iterable[CaseResult]
 ) -> dict[QueueName, tuple[Cause, ...]]:
-    """What the fuzzer should pass over. A fixed finding is left out, or it would hide others like it."""
+    """Lists the causes that the fuzzer should skip. A fixed one is left out, or it would hide its like."""
     outcomes = defaultdict(set)
     for result in latest:
         outcomes[result.case].add(result.outcome)

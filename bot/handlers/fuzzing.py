@@ -47,7 +47,7 @@ def job_moved(bot: Bot, session: Session, job: Job, trigger: FuzzTrigger) -> Non
 
 
 def _tried(found: Found, trials: CatalogueResult, earlier: Sequence[Tested]) -> TriedFinding | None:
-    """None if its script doesn't fail again, or a machine failed. A later night may find it anew."""
+    """Pairs a finding with its reruns. None if it didn't fail again or a machine failed."""
     results: dict[int, CaseResult] = {
         run.variant: result.model_copy(update={"output": ""})
         for run in trials.runs

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def current(session: Session) -> dict[str, Outage]:
-    """By project."""
+    """Returns each project's outage, if it has one."""
     rows = session.execute(select(MarkRow.name, MarkRow.value).where(MarkRow.name.startswith(PREFIX)))
     return {name.removeprefix(PREFIX): outage for name, outage in rows if outage}
 

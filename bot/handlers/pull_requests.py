@@ -96,7 +96,7 @@ def try_builds(
 
 
 def outcome_of(bot: Bot, session: Session, job: Job) -> Outcome:
-    """Words the outcome of a job on a head. For a check, only the task shows that the build failed."""
+    """Describes the outcome of a job on a head. For a check, only the task shows that the build failed."""
     page = bot.page_of(job.id)
     if job.state == "done" and isinstance(job.result, CheckResult) and job.result.problem:
         stored = session.scalars(select(TaskRow.result).filter_by(job_id=job.id, state="done"))

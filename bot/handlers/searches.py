@@ -35,7 +35,9 @@ def start(bot: Bot, stored: StoredRun, search: SearchTrigger) -> None:
     if not search.differences:
         return
     # A promise that went from right to wrong makes the plainest search, and the best headline.
-    ordered = sorted(search.differences, key=lambda each: (each.after.kind != "promise", _is_subtle(each)))
+    ordered = sorted(
+        search.differences, key=lambda each: (each.after.kind != "promise", _keeps_its_outcome(each))
+    )
     search, first = _for(search, ordered), ordered[0].after
     # Builds would hold up the next commits for hours, for what the next wheel will cover anyway.
     budget = Budget(builds=0) if stored.run.not_covered else Budget()
@@ -70,7 +72,7 @@ def search_moved(bot: Bot, session: Session, job: Job, search: SearchTrigger) ->
             )
     elif job.state != "done":
         _conclude(bot, stored, job, search, search.differences)
-    elif not (others and _result(job).changes and _ask_the_others(bot, stored, job, search)):
+    elif not (others and _result(job).changes and _rerun_the_others(bot, stored, job, search)):
         _conclude(bot, stored, job, search, [first])
 
 
@@ -93,7 +95,7 @@ def confirmation_moved(bot: Bot, session: Session, job: Job, confirmation: Confi
     _conclude(bot, StoredRun(session, search.run_id), found, search, together)
 
 
-def _ask_the_others(bot: Bot, stored: StoredRun, job: Job, search: SearchTrigger) -> bool:
+def _rerun_the_others(bot: Bot, stored: StoredRun, job: Job, search: SearchTrigger) -> bool:
     change, others = _result(job).changes[0], [each.after for each in search.differences[1:]]
     try:
         spec = _suite(bot, stored).rerun(others, change.before.variant, change.after.variant)
@@ -187,7 +189,7 @@ def _ending(done: SearchOutcome, search: SearchTrigger, monitor_run: MonitorRun)
     return Ending(how="passes", project=project, revision=monitor_run.at.revision, commit=commit)
 
 
-def _is_subtle(difference: Difference) -> bool:
+def _keeps_its_outcome(difference: Difference) -> bool:
     return difference.before is not None and difference.before.outcome == difference.after.outcome
 
 

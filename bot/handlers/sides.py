@@ -35,7 +35,7 @@ class Sides:
         return spec.model_copy(update={"uncovered": self.base.uncovered})
 
     def check(self, wheels: Sequence[Wheel] = (), script: ScriptTest | None = None) -> CheckJob:
-        """The configured program fails only for new findings. Whoever posts a script wants all of its."""
+        """Makes the job. The configured program fails only for new findings, a posted script for any."""
         base, head = (self.suite.check([side.source, *wheels], script) for side in (self.base, self.head))
         compared = {} if script else {"base": base.variant}
         return head.model_copy(update={"uncovered": self.base.uncovered, **compared})

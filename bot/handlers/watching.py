@@ -45,7 +45,7 @@ def _look_at(upstream: Upstream) -> tuple[str, ...]:
     if wheel := upstream.newest_wheel(upstream.head):
         _test(upstream, "wheels", wheel)
     with database.reading() as session:
-        # What a new wheel breaks is reported for the wheel first, so that it is not looked for twice.
+        # A new wheel is tested first, so that its regressions are not searched for twice.
         is_free = not (
             monitor.is_under_way(session, monitor_name("watch", name)) or _is_testing_a_wheel(session, name)
         )

@@ -1,7 +1,7 @@
 """Plain text, for any kind of report."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -16,6 +16,10 @@ def printable(text: str) -> str:
 
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def capped(lines: Sequence[str], most: int) -> list[str]:
+    return [*lines[:most], *([f"and {len(lines) - most:,} more"] if lines[most:] else [])]
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -9,7 +9,7 @@ from oddlane.jobs.data import Data
 
 
 def parse_size(typed: object) -> int:
-    """A bare number is refused: whoever writes `limit = 50` does not mean bytes."""
+    """Parses a size such as "50 GB". A bare number is refused: `limit = 50` does not mean bytes."""
     text = str(typed).strip()
     if not re.fullmatch(r"0|\d{1,15}(\.\d+)? *(b|[kmgt](i?b)?)", text, re.IGNORECASE):
         raise ValueError(f'{text!r} is not a size with a unit, such as "50 GB" or "512MiB"')

@@ -65,7 +65,7 @@ class RepositoryKeys(Data):
     targets: Words = ()
     """Empty means all that the runners can do."""
     scripts: tuple[SettingsPath, ...] = ()
-    """The user's own subjects, run beside the cases."""
+    """The user's own tests, run beside the cases."""
     check: Annotated[Words, AfterValidator(python_arguments)] = ()
     """The program for `oddlane check`, run in a checkout of the pull request."""
     fuzz_operations: Words = ()

@@ -1,4 +1,4 @@
-"""A path in the settings file means the same wherever oddlane is started."""
+"""Resolves a relative path in the settings from the file's folder, not from where oddlane starts."""
 
 from pathlib import Path
 from typing import Annotated

@@ -37,11 +37,11 @@ class Known(Data):
     at: Tested | None
     """None once a force push has dropped it."""
     passed: tuple[Tested, ...] = ()
-    """Where it passed, oldest first. Emptied only when the test as it is now is seen to fail there too."""
+    """The revisions where it passed, oldest first. Emptied if the current test fails there too."""
 
 
 class Baseline(Data):
-    """The last answer of each case on one kind of worker. Each keeps its own revision, since a broken build
+    """The last result of each case on one kind of worker. Each keeps its own revision, since a broken build
     or an unfinished search leaves some behind."""
 
     environment: dict[str, str]

@@ -10,7 +10,7 @@ from oddlane.jobs.queue.specs import Found, FuzzJob, FuzzResult
 
 SCRIPT_CHARACTERS = 4000
 SCRIPTS_SHOWN = 10
-"""So many fit in a comment. The job's page has them all."""
+"""As many as fit in a comment. The job's page has them all."""
 ON_EARLIER = {"pass": "passes on", "fail": "fails on"}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from oddlane.bot.reports.bisection.naming import short
 from oddlane.bot.reports.markdown import block
-from oddlane.bot.reports.text import count, shorten
+from oddlane.bot.reports.text import capped, count, shorten
 from oddlane.bot.state.monitors import MonitorRun, NotCovered
 from oddlane.jobs.queue.fleet import Requirements
 
@@ -20,16 +20,18 @@ def problems_of(monitor_run: MonitorRun) -> list[str]:
         silent = [
             f"{name}: {shorten(' '.join(why.split()), 200)}" for name, why in suite_run.unanswered.items()
         ]
-        problems += ["\n  ".join([f"At {where}, these gave no result:", *_first(silent)])] if silent else []
+        problems += (
+            ["\n  ".join([f"At {where}, these gave no result:", *capped(silent, LISTED)])] if silent else []
+        )
     if held := [
         each.after.case
         for search in monitor_run.searches
         if search.awaits_a_wheel
         for each in search.differences
     ]:
-        names = ", ".join(_first([*dict.fromkeys(held)]))
+        names = ", ".join(capped([*dict.fromkeys(held)], LISTED))
         problems.append(
-            f"At {at}, these fail, perhaps only for want of native changes. The next wheel will tell: {names}"
+            f"At {at}, these fail, perhaps only since the wheel is too old. The next wheel will tell: {names}"
         )
     if monitor_run.fuzzing and monitor_run.fuzzing.problem:
         problems.append(f"{at} was not fuzzed: {monitor_run.fuzzing.problem}")
@@ -44,7 +46,7 @@ def no_worker(need: Requirements) -> str:
 def not_covered(left: NotCovered) -> str:
     parts = [f"the new pin of {name}" for name in left.pins]
     if left.commits:
-        commits = ", ".join(_first([short(each) for each in left.commits]))
+        commits = ", ".join(capped([short(each) for each in left.commits], LISTED))
         parts.insert(0, f"the native changes of {count(len(left.commits), 'commit')}, {commits}")
     return (
         f"The newest Python was tested on the wheel {left.wheel}. Not covered: {'; '.join(parts)}. "
@@ -67,7 +69,3 @@ def outage_body(outage: Mapping[str, Sequence[str]], *, is_over: bool) -> str:
         else "**A regression could go unnoticed.** oddlane keeps trying, and closes this when it is over."
     )
     return "\n\n".join([opening, *parts])
-
-
-def _first(lines: Sequence[str]) -> list[str]:
-    return [*lines[:LISTED], *([f"and {len(lines) - LISTED} more"] if lines[LISTED:] else [])]

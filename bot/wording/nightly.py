@@ -5,6 +5,7 @@ from typing import Any
 
 from oddlane.bot.reports import bisection
 from oddlane.bot.reports.bisection.naming import replay, short
+from oddlane.bot.reports.catalogue.document import difference_document
 from oddlane.bot.reports.catalogue.wording import HEADINGS, summary, what_changed
 from oddlane.bot.reports.text import count, printable, shorten
 from oddlane.bot.state.monitors import Fuzzing, HardwareResult, MonitorRun, SearchOutcome
@@ -57,7 +58,7 @@ def document(runs: Sequence[MonitorRun], problems: Problems) -> dict[str, Any]:
                 "new_failures": len(monitor_run.new_failures),
                 "problems": [*monitor_run.warnings, *problems_of(monitor_run)],
                 "not_covered": monitor_run.not_covered and monitor_run.not_covered.model_dump(),
-                "runs": [_json_survey(suite_run) for suite_run in monitor_run.results],
+                "runs": [_json_run(suite_run) for suite_run in monitor_run.results],
                 "fuzzing": _json_fuzzing(monitor_run.fuzzing) if monitor_run.fuzzing else None,
                 "searches": [_json_search(search) for search in monitor_run.searches],
                 "posts": [
@@ -114,7 +115,7 @@ def _still_failing(suite_run: HardwareResult) -> Iterator[str]:
         yield shorten(f"  Still failing: {', '.join(old)}", LINE_WIDTH)
 
 
-def _json_survey(suite_run: HardwareResult) -> dict[str, Any]:
+def _json_run(suite_run: HardwareResult) -> dict[str, Any]:
     report, shown = suite_run.report, {"case", "target", "kind", "outcome", "detail", "seconds"}
     return {
         "hardware": suite_run.hardware,
@@ -122,7 +123,7 @@ def _json_survey(suite_run: HardwareResult) -> dict[str, Any]:
         "problem": suite_run.problem or None,
         "environment": report.environment if report else {},
         "results": [result.model_dump(include=shown) for result in report.results] if report else [],
-        "differences": [_json_difference(each) for each in suite_run.differences],
+        "differences": [difference_document(each) for each in suite_run.differences],
     }
 
 
@@ -140,17 +141,7 @@ def _json_fuzzing(fuzzing: Fuzzing) -> dict[str, Any]:
     return {"seed": fuzzing.spec.seed, "programs": fuzzing.programs, "findings": findings}
 
 
-def _json_difference(difference: Difference) -> dict[str, str]:
-    case, target = difference.after.key
-    return {
-        "case": case,
-        "target": target,
-        "direction": difference.direction,
-        "detail": what_changed(difference),
-    }
-
-
 def _json_search(search: SearchOutcome) -> dict[str, Any]:
     found = bisection.document(search.result, builds=0, runs=0, replay=replay(search.request, ()))
     shown = {name: value for name, value in found.items() if name not in ("builds", "runs")}
-    return {"cases": [_json_difference(each) for each in search.differences], **shown}
+    return {"cases": [difference_document(each) for each in search.differences], **shown}

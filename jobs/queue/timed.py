@@ -27,7 +27,7 @@ class TimedTasks:
         self._taken: set[str] = set()
         """The machines that a timed run has, or waits for."""
         self._jobs: set[int] = set()
-        """Those whose next run is under way, or has been asked about."""
+        """The jobs whose next timed run is under way, or was already considered in this round."""
         by_name = {worker.name: worker for worker in workers}
         for task in session.scalars(select(TaskRow).filter_by(state="leased")) if self._timed else ():
             if task.worker in by_name:
@@ -46,7 +46,7 @@ class TimedTasks:
         if task.queue == "gpu":
             return workers
         idle = [worker for worker in workers if worker.machine not in self._busy]
-        if workers and not idle:  # It takes no new work, or it might never be idle.
+        if workers and not idle:  # Reserve a machine, or it might never be idle.
             self._taken.add(workers[0].machine)
         return idle
 

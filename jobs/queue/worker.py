@@ -1,4 +1,4 @@
-"""A worker for the build, cpu and gpu queues. It runs foreign code, so it has no database and no GitHub."""
+"""A worker for the build, cpu and gpu queues. It runs untrusted code, so it has no database and no GitHub."""
 
 import logging
 import os

@@ -27,13 +27,14 @@ def run_document(columns: Sequence[Column], news: News | None) -> dict[str, Any]
 
 
 def _differences(differences: Sequence[Difference]) -> list[dict[str, Any]]:
-    return [
-        {
-            "case": each.after.case,
-            "target": each.after.target,
-            "direction": each.direction,
-            "detail": what_changed(each),
-            "caveat": each.caveat,
-        }
-        for each in differences
-    ]
+    return [difference_document(each) | {"caveat": each.caveat} for each in differences]
+
+
+def difference_document(difference: Difference) -> dict[str, Any]:
+    case, target = difference.after.key
+    return {
+        "case": case,
+        "target": target,
+        "direction": difference.direction,
+        "detail": what_changed(difference),
+    }

@@ -17,7 +17,7 @@ from oddlane.bot.reports.check.summary import (
 )
 from oddlane.bot.reports.check.wording import advice, detail, labelled_facts
 from oddlane.bot.reports.markdown import block, code, folded, prose
-from oddlane.bot.reports.text import count, printable
+from oddlane.bot.reports.text import capped, count, printable
 from oddlane.jobs.check.result import KINDS, CheckResult, Finding
 
 FINDINGS_IN_A_COMMENT = 10
@@ -31,7 +31,9 @@ def terminal(result: CheckResult, in_full: Callable[[Finding], bool] = lambda _:
     if brief := [_heading(finding) for finding in shown if not in_full(finding)]:
         parts.append(Text(printable("\n".join(brief))))
     for title, lines in (_by_file(rest) | _lists(result)).items():
-        parts.append(Text.assemble((f"{title}\n", "bold"), _indented("\n".join(_capped(lines)))))
+        parts.append(
+            Text.assemble((f"{title}\n", "bold"), _indented("\n".join(capped(lines, LINES_IN_A_LIST))))
+        )
     if rest:
         parts.append(Text("--json and --sarif list every finding. --save-baseline accepts them for now."))
     if said := problems(result):
@@ -48,7 +50,9 @@ def markdown(result: CheckResult) -> str:
     others = [_heading(finding) for finding in shown[FINDINGS_IN_A_COMMENT:]]
     for title, lines in ({"More findings": others} | _by_file(rest) | _lists(result)).items():
         if lines:
-            parts.append(folded(title, "\n".join(f"- {code(line)}" for line in _capped(lines))))
+            parts.append(
+                folded(title, "\n".join(f"- {code(line)}" for line in capped(lines, LINES_IN_A_LIST)))
+            )
     if result.program_status and result.output.strip():
         parts.append(folded("The end of the program's output", block(result.output)))
     return "\n\n".join(parts)
@@ -94,11 +98,6 @@ def _by_file(findings: Sequence[Finding]) -> dict[str, list[str]]:
             lines = [f"{file}: {count(number, 'finding')}" for file, number in files.most_common()]
             lists[f"{files.total():,} more of the kind {kind}"] = lines
     return lists
-
-
-def _capped(lines: list[str]) -> list[str]:
-    more = len(lines) - LINES_IN_A_LIST
-    return lines[:LINES_IN_A_LIST] + [f"and {more:,} more"] * (more > 0)
 
 
 def _notes(finding: Finding) -> dict[str, str]:
