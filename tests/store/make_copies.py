@@ -23,11 +23,14 @@ import psycopg
 from sqlalchemy import Integer, func, make_url, select, text
 
 from oddlane.bot.handlers import one_shot
+from oddlane.bot.handlers.visibility import origin, projects_in
 from oddlane.jobs.environments.provider import Provider
 from oddlane.jobs.home import Home
 from oddlane.jobs.model import Variant, Wheel
 from oddlane.jobs.projects import TRITON
+from oddlane.jobs.queue.specs import SPEC
 from oddlane.jobs.store.database import Base, Database
+from oddlane.jobs.store.queue import JobRow
 from tests.support import year
 from tests.support.command import InProcess
 from tests.support.fork import RELEASE, Fork
@@ -67,11 +70,18 @@ def main():
         database = _fill(folder, home)
         with database.reading() as session:
             version = session.scalar(text("SELECT version_num FROM alembic_version"))
+            specs = select(JobRow.spec).where(JobRow.state != "terminal")
+            projects = [
+                each for spec in session.scalars(specs) for each in projects_in(SPEC.validate_python(spec))
+            ]
         _copy_rows(database, Database(url))
         with closing(sqlite3.connect(database.engine.url.database)) as connection:
             dumps = {"sqlite": "\n".join(connection.iterdump()), "postgresql": _pg_dump(url)}
     COPIES.mkdir(exist_ok=True)
     local = {name: "/srv", str(home): "/srv/home", sys.prefix: "/srv/venv", str(Path.cwd()): "/srv/oddlane"}
+    # Who may see a job depends on a digest of its clone's path.
+    for each in filter(lambda each: each.clone, projects):
+        local[origin(each)] = origin(each.model_copy(update={"clone": each.clone.replace(name, "/srv")}))
     for dialect, dump in dumps.items():
         for ours, anyones in local.items():
             dump = dump.replace(ours, anyones)
