@@ -1,9 +1,11 @@
 """`oddlane reduce`: shrinks a script while it fails in the same way.
 
-reducer     the loop: chains of edits are tried at once, and a chain that is refused is bisected
+reducer     finds how the subject fails and where it passes, and keeps the best so far
+shrinking   the loop: chains of edits are tried at once, and a chain that is refused is bisected
 judge       whether a candidate still shows the fault; `running` makes its runs
+capturing   one launch or one compiled graph of a large program, as a script
 syntax      the script as an immutable tree, and as text
-slicing     the statements that the failure cannot depend on
+slicing     the statements that the failure cannot depend on, with `names`
 rewrites    edits that keep the script's meaning, with `inlining`
 guesses     edits that change it, and so need somewhere that the script must still pass
 tracing     what one run of the script did, which guides the guesses

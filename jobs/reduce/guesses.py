@@ -90,12 +90,16 @@ class Guesses:
             for kind, shorter in self._shorter_statements(statement):
                 yield Edit((kind, heading(statement)), {statement: shorter})
         for statement, node in self._expressions():
+            for shorter in _with_an_item_less(node):
+                yield Edit(("fewer", text(node), text(shorter)), {node: shorter})
             if isinstance(statement, ast.Expr) and node is statement.value:  # Its value is of no use.
-                parts = _with_an_item_less(node, statement in self._in_kernels)
-                yield from (Edit(("part", text(node), text(part)), {node: part}) for part in parts)
+                if statement in self._in_kernels and last_name(node) == "store":
+                    yield Edit(
+                        ("zero", number(node)), dict.fromkeys(getattr(node, "args", ())[1:2], ast.Constant(0))
+                    )
                 continue
             for part in self._parts(node, statement, bold):
-                yield Edit(("part", text(node), text(part)), {node: part})
+                yield Edit(("part", number(node), number(part)), {node: part})
             if (value := self._trace.get(number(node))) and statement not in self._in_kernels:
                 for form in _parsed(value.forms):
                     if not isinstance(node, ast.Name):
@@ -113,11 +117,12 @@ class Guesses:
         dimensions |= {written[each] for each in ranges if each in written}
         lengths = {len(each.elts) for each in nodes if isinstance(each, ast.List)}
         for old in sorted(dimensions & {*written.values(), *lengths}, reverse=True):
+            places = [node for node in written if written[node] == old]
             for new in (each for each in SIZES if each < old):
-                changes: dict[ast.AST, ast.AST] = {n: ast.Constant(new) for n in written if written[n] == old}
+                changes: dict[ast.AST, ast.AST] = {n: changed(n, value=new) for n in places}
                 for node in nodes:
                     changes |= _resized(node, old, new)
-                yield Edit(("shape", old, new), changes)
+                yield Edit(("shape", min(map(number, places), default=old), new), changes)
 
     def _expressions(self) -> Iterator[tuple[ast.stmt, ast.AST]]:
         for statement in self._statements:
@@ -167,7 +172,7 @@ class Guesses:
                     yield text(each), [changed(statement, decorator_list=_without(decorators, each))]
 
     def _parts(self, node: ast.AST, statement: ast.stmt, bold: bool) -> Iterator[ast.AST]:
-        """What might replace an expression: one of its operands, or itself with an item less."""
+        """The operands that might replace an expression."""
         in_kernel, value = statement in self._in_kernels, self._trace.get(number(node))
         for operand in _operands(node):
             inner = self._trace.get(number(operand))
@@ -181,7 +186,6 @@ class Guesses:
             else:
                 fits = False
             yield from [operand] * (fits and not isinstance(operand, ast.Starred))
-        yield from _with_an_item_less(node, in_kernel)
 
 
 def _leftmost(node: ast.expr) -> str:
@@ -203,7 +207,7 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _with_an_item_less(node: ast.AST, in_kernel: bool) -> Iterator[ast.AST]:
+def _with_an_item_less(node: ast.AST) -> Iterator[ast.AST]:
     match node:
         case ast.List(items) | ast.Tuple(items) if len(items) > 1 and not all(map(is_constant, items)):
             yield from (changed(node, elts=_without(items, each)) for each in items)
@@ -217,8 +221,6 @@ def _with_an_item_less(node: ast.AST, in_kernel: bool) -> Iterator[ast.AST]:
                 yield changed(node, args=given[:1], keywords=[])
             if last_name(node) == "Sequential":
                 yield from (changed(node, args=_without(given, each)) for each in given)
-            if in_kernel and last_name(node) == "store" and len(given) > 1:
-                yield changed(node, args=[given[0], ast.Constant(0), *given[2:]])
 
 
 def _resized(node: ast.AST, old: int, new: int) -> dict[ast.AST, ast.AST]:

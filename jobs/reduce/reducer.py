@@ -6,7 +6,7 @@ import tokenize
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from oddlane.jobs.execution.executor import RUNS_AT_ONCE, Executor
 from oddlane.jobs.model import Run, ScriptTest, Variant
 from oddlane.jobs.projects import TORCH
 from oddlane.jobs.reduce import syntax
+from oddlane.jobs.reduce.capturing import captures, is_large
 from oddlane.jobs.reduce.judge import Judge, launches, render
 from oddlane.jobs.reduce.result import Reduction, Reference
 from oddlane.jobs.reduce.running import Failure, OutOfTimeError, Runner, Side
@@ -104,6 +105,7 @@ class _Job:
             )
         judge = Judge(self._runner, self._pool, bad, self._reference(tree, bad, good), tree, first)
         self._record(judge, tree)
+        judge, tree = self._captured(judge, tree) or (judge, tree)
         Shrinker(judge, tree, partial(self._record, judge)).shrink()
         self._confirm()
         return self.so_far()
@@ -146,6 +148,21 @@ class _Job:
                 return side
             if good:
                 raise _RefusedError(f"The subject does not pass at the good end: {run.detail}")
+        return None
+
+    def _captured(self, judge: Judge, tree: ast.Module) -> tuple[Judge, ast.Module] | None:
+        """A small script is shrunk as it is, which keeps its own words, unless a launch raises."""
+        if not (is_large(tree, judge) or (judge.failure.in_compiler and launches(tree))):
+            return None
+        # Recording may fail where the program does not, and is then no use.
+        with suppress(UnableError, OSError, SyntaxError, ValueError):
+            for part, script in captures(tree, judge):
+                first = self._runner.run(render(small := syntax.parse(script)), judge.bad)
+                new = Judge(self._runner, self._pool, judge.bad, judge.reference, small, first)
+                if new.failure.kind == judge.failure.kind and new.accepts(small, tree):
+                    self._set(captured=part.kind, lines=LONGEST_SCRIPT)  # It stands alone, so it is better.
+                    self._record(new, small)
+                    return new, small
         return None
 
     def _record(self, judge: Judge, tree: ast.Module) -> None:

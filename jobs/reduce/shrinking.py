@@ -8,7 +8,6 @@ import ast
 import itertools
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -45,8 +44,10 @@ class Shrinker:
         self._traced: ast.Module | None = None
 
     def shrink(self) -> None:
-        self._remove_dead_code()
-        self._apply(self._rewrites, LONGEST_CHAIN)
+        tidy = self._rewritten(self._edited(self.tree, Edit("nothing", {}, exact=True)) or self.tree)
+        if not self._advance(1, lambda _: tidy):
+            self._remove_dead_code()
+            self._apply(self._rewrites, LONGEST_CHAIN)
         before = None
         while self._judge.can_guess and before is not (before := self.tree):
             self._guess(Guesses.likely, LONGEST_CHAIN)
@@ -75,19 +76,26 @@ class Shrinker:
         """With a `least_gain`, tries first what saves most."""
         gains: dict[Hashable, int] = {}
 
-        def edits(tree: ast.Module) -> Iterable[Edit]:
-            found = kind(Guesses(tree, self._trace, self._judge.failing))
+        def gain(tree: ast.Module, edit: Edit, *, anew: bool = False) -> int:
+            if (place := (edit.key, *map(syntax.number, edit.changes))) not in gains or anew:
+                self._judge.runner.check_time()
+                result = self._edited(tree, edit)
+                gains[place] = size(tree) - size(result) if result else 0
+            return gains[place]
+
+        def edits(tree: ast.Module) -> Iterator[Edit]:
+            found = (
+                each
+                for each in kind(Guesses(tree, self._trace, self._judge.failing))
+                if each.key not in self._refused
+            )
             if not least_gain:
                 return found
-            ranked: list[tuple[int, int, Edit]] = []
-            for edit in (each for each in found if each.key not in self._refused):
-                place = (edit.key, *map(syntax.number, edit.changes))
-                if place not in gains:
-                    self._judge.runner.check_time()
-                    result = self._edited(tree, edit)
-                    gains[place] = size(tree) - size(result) if result else 0
-                ranked += [(-gains[place], len(ranked), edit)] * (gains[place] >= least_gain)
-            return (edit for *_, edit in sorted(ranked))
+            # The order may rest on what an edit would have saved in an earlier script.
+            ranked = sorted(
+                (each for each in found if gain(tree, each) >= least_gain), key=lambda each: -gain(tree, each)
+            )
+            return (each for each in ranked if gain(tree, each, anew=True) >= least_gain)
 
         self._learn_values()
         self._apply(edits, length, settle=True)
@@ -101,11 +109,11 @@ class Shrinker:
                     self._trace = trace
                     return
 
-    def _apply(self, edits: Edits, length: int, *, settle: bool = False) -> None:
-        while chain := self._chain(edits, length, settle):
+    def _apply(self, edits: Edits, length: float, *, settle: bool = False) -> None:
+        while chain := self._chain(edits, int(length), settle):
             taken = self._advance(len(chain), lambda count: chain[count - 1][1])
             if taken == len(chain):
-                length = min(LONGEST_CHAIN, length + 1)
+                length = min(LONGEST_CHAIN, length * 1.5)
                 continue
             self._refused.add(chain[taken][0])
             length = max(1, length // 2)
@@ -139,11 +147,9 @@ class Shrinker:
             self._judge.runner.check_time()
             if edit.key in self._refused or not (result := self._edited(tree, edit)):
                 continue
-            if settle and (rewritten := self._chain_from(result)):
-                result = rewritten
-            yield edit.key, result
+            yield edit.key, self._rewritten(result) if settle else result
 
-    def _chain_from(self, tree: ast.Module) -> ast.Module:
+    def _rewritten(self, tree: ast.Module) -> ast.Module:
         while step := next(self._steps(tree, self._rewrites, False), None):
             tree = step[1]
         return tree
@@ -158,10 +164,11 @@ class Shrinker:
             if not (dead := found.dead):
                 break
             result = syntax.replace(result, dict.fromkeys(dead, ()))
-        with suppress(ValueError, SyntaxError):
-            if edit.exact or self._keeps_essentials(tree, result):
-                return result
-        return None
+        try:
+            ast.parse("\n".join(map(syntax.text, result.body)))
+        except (ValueError, SyntaxError):  # Not every expression fits in an f-string.
+            return None
+        return result if edit.exact or self._keeps_essentials(tree, result) else None
 
     def _keeps_essentials(self, before: ast.Module, after: ast.Module) -> bool:
         old, new = ("\n".join(map(syntax.text, each.body)) for each in (before, after))

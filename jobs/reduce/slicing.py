@@ -34,7 +34,7 @@ ALWAYS_DEFINED = {*vars(builtins), "__file__"}
 ONLY_REPORTS = re.compile(r"p?print|\w+_print|debug|info|warn(ing)?|error|basicConfig|set_printoptions")
 ONLY_CHECKS = re.compile(r"(\w+_)?assert\w*")
 CHANGES_ITS_OBJECT = re.compile(r"[a-z]\w*[^_]_|pop\w*|setdefault|next|send|read\w*|store|atomic_\w+")
-CHANGES_MORE_THAN_ITS_OBJECT = ("backward", "step", "zero_grad")
+READS_GRADIENTS = (".grad", ".step", ".register_hook", ".register_full_backward_hook")
 CALLED_BY_LIBRARIES = re.compile(r"__\w+__|forward|backward|setup_context|test\w*|setUp\w*")
 
 
@@ -213,7 +213,11 @@ class _Scope:
             return frozenset()
         if ONLY_CHECKS.fullmatch(name) and self._whole.needed and not self._whole.catches:
             return frozenset()
-        return owner | given if owner and name not in CHANGES_MORE_THAN_ITS_OBJECT else ANYTHING
+        if name == "backward":
+            return (
+                ANYTHING if any(mentions(self._whole.tree)[each] for each in READS_GRADIENTS) else frozenset()
+            )
+        return owner | given if owner else ANYTHING
 
     def _may_run_a_function(self, call: ast.Call) -> bool:
         """Whether it calls a variable, such as a model, or hands one of the script's functions on."""

@@ -17,8 +17,14 @@ from ..harness import prelude
 from ..patching import after_import, wrap
 
 
-def start(packed: str, seconds: float, eager: bool = False, check: dict[str, Any] | None = None) -> None:
-    """`check` has the fields of the instrumentation's `Records`."""
+def start(
+    packed: str,
+    seconds: float,
+    eager: bool = False,
+    check: dict[str, Any] | None = None,
+    capture: dict[str, Any] | None = None,
+) -> None:
+    """`check` has the fields of the instrumentation's `Records`, and `capture` those of a `Recorder`."""
     del os.environ[prelude.CODE]  # It may be too long to pass on to a compiler.
     answer(None)
     signal.setitimer(signal.ITIMER_REAL, seconds)
@@ -33,6 +39,10 @@ def start(packed: str, seconds: float, eager: bool = False, check: dict[str, Any
         after_import("torch", lambda: wrap(sys.modules["torch"], "compile", _uncompiled))
     if check:
         _stop_at_a_finding(check)
+    if capture:
+        from .capture import Recorder
+
+        Recorder(**capture)
 
 
 def answer(data: object) -> None:
