@@ -1,11 +1,14 @@
-"""`oddlane reduce` beside shrinkray and torch's minifier, on real faults buried in realistic scripts.
+"""`oddlane reduce` beside cvise, shrinkray and torch's minifier, on real faults buried in realistic scripts.
 
-    python -m benchmarks.reduce --shrinkray PATH [--results FILE] [--tool TOOL]... [SCRIPT]...
+    python -m benchmarks.reduce [--shrinkray PATH] [--results FILE] [--tool TOOL]... [SCRIPT]...
 
-Times are CPU seconds of all of a tool's processes. shrinkray is interrupted at a fault's limit, and oddlane
-at a third of it. shrinkray's test is that the script fails with the same exception and message, and passes at
-the reference. That test runs in oddlane's warm forks, so that a run costs both tools the same.
-Results are formatted alike, and blank lines are not counted. Exits 1 if a target is missed.
+Times are CPU seconds of all of a tool's processes. A peer is stopped at a fault's limit, and oddlane gets
+Ctrl-C at a third of it. The test for cvise and shrinkray is that the script fails with the same exception and
+message, and passes at the reference. It runs in oddlane's warm forks, so that a run costs each tool the same,
+and their result is the shortest script that passed it. Results are formatted alike, and blank lines are not
+counted. Exits 1 if a target is missed.
+
+shrinkray needs Python 3.12. It downloads a grammar unless tree-sitter-language-pack is 0.13, which has one.
 """
 
 import argparse
@@ -102,14 +105,18 @@ def cpu_seconds() -> float:
     return total
 
 
-def within(limit: float, since: float, command: Sequence[str | Path], **options) -> tuple[str, bool]:
-    """Runs a tool, and presses Ctrl-C at the limit. Gives its output, and whether it ended by itself."""
+def within(
+    limit: float, since: float, command: Sequence[str | Path], stop: int, **options
+) -> tuple[str, bool]:
+    """Runs a tool, and sends it a signal at the limit. Gives its output, and whether it ended by itself."""
     with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, **options)
+        process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, **options)
         while process.poll() is None and cpu_seconds() - since < limit:
             time.sleep(1)
         if not (finished := process.poll() is not None):
-            process.send_signal(signal.SIGINT)
+            for each in (*(process.children(recursive=True) if stop == signal.SIGKILL else ()), process):
+                with suppress(psutil.Error):
+                    each.send_signal(stop)
         process.wait()
         output.seek(0)
         return output.read(), finished
@@ -140,13 +147,15 @@ def interestingness(script: Path, fault: Fault) -> Iterator[tuple[Callable[[byte
 def run_peer(script: Path, fault: Fault, program: Sequence[str]) -> Outcome:
     since, folder = cpu_seconds(), script.parent
     (work := folder / "peer").mkdir()
-    copy = Path(shutil.copy(script, work))
+    copy, interesting = Path(shutil.copy(script, work)), [script.read_text()]
     with interestingness(script, fault) as (is_interesting, runner):
 
         class Handler(socketserver.StreamRequestHandler):
             def handle(self) -> None:
+                if verdict := is_interesting(content := self.rfile.read()):
+                    interesting.append(content.decode())
                 with suppress(OSError):  # A peer cancels the tests that it no longer needs.
-                    self.wfile.write(b"y" if is_interesting(self.rfile.read()) else b"n")
+                    self.wfile.write(b"y" if verdict else b"n")
 
         (client := folder / "test").write_text(
             CLIENT.format(python=sys.executable, address=f"{folder}/line", name=script.name)
@@ -154,9 +163,10 @@ def run_peer(script: Path, fault: Fault, program: Sequence[str]) -> Outcome:
         client.chmod(0o755)
         with socketserver.ThreadingUnixStreamServer(f"{folder}/line", Handler) as server:
             threading.Thread(target=server.serve_forever, daemon=True).start()
-            _, finished = within(fault.limit, since, [*program, client, copy.name], cwd=work)
+            _, finished = within(fault.limit, since, [*program, client, copy.name], signal.SIGKILL, cwd=work)
+            seconds = cpu_seconds() - since
             server.shutdown()
-        return Outcome(copy.read_text(), cpu_seconds() - since, finished, runner.runs)
+        return Outcome(min(interesting, key=lines_of), seconds, finished, runner.runs)
 
 
 def run_minifier(script: Path, fault: Fault) -> Outcome:
@@ -171,10 +181,12 @@ def run_minifier(script: Path, fault: Fault) -> Outcome:
             "TORCHINDUCTOR_COMPILE_THREADS": "1",
         }
         asked = variables | {"TORCHDYNAMO_REPRO_AFTER": "aot", "TORCHDYNAMO_REPRO_LEVEL": "4"}
-        _, finished = within(fault.limit, since, [environment.python, script], cwd=folder, env=asked)
+        _, finished = within(
+            fault.limit, since, [environment.python, script], signal.SIGKILL, cwd=folder, env=asked
+        )
         for launcher in [*folder.rglob("minifier_launcher.py")][:1]:
             _, finished = within(
-                fault.limit, since, [environment.python, launcher], cwd=folder, env=variables
+                fault.limit, since, [environment.python, launcher], signal.SIGKILL, cwd=folder, env=variables
             )
     written = sorted([*folder.rglob("repro.py"), *folder.rglob("checkpoints/*.py")], key=os.path.getmtime)
     return Outcome(written[-1].read_text() if written else None, cpu_seconds() - since, finished)
@@ -186,7 +198,7 @@ def run_oddlane(script: Path, fault: Fault) -> Outcome:
     since = cpu_seconds()
     # Two seconds are left for it to stop.
     limit = fault.limit * SHARE_OF_TIME - 2
-    said, finished = within(limit, since, [*command, "--out=small.py"], cwd=script.parent)
+    said, finished = within(limit, since, [*command, "--out=small.py"], signal.SIGINT, cwd=script.parent)
     seconds, result = cpu_seconds() - since, json.loads(said)
     with interestingness(script, fault) as (is_interesting, _):
         assert is_interesting(result["script"].encode()), result
@@ -223,7 +235,7 @@ def report(results: dict[str, dict[str, dict]]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scripts", nargs="*", default=[*FAULTS], metavar="SCRIPT")
-    parser.add_argument("--shrinkray", default="shrinkray", help="It needs Python 3.12.")
+    parser.add_argument("--shrinkray", default="shrinkray")
     parser.add_argument("--tool", action="append", choices=TOOLS)
     parser.add_argument("--results", type=Path, default=Path("reduce.jsonl"), help="Runs are added to it.")
     options = parser.parse_args()

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import uuid
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from oddlane.jobs.sandbox.private_view import PrivateView
 from oddlane.jobs.sandbox.process import ProcessResult
 from oddlane.repro import emulation, meters
 from oddlane.repro.harness import printing
+from oddlane.repro.harness.prelude import CODE as PRELUDE
 
 Program = ScriptTest | PytestTest | CommandTest
 
@@ -61,8 +62,9 @@ class ProgramRun:
         if self._script and not self._script.is_file():
             return Run(outcome="unsupported", detail=f"there is no script {self._script}")
         if target is None:
-            with self._workspace.folder() as writable:
-                return self._run(writable, {})
+            with self._workspace.folder() as writable, ExitStack() as stack:
+                variables = stack.enter_context(prelude.writing_in(writable)) if prelude else {}
+                return self._run(writable, variables)
         with self._servers.for_programs(self._environment, target, self._access) as server:
             # A timed run waits for the control, which would otherwise run beside it.
             if (server.refusals or is_timed(self._test)) and (refusal := server.refusal):
@@ -154,7 +156,7 @@ class ProgramRun:
         server: TargetServer,
         target: str,
     ) -> ProcessResult:
-        parent = self._parent(server, target, emulated=emulation.VARIABLE in variables)
+        parent = self._parent(server, target, variables)
         with self._servers.cores, parent.fork(view) as fork:
             self._servers.enter(server.base, fork, self._environment, variables)
             fork.ask("import_modules", names=self._workspace.catalogue.all_targets[target].imports)
@@ -166,12 +168,15 @@ class ProgramRun:
                 quick_exit=self._quick_exit,
             )
 
-    def _parent(self, server: TargetServer, target: str, *, emulated: bool) -> Fork:
+    def _parent(self, server: TargetServer, target: str, variables: Variables) -> Fork:
         """Picks the process that has done most of the program's start-up, and none that it might change."""
         if self._script is None:
             return server.base.with_torch_testing()
-        text = self._script.read_bytes()
+        text, emulated = self._script.read_bytes(), emulation.VARIABLE in variables
         can_preload = server.forks_programs and not emulated and not READ_WHEN_THE_COMPILER_LOADS.search(text)
+        if b"testing" in text and can_preload and PRELUDE in variables:  # Such runs come by the dozen.
+            server.process.ask("use_torch_testing")
+            return server.process
         # torch.testing takes longer to load than Triton, but not as long as Inductor.
         if b"testing" in text and not (
             can_preload and self._workspace.catalogue.all_targets[target].like == "inductor"

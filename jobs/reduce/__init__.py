@@ -3,6 +3,7 @@
 reducer     finds how the subject fails and where it passes, and keeps the best so far
 shrinking   the loop: chains of edits are tried at once, and a chain that is refused is bisected
 judge       whether a candidate still shows the fault; `running` makes its runs
+merging     copies the modules beside a script into it
 capturing   one launch or one compiled graph of a large program, as a script
 syntax      the script as an immutable tree, and as text
 slicing     the statements that the failure cannot depend on, with `names`

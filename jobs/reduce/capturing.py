@@ -6,7 +6,6 @@ same inputs, and the program must get further once it is given the right result 
 
 import ast
 import builtins
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,12 +14,14 @@ from typing import Literal
 from oddlane.jobs.data import Data
 from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.reduce import syntax
-from oddlane.jobs.reduce.judge import Judge, render
-from oddlane.jobs.reduce.running import Side
+from oddlane.jobs.reduce.judge import Judge, has_code_elsewhere, launches, render
+from oddlane.jobs.reduce.running import Failure, Side
 from oddlane.repro.reduce.capture import TOLERANCE
 
-LARGE_LINES, SLOW_SECONDS = 150, 60
-COMMON_LIBRARIES = {*sys.stdlib_module_names, "torch", "triton", "numpy"}
+LARGE_LINES, LARGE_LINES_IF_COMPILED = 150, 40
+"""A run of Inductor takes seconds, so a graph is worth capturing from a shorter script."""
+SLOW_SECONDS = 60
+ASSERT_CLOSE = ("AssertionError", "Tensor-likes are not close!")
 
 
 class Input(Data):
@@ -37,6 +38,11 @@ class Part(Data):
     inputs: dict[str, Input]
     call: str
 
+    @property
+    def values(self) -> dict[str, str]:
+        """As near to the real ones as can be."""
+        return {name: each.exact or each.forms[-1] for name, each in self.inputs.items()}
+
     def script(self, values: dict[str, str], ending: str) -> str:
         return "\n".join([self.definitions, *(f"{name} = {value}" for name, value in values.items()), ending])
 
@@ -48,19 +54,14 @@ class Recording(Data):
 
 def is_large(tree: ast.Module, judge: Judge) -> bool:
     """Whether it is long or slow, or has code elsewhere that no edit of the script could reach."""
-    imported = set()
-    for statement in syntax.statements(tree):
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            modules = [getattr(statement, "module", None) or each.name for each in statement.names]
-            imported |= {each.partition(".")[0] for each in modules}
-    is_long = syntax.count_lines(render(tree)) > LARGE_LINES
-    return is_long or judge.first.seconds > SLOW_SECONDS or not imported <= COMMON_LIBRARIES
+    is_long = syntax.count_lines(render(tree)) > (LARGE_LINES if launches(tree) else LARGE_LINES_IF_COMPILED)
+    return is_long or judge.first.seconds > SLOW_SECONDS or has_code_elsewhere(tree)
 
 
 def captures(tree: ast.Module, judge: Judge) -> Iterator[tuple[Part, str]]:
     """Gives scripts that may fail as the program does."""
     capture = _Capture(render(tree), judge)
-    if judge.failure.in_compiler or (judge.reference and capture.raised):
+    if judge.bad.target and (judge.failure.in_compiler or (judge.reference and capture.raised)):
         yield from capture.scripts()
 
 
@@ -81,11 +82,12 @@ class _Capture:
             for at in (0, -1):
                 yield part.script({name: each.forms[at] for name, each in part.inputs.items()}, part.call)
             return
-        values = {name: each.exact or each.forms[-1] for name, each in part.inputs.items()}
+        values = part.values
         if part.kind == "graph" and self._is_the_cause(part, "", count):
-            ending = self._comparison_with_eager(part)
-            if readable := _readable(part, values, lambda trial: self._fails(part.script(trial, ending))):
-                yield part.script(readable, ending)
+            script = part.script(values, _reporting(part, f"narrow({part.definitions!r}, "))
+            for graph in filter(None, (self._runner.ask(script, self._judge.bad, Part), part)):
+                if readable := _readable(graph, graph.values, partial(self._differs_from_eager, graph)):
+                    yield graph.script(readable, self._comparison_with_eager(graph))
         elif part.kind == "launch" and self._wrong_element(part, values):
             is_cause = self._is_the_cause(part, self._right_outputs(part, values), count)
             readable = _readable(part, values, partial(self._wrong_element, part)) if is_cause else None
@@ -102,10 +104,11 @@ class _Capture:
         run, fixed = self._runner.run(self._program, side), self._runner.ask(self._program, side, Recording)
         return run.outcome == "pass" or (fixed is not None and fixed.count > count)
 
-    def _fails(self, script: str) -> bool:
-        return self._runner.run(script, self._judge.bad).detail.startswith(
-            self._judge.first.detail.partition("\n")[0]
-        )
+    def _differs_from_eager(self, part: Part, values: dict[str, str]) -> bool:
+        script = part.script(values, self._comparison_with_eager(part))
+        if "unpacked" not in script:  # It may be the result, and the judge would then run it as rendered.
+            script = render(syntax.parse(script))
+        return Failure.of(self._runner.run(script, self._judge.bad), script).kind == self._judge.failure.kind
 
     def _right_outputs(self, part: Part, values: dict[str, str]) -> str:
         assert self._judge.reference
@@ -137,7 +140,10 @@ class _Capture:
 
     def _comparison_with_eager(self, part: Part) -> str:
         both = f"got = {part.call}\nwant = graph({', '.join(part.inputs)})"
-        holds = f"torch.allclose(got, want, rtol={TOLERANCE}, atol={TOLERANCE}, equal_nan=True)"
+        compared = f"got, want, rtol={TOLERANCE}, atol={TOLERANCE}, equal_nan=True"
+        if self.raised == ASSERT_CLOSE:
+            return f"{both}\ntorch.testing.assert_close({compared})"
+        holds = f"torch.allclose({compared})"
         return f"{both}\n{self._check(holds, '{want}')}"
 
     def _check(self, holds: str, want: str) -> str:
@@ -152,7 +158,8 @@ class _Capture:
 
 
 def _reporting(part: Part, opening: str) -> str:
-    return f"{part.call}\nfrom {STAGED}.reduce import capture\ncapture.{opening}{', '.join(part.inputs)})"
+    launch = part.call if part.kind == "launch" else ""
+    return f"{launch}\nfrom {STAGED}.reduce import capture\ncapture.{opening}{', '.join(part.inputs)})"
 
 
 def _readable(

@@ -44,6 +44,7 @@ class Guesses:
             call for each in self._in_kernels for call in calls(each) if last_name(call) in ("load", "store")
         )
         self._addresses = {_leftmost(each.args[0]) for each in accesses if each.args}
+        self._at_the_top = {*statements(tree, nested=False)}
         self._failing = {each for each in everything if not failing.isdisjoint(numbers(each))}
         self._statements = [each for each in everything if not isinstance(each, ast.Import | ast.ImportFrom)]
         # Alone, the script must still choose the interpreter. A message must keep its words and its values.
@@ -100,7 +101,9 @@ class Guesses:
                 continue
             for part in self._parts(node, statement, bold):
                 yield Edit(("part", number(node), number(part)), {node: part})
-            if (value := self._trace.get(number(node))) and statement not in self._in_kernels:
+            if (value := self._trace.get(number(node))) and (
+                statement in self._at_the_top or not value.shape
+            ):
                 for form in _parsed(value.forms):
                     if not isinstance(node, ast.Name):
                         yield Edit(("value", text(node), text(form)), {node: form})
@@ -180,7 +183,7 @@ class Guesses:
                 fits = last_name(node) not in ADDRESSES_MEMORY and text(operand) != "tl"
                 fits &= self._pointers(operand) == self._pointers(node)
                 fits &= not is_constant(operand) or is_constant(node) or text(operand) == "0"
-            elif value and inner:
+            elif value and inner and not last_name(node).endswith(("_like", "clone")):  # Two would be one.
                 same = (value.shape, value.dtype) == (inner.shape, inner.dtype)
                 fits = same or (bold and None not in (value.shape, inner.shape))
             else:

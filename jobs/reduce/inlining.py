@@ -89,7 +89,7 @@ def _inlined(function: Function, call: ast.Call, site: ast.stmt, scope: ast.AST)
         return None
     if (given := defaults(function) | passed).keys() != {*parameters(function)}:
         return None
-    before, body = _opened(function, given, _names_in(scope))
+    before, body = _opened(function, given, names_in(scope))
     result = body.pop().value if isinstance(body[-1], ast.Return) else None  # type: ignore[attr-defined]
     if result is None and isinstance(site, ast.Expr) and site.value is call:
         return {function: (), site: [*before, *body]}
@@ -108,19 +108,19 @@ def _opened(
         if isinstance(value := given.get(name), ast.Name) and name not in rebound:
             new = value.id
         else:
-            taken.add(new := _unused(name, taken, names.local(function)))
+            taken.add(new := unused(name, taken, names.local(function)))
             before += [assignment(new, value)] if value else []
         renames |= {each: changed(each, id=new) for each in names.uses(function, name) if new != name}
     return before, [replace(each, renames) for each in function.body]
 
 
-def _names_in(scope: ast.AST) -> set[str]:
+def names_in(scope: ast.AST) -> set[str]:
     return {*names.local(scope), *names.captured(scope)}.union(
         *map(names.reads, statements(scope, nested=False))
     )
 
 
-def _unused(name: str, taken: set[str], avoided: Iterable[str] = ()) -> str:
+def unused(name: str, taken: set[str], avoided: Iterable[str] = ()) -> str:
     numbered = (f"{name}_{at}" for at in range(2, 1000) if f"{name}_{at}" not in avoided)
     return next(each for each in (name, *numbered) if each not in taken)
 
@@ -135,7 +135,7 @@ def plainer_names(tree: ast.Module) -> Iterator[Edit]:
             readers = (
                 each for each in scopes(tree)[1:] if each in within(scope) and name in names.free(each)
             )
-            if plain and suffix.isdigit() and not any(plain in _names_in(each) for each in (scope, *readers)):
+            if plain and suffix.isdigit() and not any(plain in names_in(each) for each in (scope, *readers)):
                 renames = {each: changed(each, id=plain) for each in names.uses(scope, name)}
                 yield Edit(("name", name), renames, exact=True)
 
@@ -149,7 +149,7 @@ def objects(tree: ast.Module) -> Iterator[Edit]:
                 kind = classes.get(text((call := _construction(call)).func))
                 if not kind or mentions(tree)[kind.name] != 1:
                     continue
-                if opened := _without_class(kind, name, call, _names_in(tree)):
+                if opened := _without_class(kind, name, call, names_in(tree)):
                     new = replace(tree, {kind: (), statement: opened})
                     if result := _without_object(new, name, kind):
                         # A module also has a mode and a device, which this forgets.
@@ -194,13 +194,13 @@ def _constructor_of_a_dataclass(kind: ast.ClassDef) -> Function:
 
 def _without_object(tree: ast.Module, name: str, kind: ast.ClassDef) -> ast.Module | None:
     """Replaces `name.x` by a variable, and the object itself by its `forward`. None if it is still needed."""
-    uses, taken = {*names.uses(tree, name)}, set[str]().union(*map(_names_in, scopes(tree)))
+    uses, taken = {*names.uses(tree, name)}, set[str]().union(*map(names_in, scopes(tree)))
     properties = {each.name for each in kind.body if isinstance(each, Function) and each.decorator_list}
     at_the_top = set[ast.AST]().union(*map(head, statements(tree, nested=False)))
 
     @functools.cache
     def variable(attribute: str) -> str:
-        taken.add(new := _unused(attribute.strip("_"), taken))
+        taken.add(new := unused(attribute.strip("_"), taken))
         return new
 
     changes: dict[ast.AST, Any] = {}

@@ -7,6 +7,7 @@ reference, only edits that keep the script's meaning reach the judge.
 
 import ast
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor as Pool
 from functools import lru_cache
@@ -15,9 +16,13 @@ from oddlane.jobs.check.kinds import kinds_looked_for
 from oddlane.jobs.check.program import DEFAULT_MEMORY_LIMIT
 from oddlane.jobs.model import Run
 from oddlane.jobs.reduce import syntax
+from oddlane.jobs.reduce.merging import imported_modules
 from oddlane.jobs.reduce.running import Failure, Runner, Side, was_cut_short
 
 DRAWS_AT_RANDOM = re.compile(r"rand|normal|uniform|shuffle|bernoulli|multinomial|dropout|\bnn\.[A-Z]")
+SEEDS = re.compile(r"seed\(")
+RUNS_IF_UNSEEDED = 5
+COMMON_LIBRARIES = {*sys.stdlib_module_names, "torch", "triton", "numpy"}
 render = lru_cache(maxsize=256)(syntax.render)
 
 
@@ -52,19 +57,28 @@ class Judge:
         [*self._pool.map(lambda tree: self._holds(tree, self._sides[0]), trees)]
 
     def finding(self, tree: ast.Module) -> str | None:
-        """The first that `oddlane check` has in the script's kernels."""
-        if not launches(tree) or not self.bad.target:
+        """The first that `oddlane check` has in its kernels. Empty for none, None if it can't tell."""
+        if not (self.bad.target and (launches(tree) or has_code_elsewhere(tree))):
             return None
-        on_a_gpu = self.bad.target == "cuda"
+        # A launch that raises can't be checked, so such a script is checked where it runs.
+        where = self.reference if self.reference and self.failure.in_compiler else self.bad
+        on_a_gpu = where.target == "cuda"
         kinds = [*kinds_looked_for((), large=False)]
         check = {"memory_limit": DEFAULT_MEMORY_LIMIT, "interpreted": not on_a_gpu, "kinds": kinds}
-        side = Side(self.bad.variant, "cuda" if on_a_gpu else "interpreter", {"check": check})
+        side = Side(where.variant, "cuda" if on_a_gpu else "interpreter", {"check": check})
         if was_cut_short(self.runner.run(render(tree), side)):
             return "the check did not end"
         return self.runner.ask(render(tree), side, str)
 
     def confirms(self, tree: ast.Module) -> bool:
-        return self._fails_alike(tree, self.runner.run_in_full(render(tree), self.bad))
+        """Runs it anew on each side: several times, if its inputs are left to chance."""
+        script, run = render(tree), self.runner.run_in_full
+        by_chance = DRAWS_AT_RANDOM.search(script) and not SEEDS.search(script)
+        return all(
+            self._fails_alike(tree, run(script, self.bad))
+            and (self.reference is None or run(script, self.reference).outcome == "pass")
+            for _ in range(RUNS_IF_UNSEEDED if by_chance else 1)
+        )
 
     def _holds(self, tree: ast.Module, side: Side) -> bool:
         run = self.runner.run(render(tree), side)
@@ -90,6 +104,10 @@ class Judge:
 def launches(tree: ast.Module) -> bool:
     every_call: Iterable[ast.Call] = (call for each in syntax.statements(tree) for call in syntax.calls(each))
     return any(isinstance(call.func, ast.Subscript) for call in every_call)
+
+
+def has_code_elsewhere(tree: ast.Module) -> bool:
+    return not imported_modules(tree) <= COMMON_LIBRARIES
 
 
 def _at(tree: ast.Module, failure: Failure) -> list[ast.stmt]:

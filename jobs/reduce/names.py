@@ -16,6 +16,7 @@ from oddlane.jobs.reduce.syntax import (
 
 Names = frozenset[str]
 
+CHANGES_ITS_OBJECT = re.compile(r"[a-z]\w*[^_]_|pop\w*|setdefault|next|send|read\w*|store|atomic_\w+")
 MAKES_A_NEW_VALUE = re.compile(
     r".*_like|new_.*|empty|zeros|ones|full|rand.*|arange|linspace|tensor|clone|load|item|tolist|numel|size"
     r"|stride|len|int|bool|range|cdiv|next_power_of_2|program_id|num_programs|cat|stack|sum|mean|shape|dtype"

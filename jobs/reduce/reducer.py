@@ -18,8 +18,9 @@ from oddlane.jobs.projects import TORCH
 from oddlane.jobs.reduce import syntax
 from oddlane.jobs.reduce.capturing import captures, is_large
 from oddlane.jobs.reduce.judge import Judge, launches, render
+from oddlane.jobs.reduce.merging import merged, neighbours
 from oddlane.jobs.reduce.result import Reduction, Reference
-from oddlane.jobs.reduce.running import Failure, OutOfTimeError, Runner, Side
+from oddlane.jobs.reduce.running import OutOfTimeError, Runner, Side
 from oddlane.jobs.reduce.shrinking import Shrinker
 from oddlane.jobs.sandbox.process import CancelledError
 from oddlane.jobs.targets import default_target
@@ -98,13 +99,14 @@ class _Job:
             self._executor.provider.provide(good, bad.target)
         self._runner.deadline = time.monotonic() + seconds
         self._set(target=bad.target, original_lines=syntax.count_lines(script))
-        first = self._first_run(script, tree, bad)
+        first = self._first_run(tree, bad)
         if first.outcome == "pass":
             return self.so_far().model_copy(
                 update={"verdict": "passes", "detail": "The subject does not fail."}
             )
         judge = Judge(self._runner, self._pool, bad, self._reference(tree, bad, good), tree, first)
         self._record(judge, tree)
+        judge, tree = self._merged(judge, tree) or (judge, tree)
         judge, tree = self._captured(judge, tree) or (judge, tree)
         Shrinker(judge, tree, partial(self._record, judge)).shrink()
         self._confirm()
@@ -121,24 +123,15 @@ class _Job:
         )
         return chosen or None
 
-    def _first_run(self, script: str, tree: ast.Module, bad: Side) -> Run:
-        """Runs the subject as it is, and then as every candidate will be run: formatted, and cut short."""
+    def _first_run(self, tree: ast.Module, bad: Side) -> Run:
         runner = self._runner
-        own = runner.run_in_full(script, bad)
-        if own.outcome == "pass":
-            return own
-        if own.outcome != "fail" or own.failure == "import":
-            raise _RefusedError(f"The subject could not run: {own.detail}")
-        runner.quick_exit = own.failure != "crash"  # Some faults crash on the way out.
-        if own.failure != "hang":
-            runner.longest = max(SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE * own.seconds)
-        again = runner.run(render(tree), bad)
-        if Failure.of(again, render(tree)).kind == Failure.of(own, script).kind:
-            return again
-        raise _RefusedError(
-            f"The subject does not fail in the same way each time. First: {own.detail}. "
-            f"Then: {again.detail or 'it passed'}. Give it a fixed seed."
-        )
+        first = runner.run_in_full(render(tree), bad)
+        if first.outcome not in ("pass", "fail") or first.failure == "import":
+            raise _RefusedError(f"The subject could not run: {first.detail}")
+        runner.quick_exit = first.failure != "crash"  # Some faults crash on the way out.
+        if first.failure != "hang":
+            runner.longest = max(SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE * first.seconds)
+        return first
 
     def _reference(self, tree: ast.Module, bad: Side, good: Variant | None) -> Side | None:
         for name, side in _references(render(tree), bad, good):
@@ -157,26 +150,40 @@ class _Job:
         # Recording may fail where the program does not, and is then no use.
         with suppress(UnableError, OSError, SyntaxError, ValueError):
             for part, script in captures(tree, judge):
-                first = self._runner.run(render(small := syntax.parse(script)), judge.bad)
-                new = Judge(self._runner, self._pool, judge.bad, judge.reference, small, first)
-                if new.failure.kind == judge.failure.kind and new.accepts(small, tree):
-                    self._set(captured=part.kind, lines=LONGEST_SCRIPT)  # It stands alone, so it is better.
-                    self._record(new, small)
-                    return new, small
+                if start := self._start_from(syntax.parse(script), judge, tree, part.kind):
+                    return start
         return None
+
+    def _merged(self, judge: Judge, tree: ast.Module) -> tuple[Judge, ast.Module] | None:
+        whole = merged(tree, self._test.path.parent) if self._test.source is None else tree
+        return None if whole is tree else self._start_from(whole, judge, tree, None)
+
+    def _start_from(
+        self, new: ast.Module, judge: Judge, old: ast.Module, captured: str | None
+    ) -> tuple[Judge, ast.Module] | None:
+        """Takes a script that fails alike in another statement. It stands alone, so it may be longer."""
+        first = self._runner.run(render(new), judge.bad)
+        new_judge = Judge(self._runner, self._pool, judge.bad, judge.reference, new, first)
+        if new_judge.failure.kind != judge.failure.kind or not new_judge.accepts(new, old):
+            return None
+        self._set(captured=captured, lines=syntax.count_lines(render(new)))
+        self._record(new_judge, new)
+        return new_judge, new
 
     def _record(self, judge: Judge, tree: ast.Module) -> None:
         script, is_first = render(tree), not self._history
         finding = None if is_first else judge.finding(tree)
         notes = [NO_REFERENCE] * (not judge.can_guess)
         notes += [f"`oddlane check` faults this script, as it does the subject: {finding}."] * bool(finding)
+        if self._test.source is None and (needed := neighbours(tree, self._test.path.parent)):
+            notes.append(f"It imports {', '.join(needed)} from the subject's folder.")
         found = self.best.model_copy(
             update={
                 "verdict": "reduced",
                 "script": script,
-                "detail": self._runner.run(script, judge.bad).detail,
+                "detail": (judge.first if is_first else self._runner.run(script, judge.bad)).detail,
                 "lines": syntax.count_lines(script),
-                "checked": launches(tree) and not is_first and not finding,
+                "checked": finding == "",
                 "notes": tuple(notes),
             }
         )

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -20,6 +21,7 @@ from oddlane.jobs.reduce.syntax import (
     head,
     heading,
     is_kernel,
+    last_name,
     mentions,
     number,
     parameters,
@@ -27,6 +29,7 @@ from oddlane.jobs.reduce.syntax import (
     scopes,
     statements,
     text,
+    within,
 )
 
 ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
@@ -40,6 +43,7 @@ ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
 }
 LIBRARIES = {"torch", "tl", "nn", "F", "np", "float"}
+DOTTED_NAME = re.compile(r"[\w.]+")
 LONGEST_MERGED_LINE = 100
 
 
@@ -211,7 +215,11 @@ def _moved(scope: ast.AST, statement: ast.stmt, later: list[ast.stmt]) -> Edit |
     is_last_use = name in names.binds(reader) or len([*names.uses(scope, name)]) == 2
     if not places or not is_last_use or inlining.may_not_run(places[0], reader):
         return None
-    if not all(_commutes(statement, each) for each in later[: later.index(reader)]):
+    between = later[: later.index(reader)]
+    passed = [*between, *_calls_before(places[0], reader)]
+    if any(name in names.binds(each) for each in between) or not all(
+        _commutes(statement, each) for each in passed
+    ):
         return None
     changes: Changes = {places[0]: value, statement: ()}
     if len(heading(replace(reader, changes))) > LONGEST_MERGED_LINE:
@@ -219,16 +227,38 @@ def _moved(scope: ast.AST, statement: ast.stmt, later: list[ast.stmt]) -> Edit |
     return Edit(("temporary", text(statement)), changes, exact=True)
 
 
+def _calls_before(place: ast.AST, node: ast.AST) -> Iterator[ast.stmt]:
+    """The parts of a statement that are worked out before one place in it."""
+    for part in ast.iter_child_nodes(node):
+        if place in within(part):
+            yield from _calls_before(place, part)
+            return
+        if isinstance(part, ast.expr):
+            yield ast.Expr(part)
+
+
 def _commutes(moved: ast.stmt, other: ast.stmt) -> bool:
     """Whether one statement may move past another. One that reads no variable can go anywhere."""
-    variables = names.reads(moved) - LIBRARIES
-    if not variables:
-        return names.binds(moved).isdisjoint(names.binds(other))
-    only_computes = isinstance(other, ast.Assign) and all(
-        isinstance(each, ast.Name) for each in other.targets
+    if not (variables := names.reads(moved) - LIBRARIES):
+        return True
+    if isinstance(other, Definition):
+        return other.name not in variables
+    if isinstance(other, ast.Expr) and DOTTED_NAME.fullmatch(text(other)):
+        return True
+    return _only_computes(moved) and _only_computes(other) and not names.binds(other) & variables
+
+
+def _only_computes(statement: ast.stmt) -> bool:
+    targets = getattr(statement, "targets", ())
+    if not isinstance(statement, ast.Assign | ast.Expr) or not all(isinstance(t, ast.Name) for t in targets):
+        return False
+    return all(
+        not names.CHANGES_ITS_OBJECT.fullmatch(last_name(call))
+        and not any(each.arg == "out" for each in call.keywords)
+        and (names.MAKES_A_NEW_VALUE.fullmatch(last_name(call)) or _is_a_library_function(call.func))
+        for call in calls(statement)
     )
-    by_libraries = all(
-        isinstance(each.func, ast.Attribute) and each.func.attr[-1] != "_" for each in calls(other)
-    )
-    touches = names.binds(other) & (variables | names.binds(moved))
-    return not touches and (isinstance(other, Definition) or (only_computes and by_libraries))
+
+
+def _is_a_library_function(node: ast.expr) -> bool:
+    return text(node).partition(".")[0] in LIBRARIES and "(" not in text(node)

@@ -6,7 +6,6 @@ fault. Chains grow while they are accepted.
 
 import ast
 import itertools
-import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from functools import partial
 from oddlane.jobs.execution.executor import RUNS_AT_ONCE
 from oddlane.jobs.reduce import syntax
 from oddlane.jobs.reduce.guesses import Guesses
-from oddlane.jobs.reduce.judge import DRAWS_AT_RANDOM, Judge, launches
+from oddlane.jobs.reduce.judge import DRAWS_AT_RANDOM, SEEDS, Judge, launches
 from oddlane.jobs.reduce.rewrites import rewrites
 from oddlane.jobs.reduce.slicing import Slice
 from oddlane.jobs.reduce.syntax import STATEMENT_SIZE, Edit, size
@@ -23,7 +22,6 @@ from oddlane.jobs.reduce.tracing import Trace, traced
 LONGEST_CHAIN = 200
 LEAST_GAIN = 3
 """A smaller saving is not worth a run."""
-SEEDS = re.compile(r"seed\(")
 
 Edits = Callable[[ast.Module], Iterable[Edit]]
 Step = tuple[Hashable, ast.Module]
@@ -52,7 +50,7 @@ class Shrinker:
         while self._judge.can_guess and before is not (before := self.tree):
             self._guess(Guesses.likely, LONGEST_CHAIN)
             self._guess(partial(Guesses.cuts, bold=True), 1, least_gain=STATEMENT_SIZE)
-            self._guess(Guesses.shapes, 1)
+            self._guess(Guesses.shapes, 2)
             self._guess(Guesses.sizes, LONGEST_CHAIN)
             self._apply(rewrites, LONGEST_CHAIN)
             if before is self.tree:

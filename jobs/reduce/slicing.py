@@ -11,7 +11,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from functools import cached_property
 
-from oddlane.jobs.reduce.names import Names, binds, captured, declared, free, local, reads, viewed
+from oddlane.jobs.reduce.names import (
+    CHANGES_ITS_OBJECT,
+    Names,
+    binds,
+    captured,
+    declared,
+    free,
+    local,
+    reads,
+    viewed,
+)
 from oddlane.jobs.reduce.syntax import (
     Function,
     Loop,
@@ -33,7 +43,6 @@ ANYTHING = frozenset("*")
 ALWAYS_DEFINED = {*vars(builtins), "__file__"}
 ONLY_REPORTS = re.compile(r"p?print|\w+_print|debug|info|warn(ing)?|error|basicConfig|set_printoptions")
 ONLY_CHECKS = re.compile(r"(\w+_)?assert\w*")
-CHANGES_ITS_OBJECT = re.compile(r"[a-z]\w*[^_]_|pop\w*|setdefault|next|send|read\w*|store|atomic_\w+")
 READS_GRADIENTS = (".grad", ".step", ".register_hook", ".register_full_backward_hook")
 CALLED_BY_LIBRARIES = re.compile(r"__\w+__|forward|backward|setup_context|test\w*|setUp\w*")
 

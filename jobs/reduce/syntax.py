@@ -54,16 +54,13 @@ def changed(node: Node, **fields: Any) -> Node:
 
 
 def parse(script: str) -> ast.Module:
-    """Leaves out docstrings and comments, but for those that silence a finding."""
+    """Of the comments, it keeps only those that silence a finding."""
     tree, lines = ast.parse(script), script.split("\n")
-    prose: dict[ast.AST, list[ast.AST]] = {}
-    for statement in statements(tree):
-        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
-            prose[statement] = []
-        elif not blocks(statement):
-            own = "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
-            vars(statement)["comment"] = "".join(SILENCING.findall(own)[:1])
-    return replace(tree, prose)
+    for statement in (each for each in statements(tree) if not blocks(each)):
+        own = "\n".join(lines[statement.lineno - 1 : statement.end_lineno])
+        vars(statement)["comment"] = "".join(SILENCING.findall(own)[:1])
+    shown = (call for each in tree.body for call in calls(each) if last_name(call) == "displayhook")
+    return replace(tree, {each: each.args[0] for each in shown if each.args})  # As a notebook's cell had it.
 
 
 def expression(text: str) -> ast.expr:

@@ -28,7 +28,9 @@ Trace = dict[int, Value]
 def traced(tree: ast.Module) -> str:
     future = [each for each in tree.body if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
     recorder = ast.parse(f"from {STAGED}.reduce import tracing as {RECORDER}").body
-    return ast.unparse(ast.Module([*future, *recorder, *_wrapped(tree.body[len(future) :])], []))
+    return ast.unparse(
+        ast.Module([*future, *recorder, *_wrapped([each for each in tree.body if each not in future])], [])
+    )
 
 
 def _wrapped(node: Any, is_called: bool = False) -> Any:

@@ -152,6 +152,33 @@ def compare(right: str, *tensors: Any) -> None:
             return
 
 
+def narrow(definitions: str, *values: Any) -> None:
+    """Answers with the first operation of a graph whose compiled result is wrong, as a graph of its own."""
+    tree: Any = ast.parse(definitions)
+    function = tree.body[-1]
+    steps = [each for each in function.body if isinstance(each, ast.Assign)]
+    results = [ast.unparse(each.targets[0]) for each in steps]
+    function.body[-1] = ast.parse(f"return ({', '.join(results)},)").body[0]
+    exec(ast.unparse(tree), space := dict[str, Any]())
+    got, want = (
+        sys.modules["torch"].compile(space["graph"])(*_copies(values)),
+        space["graph"](*_copies(values)),
+    )
+    known = dict(zip([*(each.arg for each in function.args.args), *results], [*values, *want], strict=True))
+    for step, name, wrong in zip(steps, results, got, strict=True):
+        if literals.is_tensor(wrong) and _differing(wrong, known[name]).any():
+            read = [
+                *dict.fromkeys(
+                    n.id for n in ast.walk(step.value) if isinstance(n, ast.Name) and n.id in known
+                )
+            ]
+            one = f"def graph({', '.join(read)}):\n    return {ast.unparse(step.value)}"
+            inputs = {each: _forms(known[each], exactly=True) for each in read}
+            call = f"torch.compile(graph)({', '.join(read)})"
+            trial.answer(_parts("graph", 0, [*map(ast.unparse, tree.body[:-1]), one], inputs, call))
+            return
+
+
 def packed(data: Any) -> str:
     sys.modules["torch"].save(data, buffer := io.BytesIO())
     return base64.b64encode(buffer.getvalue()).decode()
@@ -176,13 +203,17 @@ def _reach(tensor: Any) -> Any:
 
 
 def _copies(values: Any) -> list[Any]:
+    tracked = sys.modules["torch"].is_grad_enabled()
     return [
-        v.detach().clone().requires_grad_(v.requires_grad) if literals.is_tensor(v) else v for v in values
+        v.detach().clone().requires_grad_(v.requires_grad and tracked) if literals.is_tensor(v) else v
+        for v in values
     ]
 
 
 def _forms(tensor: Any, exactly: bool) -> dict[str, Any]:
     """Python for tensors like it, the simplest first, and for the tensor itself if that is small enough."""
+    if not literals.is_tensor(tensor):
+        return {"forms": [literals.plain(tensor) or str(int(tensor))]}
     is_small = exactly and tensor.numel() * tensor.element_size() <= MOST_BYTES
     own = f"__import__('{__name__}', fromlist=['']).unpacked('{packed(tensor)}')" if is_small else None
     return {
@@ -254,10 +285,9 @@ def _graph_parts(index: int, code: str, values: Any, backend: Any, output: int |
         parameter.arg, parameter.annotation = name, None
     for node in (each for each in ast.walk(function) if isinstance(each, ast.Name)):
         node.id = plainer.get(node.id, node.id)
+    function.body = [each for each in function.body if not re.fullmatch(r"(\w+) = \1", ast.unparse(each))]
     inputs = {
-        parameter.arg: _forms(value, output is not None)
-        if literals.is_tensor(value)
-        else {"forms": [str(int(value))]}
+        parameter.arg: _forms(value, exactly=output is not None)
         for parameter, value in zip(function.args.args, values, strict=True)
     }
     text = ast.unparse(function).replace("torch._C._nn.", "torch.nn.functional.")

@@ -55,14 +55,33 @@ def _uncompiled(_: object, model: Any = None, **options: Any) -> Any:
 
 
 def _stop_at_a_finding(fields: dict[str, Any]) -> None:
-    """Does in this fork what `oddlane check` does in a fresh process, at a tenth of the cost."""
+    """Does in this fork what `oddlane check` does in a fresh process, at a tenth of the cost.
+
+    The answer is the finding, or empty if all launches were checked, or else None.
+    """
     from ..instrumentation import records, start
 
-    def stop(_: object, __: object, finding: dict[str, Any]) -> None:
+    doubts: list[object] = []
+
+    def found(_: object, __: object, finding: dict[str, Any]) -> None:
         if not finding["silence"]:
             answer(f"{finding['kind']} in {finding['kernel']}")
             os._exit(1)
 
-    wrap(records.Records, records.Records.finding.__name__, stop)
+    def launched(*_: object) -> None:
+        answer(None if doubts else "")
+
+    def doubted(*said: object) -> None:
+        doubts.append(said)
+        answer(None)
+
+    told = records.Records
+    for method, instead in (
+        (told.finding, found),
+        (told.count_launch, launched),
+        (told.unchecked, doubted),
+        (told.problem, doubted),
+    ):
+        wrap(told, method.__name__, instead)
     os.environ[records.VARIABLE] = json.dumps({"folder": tempfile.mkdtemp(), **fields})
     start.start()
