@@ -91,8 +91,8 @@ class Guesses:
             for kind, shorter in self._shorter_statements(statement):
                 yield Edit((kind, heading(statement)), {statement: shorter})
         for statement, node in self._expressions():
-            for shorter in _with_an_item_less(node):
-                yield Edit(("fewer", text(node), text(shorter)), {node: shorter})
+            for fewer in _with_an_item_less(node):
+                yield Edit(("fewer", text(node), text(fewer)), {node: fewer})
             if isinstance(statement, ast.Expr) and node is statement.value:  # Its value is of no use.
                 if statement in self._in_kernels and last_name(node) == "store":
                     yield Edit(

@@ -158,7 +158,8 @@ class _Scope:
                 case ast.Attribute(value, _, ast.Store() | ast.Del()) | ast.Subscript(
                     value, _, ast.Store() | ast.Del()
                 ):
-                    found |= self._viewed(value) or ANYTHING
+                    is_a_setting = viewed(value, False) and not self._viewed(value)
+                    found |= ANYTHING if is_a_setting else self._viewed(value)
                 case ast.AugAssign(ast.Name(name)) if not self._in_kernel:
                     found.add(name)
                 case ast.Call():
