@@ -16,7 +16,7 @@ from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.reduce import syntax
 from oddlane.jobs.reduce.judge import Judge, has_code_elsewhere, launches, render
 from oddlane.jobs.reduce.running import Failure, Side
-from oddlane.repro.reduce.capture import TOLERANCE
+from oddlane.repro.reduce import TOLERANCE
 
 LARGE_LINES, LARGE_LINES_IF_COMPILED = 150, 40
 """A run of Inductor takes seconds, so a graph is worth capturing from a shorter script."""

@@ -29,7 +29,7 @@ from oddlane.jobs.reduce.tracing import Trace
 
 SIZES = (1, 2, 4, 16, 64, 256, 1024, 4096)
 TOLERANCES = ("atol", "rtol", "equal_nan")
-"""Without these, rounding could pass for the fault."""
+"""These arguments are never removed, or rounding could pass for the fault."""
 SELDOM_MATTERS = ("contiguous", "detach", "cpu", "eval")
 GIVES_A_SIZE = ("len", "numel", "size", "stride", "shape", "cdiv", "next_power_of_2")
 ADDRESSES_MEMORY = ("load", "store", "arange", "program_id")
@@ -55,7 +55,7 @@ class Guesses:
         self._untouched = set[ast.AST]().union(*map(within, messages))
 
     def likely(self) -> Iterator[Edit]:
-        """Those that nearly always hold: settings become their values, and a loop its last turn."""
+        """Yields the edits that nearly always work: settings become values, and a loop its last iteration."""
         for statement in self._statements:
             if (body := self._as_it_ran(statement)) is not None:
                 yield Edit(("as it ran", heading(statement)), {statement: body})
@@ -73,7 +73,7 @@ class Guesses:
                     yield Edit(("needless", heading(statement)), {node: ()})
 
     def sizes(self) -> Iterator[Edit]:
-        """Sizes that are computed become their values, and the grid one program."""
+        """Yields edits that replace a computed size by its value, and the grid by one program."""
         for _, node in self._expressions():
             if last_name(node.value if isinstance(node, ast.Subscript) else node) in GIVES_A_SIZE:
                 yield from self._as_a_constant(node)
@@ -91,7 +91,7 @@ class Guesses:
             for kind, shorter in self._shorter_statements(statement):
                 yield Edit((kind, heading(statement)), {statement: shorter})
         for statement, node in self._expressions():
-            for fewer in _with_an_item_less(node):
+            for fewer in _without_one_item(node):
                 yield Edit(("fewer", text(node), text(fewer)), {node: fewer})
             if isinstance(statement, ast.Expr) and node is statement.value:  # Its value is of no use.
                 if statement in self._in_kernels and last_name(node) == "store":
@@ -210,7 +210,7 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _with_an_item_less(node: ast.AST) -> Iterator[ast.AST]:
+def _without_one_item(node: ast.AST) -> Iterator[ast.AST]:
     match node:
         case ast.List(items) | ast.Tuple(items) if len(items) > 1 and not all(map(is_constant, items)):
             yield from (changed(node, elts=_without(items, each)) for each in items)
@@ -227,7 +227,7 @@ def _with_an_item_less(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _resized(node: ast.AST, old: int, new: int) -> dict[ast.AST, ast.AST]:
-    """What must follow a dimension: a list of its length, an index into it, and a pair that is repeated."""
+    """Resizes what depends on a dimension: a list of its length, an index into it, or a repeat count."""
     match node:
         case ast.List(items) if len(items) == old:
             return {node: changed(node, elts=items[:new])}

@@ -1,4 +1,4 @@
-"""Dissolves a function that is called once, and a class that has one instance."""
+"""Inlines a function that is called once, and a class that has one instance."""
 
 import ast
 import functools

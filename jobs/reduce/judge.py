@@ -44,7 +44,7 @@ class Judge:
             self._sides.reverse()
 
     def accepts(self, tree: ast.Module, current: ast.Module) -> bool:
-        """A finding of `oddlane check` counts against it unless the current script has one too."""
+        """Whether a candidate shows the fault, and has no finding of `oddlane check` unless `current` has."""
         if not self._holds(tree, self._sides[0]):
             return False
         finding = self._pool.submit(self.finding, tree) if self.can_overlap else None
@@ -53,11 +53,11 @@ class Judge:
         return not (finding.result() if finding else self.finding(tree)) or bool(self.finding(current))
 
     def run_side_by_side(self, trees: Sequence[ast.Module]) -> None:
-        """Makes the first run of each, for `accepts` to find."""
+        """Makes the first run of each candidate in parallel. `accepts` then finds them cached."""
         [*self._pool.map(lambda tree: self._holds(tree, self._sides[0]), trees)]
 
     def finding(self, tree: ast.Module) -> str | None:
-        """The first that `oddlane check` has in its kernels. Empty for none, None if it can't tell."""
+        """Returns the first finding of `oddlane check`: empty for none, and None if it can't tell."""
         if not (self.bad.target and (launches(tree) or has_code_elsewhere(tree))):
             return None
         # A launch that raises can't be checked, so such a script is checked where it runs.

@@ -62,7 +62,7 @@ def imported_as(alias: ast.alias) -> str:
 
 @cached
 def declared(scope: ast.AST) -> Names:
-    """With `global` or `nonlocal`."""
+    """The names that a scope declares `global` or `nonlocal`."""
     own = statements(scope, nested=False)
     return frozenset(
         name for each in own if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names

@@ -46,7 +46,7 @@ def reduce(
     seconds: float = DEFAULT_SECONDS,
     progress: Callable[[Reduction], None] = lambda _: None,
 ) -> Reduction:
-    """Gives the best so far when the time is up, on Ctrl-C, and when the launcher is cancelled.
+    """Reduces a script. On Ctrl-C, a cancel or the time limit, it returns the best so far.
 
     Runs start in `folder`, or in an empty one. The time starts once the variants are installed.
     `progress` is given each new best.
@@ -174,7 +174,8 @@ class _Job:
         script, is_first = render(tree), not self._history
         finding = None if is_first else judge.finding(tree)
         notes = [NO_REFERENCE] * (not judge.can_guess)
-        notes += [f"`oddlane check` faults this script, as it does the subject: {finding}."] * bool(finding)
+        notes += [EMULATED] * judge.first.emulated
+        notes += [f"`oddlane check` has a finding here, as in the subject: {finding}."] * bool(finding)
         if self._test.source is None and (needed := neighbours(tree, self._test.path.parent)):
             notes.append(f"It imports {', '.join(needed)} from the subject's folder.")
         found = self.best.model_copy(
@@ -201,8 +202,9 @@ class _Job:
         self._set(notes=(*self.best.notes, "It does not fail on every run."))
 
 
+EMULATED = "The script is for CUDA and there is no GPU here, so its tensors were on the CPU."
 NO_REFERENCE = (
-    "The script passes nowhere that is known, so nothing tells its fault from a broken script. All that the "
+    "No environment is known where the script passes, so a bad edit would look like the fault. All that the "
     "failing check depends on was kept. Give a good and a bad end to shrink that too."
 )
 

@@ -99,7 +99,7 @@ class Shrinker:
         self._apply(edits, length, settle=True)
 
     def _learn_values(self) -> None:
-        """From the failing side, whose last values are those of the failure. A crash there leaves none."""
+        """Traces the script's values on the failing side, or on the reference if that crashes."""
         if self._traced is not (tree := self.tree):
             self._traced, judge = tree, self._judge
             for side in filter(None, (judge.bad, judge.reference)):

@@ -1,7 +1,7 @@
 """Finds the statements that a failure cannot depend on, by reading the script backwards from it.
 
 It follows values through assignments, through views and containers, and through what a function or a kernel
-writes to its arguments. A call whose effect is unknown is kept. Runs have the last word.
+writes to its arguments. A call whose effect is unknown is kept. Runs confirm each deletion.
 """
 
 import ast
@@ -72,7 +72,7 @@ class Slice:
 
     @property
     def dead(self) -> list[ast.stmt]:
-        """Without those inside another that is dead."""
+        """The dead statements, except those inside another dead one."""
         holders = [self.tree, *(each for each in statements(self.tree) if each in self.kept)]
         alone = (block for each in holders for block in blocks(each))
         inner = (

@@ -5,3 +5,6 @@ tracing     records the values of expressions
 literals    Python text for a value, or for a simpler one like it
 capture     writes one launch or one compiled graph as a script of its own
 """
+
+TOLERANCE = 0.01
+"""A smaller difference between two results of a launch or a graph may be rounding."""

@@ -14,13 +14,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..patching import after_import, wrap
-from . import literals, trial
+from . import TOLERANCE, literals, trial
 
 MOST_KERNELS = 8
 MOST_BYTES = 2 << 20
 """Of a tensor that is passed on as it is."""
-TOLERANCE = 0.01
-"""A smaller difference may be rounding."""
 DYNAMOS_WORDS = re.compile(r"^[lg]_|self_|(?<![a-z])(?:modules|parameters|buffers|stack)_|_+$")
 
 

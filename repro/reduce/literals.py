@@ -1,8 +1,11 @@
 """Python text for a value, or for a simpler value like it."""
 
 import math
+import os
 import sys
 from typing import Any
+
+from .. import emulation
 
 LONGEST = 100
 """Of a list of numbers. A longer one would take a line for each."""
@@ -70,6 +73,15 @@ def _filled(tensor: Any, value: Any, digits: int = 9) -> str:
 
 def _options(tensor: Any) -> str:
     options = [f"dtype={tensor.dtype}"] * (str(tensor.dtype) != "torch.float32")
-    options += [f'device="{tensor.device.type}"'] * (tensor.device.type != "cpu")
+    options += [f'device="{_device(tensor)}"'] * (_device(tensor) != "cpu")
     options += ["requires_grad=True"] * tensor.requires_grad
     return "".join(f", {each}" for each in options)
+
+
+def _device(tensor: Any) -> str:
+    """As the program sees it."""
+    if emulation.VARIABLE in os.environ:
+        from ..emulation.tensors import any_on_cuda
+
+        return "cuda" if any_on_cuda([tensor]) else "cpu"
+    return str(tensor.device.type)
