@@ -162,9 +162,10 @@ def _where(findings: Findings) -> Iterator[str]:
     if isinstance(found := findings.explanation, str):
         yield f"Those were not searched for: {md.prose(found)}"
         return
-    yield f"{explain.heading(found)}."
     if found.verdict == "unable":
-        yield md.block(found.failure)
+        yield f"Those could not be searched for. {md.prose(found.failure)}"
+        return
+    yield f"{explain.heading(found)}."
     yield from explain.findings(MarkdownPage(), found)
     if findings.helps_small_script is not None:
         verb = (

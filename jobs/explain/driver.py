@@ -170,7 +170,7 @@ class _Job:
 
         if order:
             self.doing(f"Trying switches: {len(order)} in all")
-        search = Search(failure, self.runner.run_all, self.deadline)
+        search = Search(failure, self.runner.run_all, self.deadline, batch=2 * self.runner.at_once)
         roles = ranked(search.find(groups), order, trace)
         found = [*roles]
         if found:
@@ -182,6 +182,8 @@ class _Job:
         self.notes += ["budget"] if search.out_of_time else []
         self.notes += ["more-switches"] if len(found) > MOST_SWITCHES else []
         location = layers.refine(location, confirmed[0].group[0] if confirmed else None, failure, self.runner)
+        if not confirmed and layers.rests_on_a_flake(location, failure):
+            return self._result("flaky", tried=len(order))
         return self._result(
             "switch" if confirmed else "no-switch",
             layer=location.layer,

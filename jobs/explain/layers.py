@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from oddlane.jobs.explain.result import Basis, Layer
 from oddlane.jobs.explain.runs import Failure, Runner, Trial
+from oddlane.jobs.explain.search import PASSES_TO_CONFIRM
 from oddlane.jobs.explain.switches import Candidate, back_end
 from oddlane.jobs.model import CaseTest
 
@@ -32,6 +33,8 @@ class Location:
     in_torch: bool = False
     """The switches of `torch.compile` may help."""
     in_triton: bool = False
+    passed: tuple[Runner, Trial] | None = None
+    """The passing run that the layer rests on."""
 
 
 def locate(failure: Failure, runner: Runner) -> Location:
@@ -44,14 +47,22 @@ def locate(failure: Failure, runner: Runner) -> Location:
         *lower, highest = (Trial((back_end(name),)) for name in BACK_ENDS)
         (without_inductor,) = runner.run_all([highest])
         if failure.compare(without_inductor.run) == "passes":
-            return Location("inductor", "back-ends", in_torch=True, in_triton=trace.compiled_kernels)
+            return Location(
+                "inductor",
+                "back-ends",
+                in_torch=True,
+                in_triton=trace.compiled_kernels,
+                passed=(runner, highest),
+            )
         attempts = [*runner.run_all(lower), without_inductor]
         results = [failure.compare(each.run) for each in attempts]
         first = next(at for at, result in enumerate(results) if result != "passes")
         if results[first] == "other":
             return Location(in_torch=True, in_triton=trace.compiled_kernels)
         if first:
-            return Location([*BACK_ENDS.values()][first], "back-ends", in_torch=True)
+            return Location(
+                [*BACK_ENDS.values()][first], "back-ends", in_torch=True, passed=(runner, lower[first - 1])
+            )
         trace = attempts[0].trace
     if trace.compiled_kernels:
         return Location(in_triton=True)
@@ -77,13 +88,22 @@ def refine(location: Location, best: Candidate | None, failure: Failure, runner:
     return location
 
 
+def rests_on_a_flake(location: Location, failure: Failure) -> bool:
+    """Repeats its passing run. A confirmed switch makes this needless."""
+    if location.passed is None:
+        return False
+    runner, trial = location.passed
+    return any(failure.compare(each.run) == "same" for each in runner.run_all([trial] * PASSES_TO_CONFIRM))
+
+
 def _by_the_interpreter(failure: Failure, runner: Runner) -> Location:
     test, catalogue = runner.test, runner.executor.catalogue
     if isinstance(test, CaseTest) and "interpreter" not in catalogue.targets_of(catalogue.case(test.case)):
         return Location()
-    (interpreted,) = replace(runner, target="interpreter").run_all([Trial(record=False)])
+    interpreter, trial = replace(runner, target="interpreter"), Trial(record=False)
+    (interpreted,) = interpreter.run_all([trial])
     return {
         "same": Location("triton-frontend", "interpreter"),
-        "passes": Location("triton-passes", "elimination"),
+        "passes": Location("triton-passes", "elimination", passed=(interpreter, trial)),
         "other": Location(),
     }[failure.compare(interpreted.run)]

@@ -56,10 +56,14 @@ class Runner:
     """Recorded runs may skip Python's teardown."""
     made: list[Run] = field(default_factory=list)
 
+    @property
+    def at_once(self) -> int:
+        alone = not isinstance(self.test, CaseTest) and needs_the_machine_alone(self.test, self.folder)
+        return 1 if alone else min(len(os.sched_getaffinity(0)), MOST_AT_ONCE)
+
     def run_all(self, trials: Sequence[Trial]) -> list[Attempt]:
         """A run that the machine failed, as when the GPU's memory was full, is made again alone."""
-        alone = not isinstance(self.test, CaseTest) and needs_the_machine_alone(self.test, self.folder)
-        pool = ThreadPoolExecutor(1 if alone else min(len(os.sched_getaffinity(0)), MOST_AT_ONCE))
+        pool = ThreadPoolExecutor(self.at_once)
         with ExitStack() as stack:
             # Not waited for: after Ctrl-C, its threads end only when the launcher is cancelled.
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)

@@ -22,6 +22,8 @@ class Search:
     failure: Failure
     run_all: Callable[[Sequence[Trial]], list[Attempt]]
     deadline: float
+    batch: int
+    """How many runs are made between two looks at the clock."""
     out_of_time: bool = False
 
     def find(self, groups: Sequence[Group]) -> list[Found]:
@@ -29,14 +31,14 @@ class Search:
         found: list[Found] = []
         together: list[Found] = []
         while groups and self._has_time():
-            halves: list[Group] = []
-            for group, attempt in zip(groups, self.run_all([*map(Trial, groups)]), strict=True):
+            now, later = groups[: self.batch], [*groups[self.batch :]]
+            for group, attempt in zip(now, self.run_all([*map(Trial, now)]), strict=True):
                 result = self.failure.compare_switched(group, attempt)
                 if result == "passes":
                     (found if len(group) == 1 else together).append(Found(group, attempt))
                 if result != "same" and len(group) > 1:
-                    halves += [group[: len(group) // 2], group[len(group) // 2 :]]
-            groups = halves
+                    later += [group[: len(group) // 2], group[len(group) // 2 :]]
+            groups = later
         if together and not found:
             smallest = self._without_the_needless(min(together, key=lambda each: len(each.group)))
             return [smallest] if len(smallest.group) <= MOST_IN_ONE_SWITCH else []

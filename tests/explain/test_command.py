@@ -163,14 +163,22 @@ def test_a_pytest_node_that_fails_only_with_dynamic_shapes(oddlane, tmp_path):
 
 
 @pytest.mark.slow
-def test_inductor_folds_a_product_with_zero(oddlane, tmp_path):
-    script = """
+def test_a_case_in_which_inductor_folds_a_product_with_zero(oddlane, tmp_path):
+    case = '''
+    """Infinity times zero is NaN."""
+
     import torch
 
-    x = torch.tensor([1.0, torch.inf])
-    assert torch.compile(lambda x: x * 0)(x)[1].isnan()
-    """
-    ran = oddlane("explain", write(tmp_path, "s.py", script), "--with", "torch==2.13.0", "--json")
+    KIND = "promise"
+    TARGETS = ["inductor"]
+
+
+    def check(target):
+        target.expect_as_eager(lambda x: {"product": x * 0}, torch.tensor([1.0, torch.inf]))
+    '''
+    write(tmp_path, "folds/zero.py", case)
+    write(tmp_path, "oddlane.toml", '[catalogue]\nfolders = ["folds"]')
+    ran = oddlane("explain", "folds/zero", "--with", "torch==2.13.0", "--config", "oddlane.toml", "--json")
     assert (ran.status, ran.json["layer"]) == (0, "inductor"), ran.err
     assert names(ran)[0] == "constant_fold_uniform_value"
     assert "aten.full" in ran.json["switches"][0]["ir_difference"]

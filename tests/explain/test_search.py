@@ -34,7 +34,7 @@ def search(behaviour, groups, deadline=math.inf):
         ]
         return [each if isinstance(each, Attempt) else Attempt(each, COMPILED) for each in seen]
 
-    searching = Search(Failure(Attempt(FAIL, COMPILED)), run_all, deadline)
+    searching = Search(Failure(Attempt(FAIL, COMPILED)), run_all, deadline, batch=4)
     confirmed = searching.confirm(searching.find([tuple(map(switch, group)) for group in groups]))
     return None if confirmed is None else [[one.name for one in each.group] for each in confirmed], asked
 
