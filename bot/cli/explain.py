@@ -81,7 +81,7 @@ def explain(
 
 
 def project_for(settings: Settings, named: str | None, test: Test, revision: str | None) -> Project:
-    """Without --project, a release's number tells torch from Triton, and else the test's text does."""
+    """Picks the project: --project, else by the release's major version, else by the test's text."""
     if named is not None:
         return settings.project(named)
     major = re.fullmatch(r"\s*v?([23])\.\d.*", revision or "", re.IGNORECASE)

@@ -18,7 +18,7 @@ from oddlane.jobs.sandbox.process import Launcher, Limits
 
 
 class NeedsBuildError(UsageError):
-    """A commit has no wheel of its own, and none to lay its Python over."""
+    """A commit has no wheel of its own, and none to install its Python over."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Machine:
     """The base, with the releases of `--with` over it."""
 
     def at(self, project: Project, typed: str) -> Variant:
-        """The same, with a revision of one project: a wheel, or a commit's Python over the nearest wheel."""
+        """Returns the variant with one project at a revision: a wheel, or an overlay on the nearest one."""
         end = self.lookups.end(project, typed.strip())
         source: Source = (
             self.lookups.choose(project, end.revision).source
@@ -47,7 +47,7 @@ class Machine:
 def this_machine(
     settings: Settings, python: Path | None, with_: Sequence[str], timeout: float
 ) -> Iterator[Machine]:
-    """Runs start in the working folder."""
+    """Opens an executor whose runs start in the working folder."""
     launcher = Launcher()
     with (
         Display() as display,

@@ -202,7 +202,7 @@ class _Job:
         findings = self.findings
         test, explanation = findings.test, findings.failing
         if not isinstance(test, ScriptTest):
-            findings.reduction = "only a script can be."
+            findings.reduction = "only a script can be reduced."
             return
         notes = explanation.notes if explanation else ()
         if not findings.fails or (explanation and explanation.verdict == "flaky") or "by-output" in notes:
@@ -229,7 +229,7 @@ class _Job:
 
 
 def _output_folder(out: Path, subject: Path) -> Path:
-    """Checked before the work. Only the files of an earlier report are ever replaced."""
+    """Checks --out before the work. Only the files of an earlier report are ever replaced."""
     out = out.expanduser().absolute()
     if not next(folder for folder in (out, *out.parents) if folder.exists()).is_dir():
         raise UsageError(f"--out needs a folder, and {out} can't be one.")

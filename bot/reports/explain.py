@@ -23,7 +23,7 @@ BY_BACK_ENDS: dict[Layer, str] = {
     "inductor": "It passes under Dynamo and AOTAutograd, and fails only with Inductor.",
 }
 BASES: dict[Basis, str] = {
-    "none": "With less of the compiler it fails in another way, which says nothing of this failure.",
+    "none": "With fewer stages of the compiler it fails in another way, which says nothing of this failure.",
     "switch": "That is the layer of the first switch below.",
     "interpreter": "It fails in Triton's interpreter, where no pass runs. So the fault is in the front "
     "end, the interpreter or the script itself.",
@@ -55,7 +55,7 @@ NOTES: dict[NoteKind, str] = {
     "by-output": "It exits 0, but its output differs from the good release's. Passing means matching that.",
     "good-fails": "It does not pass on the good release either.",
     "budget": "The time ran out before every switch was tried.",
-    "unwatched": "It behaves differently while the compilers are being watched, so no switch was tried.",
+    "unwatched": "It behaves differently while the compilers are being traced, so no switch was tried.",
     "emulated": "It was written for CUDA, and ran on the CPU with its kernels in Triton's interpreter.",
     "not-run": "Its kernels were compiled, but their values came from Triton's interpreter. Wrong values "
     "from compiled code show only on a GPU.",

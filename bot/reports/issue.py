@@ -37,11 +37,11 @@ class Bisection:
 
 @dataclass
 class Findings:
-    """A part that could not be done is the reason why, as a sentence."""
+    """The results of the three tools. For one that could not run, the field holds the reason."""
 
     test: Test
     text: str
-    """The subject's own."""
+    """The subject's source."""
     explanation: Explanation | str = ""
     reduction: Reduction | str = ""
     bisection: Bisection | str = ""
@@ -72,7 +72,7 @@ class Findings:
 
 
 def title(findings: Findings, page: Page | None = None) -> str:
-    """As plain text, unless a page is given."""
+    """Returns the issue's title, as plain text unless a page is given."""
     page, failing, change = page or TerminalPage(), findings.failing, findings.change
     if failing is None:
         assert isinstance(findings.bisection, Bisection) and change
@@ -177,6 +177,6 @@ def _where(findings: Findings) -> Iterator[str]:
 
 
 def _environment(findings: Findings) -> Iterator[str]:
-    """Without a failing run, the bisection has given its own."""
+    """Shows the failing run's environment. With no such run, the bisection's report has one."""
     if failing := findings.failing:
         yield md.block(explain.environment(failing).replace(", ", "\n"))

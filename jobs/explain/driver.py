@@ -122,7 +122,7 @@ class _Job:
         return self._search(failure, at_good[0] if at_good else None).model_copy(update={"failure": detail})
 
     def _at_good(self, *trials: Trial) -> list[Attempt]:
-        """Before the failing release's runs, so that the two don't push out each other's fork servers."""
+        """Runs it on the good release. Call it first, or the two releases evict each other's servers."""
         if self.good is None:
             return []
         self.doing("Running it on the good release")
@@ -144,7 +144,7 @@ class _Job:
         return change
 
     def _after_disagreement(self, plain: Run, recorded: Run) -> Explanation:
-        """Tells a flake from a failure that comes or goes when the compilers are watched."""
+        """Tells a flake from a failure that comes or goes when the compilers are traced."""
         runs = [plain, *(each.run for each in self.runner.run_all([PLAIN] * RUNS_TO_COMPARE))]
         detail = next((each.detail for each in (*runs, recorded) if each.outcome == "fail"), "")
         if len({(each.outcome, each.signature) for each in runs}) == 1:
@@ -212,7 +212,7 @@ def _switch(found: Found, role: Role, failure: Failure) -> Switch:
 
 
 def _other_tools(failing: Environment, good: Environment) -> Path | None:
-    """The folder of the good release's ptxas, if that is another."""
+    """Returns the folder of the good release's ptxas, if that differs from the failing one's."""
     ours, theirs = _ptxas(failing), _ptxas(good)
     return theirs.parent if ours and theirs and not filecmp.cmp(ours, theirs, shallow=False) else None
 

@@ -15,14 +15,14 @@ BACK_ENDS: dict[str | None, Layer] = {
     "aot_eager": "aot-autograd",
     "aot_eager_decomp_partition": "aot-autograd",
 }
-"""CompilerBisector's, each with the layer that it adds to the one before."""
+"""CompilerBisector's back ends, each with the layer that it adds to the one before."""
 STAGES: dict[str, Layer] = {
     "source": "triton-frontend",
     "ttir": "triton-passes",
     "ttgir": "triton-passes",
     "cubin": "ptxas",
 }
-"""The others are LLVM's."""
+"""The layer of each of Triton's stages. Any other stage is LLVM's."""
 TRITONS_FRAME = re.compile(r'File ".*/triton/(runtime|compiler|language|backends)/')
 
 
@@ -38,7 +38,7 @@ class Location:
 
 
 def locate(failure: Failure, runner: Runner) -> Location:
-    """As far as it can be told before any switch is tried."""
+    """Finds the layer, as far as that is possible before any switch is tried."""
     trace = failure.attempt.trace
     if trace.stopped_stage:
         layer = "triton-passes" if trace.stopped_pass else STAGES.get(trace.stopped_stage, "llvm")
@@ -74,7 +74,7 @@ def locate(failure: Failure, runner: Runner) -> Location:
 
 
 def refine(location: Location, best: Candidate | None, failure: Failure, runner: Runner) -> Location:
-    """After the search. `best` is the most telling switch."""
+    """Refines the layer after the search. `best` is the top-ranked switch."""
     if location.basis == "stopped":
         return location
     if best and best.layer != "unknown":

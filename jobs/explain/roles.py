@@ -1,4 +1,4 @@
-"""How much each switch that helps can tell. A pass may only expose the fault of another."""
+"""Ranks the switches that help by how well they locate the fault. A pass may only expose another's."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -10,7 +10,7 @@ from oddlane.jobs.explain.trace import Trace
 
 
 def ranked(found: Sequence[Found], order: Sequence[Candidate], failing: Trace) -> dict[Found, Role]:
-    """The most telling first. Those of one role stay in the order of the candidates."""
+    """Gives each switch its role, best first. Those of one role stay in the order of the candidates."""
     roles = {each: _role(each, found, failing) for each in found}
     best_first = sorted(
         found, key=lambda each: (get_args(Role).index(roles[each]), order.index(each.group[0]))

@@ -62,7 +62,7 @@ class Runner:
         return 1 if alone else min(len(os.sched_getaffinity(0)), MOST_AT_ONCE)
 
     def run_all(self, trials: Sequence[Trial]) -> list[Attempt]:
-        """A run that the machine failed, as when the GPU's memory was full, is made again alone."""
+        """Runs the trials in parallel. One with a machine error, such as a full GPU, is repeated alone."""
         pool = ThreadPoolExecutor(self.at_once)
         with ExitStack() as stack:
             # Not waited for: after Ctrl-C, its threads end only when the launcher is cancelled.
@@ -121,7 +121,7 @@ class Failure:
         return "same" if run.outcome == "fail" and len(signatures) == 1 else "other"
 
     def compare_switched(self, group: Group, attempt: Attempt) -> Result:
-        """A pass counts only if the compiler still did its work: a script may catch its errors."""
+        """Compares a run with switches. It passes only if the compiler worked: a script may catch errors."""
         result, before, now = self.compare(attempt.run), self.attempt.trace, attempt.trace
         step = "graph" if group[0].compiler == "torch" else "llir"
         compiles = now.finished[step] > 0 and now.errors <= before.errors - bool(before.stopped)

@@ -67,7 +67,7 @@ class Search:
         return held if results[plain[0]] == {"passes"} else self.confirm(held)
 
     def _without_the_needless(self, passing: Found) -> Found:
-        """For a test that passes only with several switches, as when it has two faults."""
+        """Drops the needless switches from a group, for a test that passes only with several."""
         for candidate in passing.group:
             rest = tuple(each for each in passing.group if each != candidate)
             if len(rest) > 1 and self._has_time():

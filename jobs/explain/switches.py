@@ -66,13 +66,13 @@ def imports_of(group: Group) -> str:
 
 
 def back_end(name: str | None) -> Candidate:
-    """For finding the layer, and never a switch. None turns `torch.compile` off."""
+    """Selects a back end of `torch.compile`, to find the layer. None turns `torch.compile` off."""
     given = {"backend": name, "mode": None, "options": None} if name else {"disable": True}
     return _compile_argument(name or "disable", given)
 
 
 def torch_switches(failing: Trace, good: Trace | None, layer: Layer) -> list[Group]:
-    """In groups to be tried together. A later stage comes first, since an earlier one may only feed it."""
+    """Lists torch's switches in groups, later stages first, since an earlier one may only feed the fault."""
     used = failing.used
     listed = used["bisector-option"] | {
         f"{INDUCTOR}.{name}": value for name, value in INDUCTOR_OPTIONS.items()
@@ -102,7 +102,7 @@ def torch_switches(failing: Trace, good: Trace | None, layer: Layer) -> list[Gro
 
 
 def triton_switches(failing: Trace, good: Trace | None, other_tools: Path | None) -> list[Group]:
-    """One to a group, since few passes can be switched off together. A later stage comes first."""
+    """Lists Triton's switches, later stages first. Each is alone, since few passes can be off together."""
     found: list[Candidate] = []
     if failing.reached("cubin"):
         found += [_other_ptxas(other_tools)] if other_tools else []
@@ -139,7 +139,7 @@ def _earlier_defaults(failing: Trace, good: Trace | None, prefix: str) -> dict[s
 
 
 def _options(kind: SwitchKind, values: dict[str, Value], failing: Trace) -> Iterator[Candidate]:
-    """Leaves out those that this release lacks, or that have the value already."""
+    """Makes a switch of each option, unless this release lacks it or already has that value."""
     for option, value in values.items():
         module, _, name = option.partition(".config.")
         if failing.options.get(option, value) != value and (
@@ -160,7 +160,7 @@ def _compile_argument(name: str, given: object) -> Candidate:
 
 
 def _fx_pass(name: str) -> Candidate:
-    """Through the hook that CompilerBisector has at each pass. Its state file is never written."""
+    """Switches off an FX pass through CompilerBisector's hook. Its state file is never written."""
     lines = [
         "switched_off = set()",
         "CompilerBisector.disable_subsystem = lambda _, part, name=str: (name() or part) in switched_off",

@@ -106,7 +106,7 @@ class Trace:
 
 
 def ir_difference(failing: Trace, passing: Trace, switch: str) -> str:
-    """At the first stage where they differ. A failing run may end early, so only what both made counts."""
+    """Diffs the IR at the first stage where the runs differ, among the stages that both reached."""
     for stage, before in failing.ir.items():
         for pair in zip(before, passing.ir.get(stage, ()), strict=False):
             old, new = (_comparable(stage, text) for text in pair)
