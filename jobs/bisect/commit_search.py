@@ -16,6 +16,9 @@ from oddlane.jobs.bisect.verify import Confirmed, Refuted, Unverified, side_of_t
 from oddlane.jobs.environments.native import native_commits
 
 MOST_SUSPECTS = 12
+MOST_PATCHES = 250
+MOST_PATCHES_BESIDE_A_LEAD = 20
+"""Where overlays point at one commit but can't confirm it, another is seldom the cause."""
 MOST_FAULTS_AT_ONCE = 6
 NAMED_CANDIDATES = 20
 
@@ -49,7 +52,8 @@ class CommitSearch:
         if found := self._search(overlays, self.before, self.after):
             return found
         likely = self._lead if self._lead and self._lead.obstacles else Suspect(self.before, self.after)
-        for suspect in patches.suspects(overlays, likely.before, likely.after, self.above.failing):
+        most = MOST_PATCHES_BESIDE_A_LEAD if self._lead and not self._lead.obstacles else MOST_PATCHES
+        for suspect in patches.suspects(overlays, likely.before, likely.after, self.above.failing, most):
             verdict = verify(overlays, suspect, self.end, patched=True)
             if isinstance(verdict, Confirmed):
                 return verdict

@@ -16,11 +16,10 @@ from oddlane.jobs.history.repository import Repository
 from oddlane.jobs.model import Diff
 from oddlane.jobs.projects import Project
 
-MOST_PATCHES = 250
 FOLDERS = re.compile(r"/\S*/")
 
 
-def suspects(overlays: Overlays, before: str, after: str, failing: Sample) -> Iterator[Suspect]:
+def suspects(overlays: Overlays, before: str, after: str, failing: Sample, most: int) -> Iterator[Suspect]:
     failure_rate = failing.failures / failing.runs
     scope, near = overlays.scope, overlays.near(after)
     older = next((each for each in near if each.wheel and not overlays.holds(each, after)), None)
@@ -34,7 +33,7 @@ def suspects(overlays: Overlays, before: str, after: str, failing: Sample) -> It
     ):
         return
     words = (*scope.request.words, FOLDERS.sub(" ", failing.example.output))
-    diffs = scope.ask(likeliest, before, after, words)[:MOST_PATCHES]
+    diffs = scope.ask(likeliest, before, after, words)[:most]
     variants = [overlays.patched(older, (), diff) for diff in diffs]
     for position, diff in enumerate(diffs):
         side = scope.evidence.glance(variants[position:], scope.oracle, failure_rate)
