@@ -72,7 +72,7 @@ class Judge:
 
     def confirms(self, tree: ast.Module) -> bool:
         """Runs it anew on each side: several times, if its inputs are left to chance."""
-        script, run = render(tree), self.runner.run_in_full
+        script, run = render(tree), self.runner.run_anew
         by_chance = DRAWS_AT_RANDOM.search(script) and not SEEDS.search(script)
         return all(
             self._fails_alike(tree, run(script, self.bad))

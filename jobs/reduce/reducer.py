@@ -125,10 +125,12 @@ class _Job:
 
     def _first_run(self, tree: ast.Module, bad: Side) -> Run:
         runner = self._runner
-        first = runner.run_in_full(render(tree), bad)
+        first = runner.run_anew(render(tree), bad)
+        if first.outcome == "pass":  # Some faults crash on the way out.
+            runner.quick_exit = False
+            first = runner.run_anew(render(tree), bad)
         if first.outcome not in ("pass", "fail") or first.failure == "import":
             raise _RefusedError(f"The subject could not run: {first.detail}")
-        runner.quick_exit = first.failure != "crash"  # Some faults crash on the way out.
         if first.failure != "hang":
             runner.longest = max(SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE * first.seconds)
         return first

@@ -21,6 +21,7 @@ from oddlane.jobs.model import Probe, Run, ScriptTest, Variant
 
 Answer = TypeVar("Answer")
 INNERMOST_FILE = re.compile(r'(?s:.*)^  File "([^"\n]+)"', re.MULTILINE)
+TRITONS_REASON = re.compile(r"^ *\^\n(\S.*)", re.MULTILINE)
 COMPILERS_FILE = re.compile(r"/triton/|/torch/(?:_dynamo|_inductor|_functorch|_subclasses|fx|export)/")
 
 
@@ -58,8 +59,8 @@ class Failure:
             rest = rest.removeprefix(f"{line} | ")
         innermost = INNERMOST_FILE.match(run.output)
         raised_there = bool(lines and innermost and COMPILERS_FILE.search(innermost[1]))
-        if raised_there:  # Triton's first line is only a position. The reason comes last.
-            rest += " | " + blanked(re.findall(r".*\w.*", run.output)[-1].strip())
+        if first == "CompilationError":  # Its first line is only a position.
+            rest = " | ".join([rest, *map(blanked, TRITONS_REASON.findall(run.output)[:1])])
         return cls(f"{first} | {rest}", tuple(lines), raised_there or run.failure == "crash")
 
 
@@ -85,9 +86,8 @@ class Runner:
             return TypeAdapter(shape).validate_json(self._once(script, side)[1])
         return None
 
-    def run_in_full(self, script: str, side: Side) -> Run:
-        """Runs it anew, and to the very end of its process."""
-        return self._make(script, side, quick_exit=False)[0]
+    def run_anew(self, script: str, side: Side) -> Run:
+        return self._make(script, side)[0]
 
     def can_overlap(self, side: Side) -> bool:
         return self._executor.can_overlap(Probe(variant=side.variant, test=self._test, target=side.target))
@@ -98,10 +98,10 @@ class Runner:
 
     def _once(self, script: str, side: Side) -> tuple[Run, bytes]:
         if (key := (script, repr(side))) not in self._seen:
-            self._seen[key] = self._make(script, side, self.quick_exit)
+            self._seen[key] = self._make(script, side)
         return self._seen[key]
 
-    def _make(self, script: str, side: Side, quick_exit: bool) -> tuple[Run, bytes]:
+    def _make(self, script: str, side: Side) -> tuple[Run, bytes]:
         self.check_time()
         seconds = max(0.01, min(self.longest, self.deadline - time.monotonic()))
         packed = base64.b64encode(zlib.compress(script.encode())).decode()
@@ -110,7 +110,12 @@ class Runner:
         )
         environment = self._provide(side.variant, side.target)
         run = self._executor.run(
-            self._test, environment, side.target, folder=self._folder, prelude=prelude, quick_exit=quick_exit
+            self._test,
+            environment,
+            side.target,
+            folder=self._folder,
+            prelude=prelude,
+            quick_exit=self.quick_exit,
         )
         self.runs += 1
         if run.outcome in ("pass", "fail") and not prelude.trace and not was_cut_short(run):

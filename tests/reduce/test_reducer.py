@@ -10,6 +10,7 @@ from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.model import CheckTest, Probe, ScriptTest, Variant, Wheel
 from oddlane.jobs.projects import TRITON
 from oddlane.jobs.reduce.reducer import reduce
+from oddlane.jobs.reduce.running import Failure
 from oddlane.jobs.sandbox.bubblewrap import Policy, Sandbox
 
 # Triton 3.6 counts in the input's type, so that 256 of them are none.
@@ -120,6 +121,29 @@ def test_a_launch_that_raises_keeps_its_error(executor):
     assert reduction.detail == run(executor, test, BAD).detail
     assert "histogram" not in reduction.script
     assert reduction.lines <= 8, reduction.script
+
+
+def test_two_errors_of_tritons_front_end_are_not_one_failure(executor):
+    def failure(body):
+        text = (
+            f"{KERNELS}\n@triton.jit\ndef one(out):\n    {body}\n\none[(1,)](torch.zeros(4, device='cuda'))\n"
+        )
+        return Failure.of(run(executor, script(text), BAD, "ptx"), text)
+
+    odd, other_odd, unknown = map(failure, ["tl.arange(0, 3)", "out + tl.arange(0, 5)", "tl.store(out, x)"])
+
+    assert odd.in_compiler
+    assert odd.kind == other_odd.kind != unknown.kind
+
+
+def test_what_a_script_prints_at_teardown_is_no_part_of_its_failure(executor):
+    noisy = "class Noisy:\n    def __del__(self, say=print):\n        say('leaked', id(self))\n"
+    test = script(f"import sys\n{noisy}sys.kept = Noisy()\nunused = 1\nassert len('a') == 2, 'wrong'\n")
+
+    reduction = reduce(executor, test, BAD, "interpreter")
+
+    assert reduction.detail == "AssertionError: wrong"
+    assert "unused" not in reduction.script
 
 
 def test_a_good_end_that_fails_is_refused(executor):
