@@ -1,11 +1,11 @@
 """Prepares a monitor run. It reads git and the indexes first, outside any transaction."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 from sqlalchemy.orm import Session
 
 from oddlane.bot.handlers import baselines, monitor, regressions
@@ -113,7 +113,9 @@ class Upstream:
     def _precedes(self, other: Tested, at: Tested) -> bool:
         """A fork may lag behind upstream's releases, and a pass on a later one shows no regression."""
         if at.commit is None:
-            return other.level != "commit" and Version(other.revision) < Version(at.revision)
+            with suppress(InvalidVersion):  # A wheel from `wheel_url` is named by its commit.
+                return other.level != "commit" and Version(other.revision) < Version(at.revision)
+            return False
         placed = self.lookups.placed(self.project, other.revision) if other.level == "release" else None
         commit = placed.branch_point if placed else other.commit
         if commit is None or at.commit == (placed.commit if placed else commit):

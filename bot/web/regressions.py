@@ -127,10 +127,17 @@ def read(viewer: Viewer, number: int) -> RegressionPage | None:
     return RegressionPage(
         found,
         wording.what_is_known(regression),
-        explain.markdown(regression.explanation) if regression.explanation else "",
+        _explanation(regression),
         _script(viewer, regression),
         _post(viewer, found.key),
     )
+
+
+def _explanation(regression: Regression) -> str:
+    """Without the failure and the environment, which the search's report has."""
+    if regression.explanation is None:
+        return ""
+    return explain.markdown(regression.explanation.model_copy(update={"failure": "", "environment": {}}))
 
 
 def _script(viewer: Viewer, regression: Regression) -> str:

@@ -32,7 +32,7 @@ def described(spec: JobSpec) -> str:
             good = f", against {revision(spec.base.sources[0].revision)}" if spec.base else ""
             return f"{TOOLS[spec.kind]} {code(name_of(spec.test))}{_installed(spec.variant)}{good}"
         case FuzzJob():
-            return f"fuzzing{_installed(spec.variants[-1])} for {duration(spec.seconds)}"
+            return f"fuzzing{_installed(spec.variants[-1]).removeprefix(' on')} for {duration(spec.seconds)}"
         case CatalogueJob():
             names = [*(spec.select or ()), *(script.path.name for script in spec.scripts)]
             names += [each.name for each in spec.pinned]

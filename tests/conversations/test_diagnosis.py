@@ -118,7 +118,7 @@ def test_a_regressions_comment_gains_its_switch_and_workaround(
 
     (comment,) = pull.replies
     assert words(comment).startswith("### `fuses.py` broke in triton commit")
-    assert "default_fp_fusion` as in the good release" in comment.body
+    assert "enable_fp_fusion` as in the good release" in comment.body
     assert "A workaround, which has been run" in comment.body
     assert any(request.method == "PATCH" for request in github.requests)
     visibility.ask_github(scene.bot)
@@ -126,7 +126,7 @@ def test_a_regressions_comment_gains_its_switch_and_workaround(
         page.goto("/")
         follow(page, "fuses.py broke in triton")
         follow(page, "The workaround")
-        expect(page.locator("#switch:target code.language-python")).to_contain_text("default_fp_fusion")
+        expect(page.locator("#switch:target code.language-python")).to_contain_text("enable_fp_fusion")
         expect(page.locator("#script")).to_contain_text("def axpy")
 
 
