@@ -25,7 +25,7 @@ NAMED_CANDIDATES = 20
 
 @dataclass
 class CommitSearch:
-    """Only exact runs and verified suspects move the edges of the range. Anything else is a lead."""
+    """Narrows a range of commits. Only exact runs and verified suspects move its edges."""
 
     scope: Scope
     above: Change
@@ -33,10 +33,10 @@ class CommitSearch:
     after: str
     end: BadEnd
     tell: Callable[[Change], None]
-    """Hears of the range before anything is built."""
+    """Is called with the range before anything is built."""
     _sides: tuple[Sample, Sample] | None = None
     _verified: bool = False
-    """The range is known to hold the cause. Otherwise so may any commit up to the bad end."""
+    """Whether the range is known to hold the cause. If not, any commit up to the bad end may be it."""
     _lead: Suspect | None = None
     _notes: list[Note] = field(default_factory=list)
 

@@ -20,7 +20,7 @@ class Comparison:
     space: Commits
     line: Line
     is_final: Callable[[Searched], bool]
-    """Whether builds of the two ends could not say otherwise."""
+    """Whether a result is final: building the two ends could not change it."""
     spaces: Sequence[Commits]
     """Where to narrow a final result. Any other is narrowed in `space` alone."""
 
@@ -53,7 +53,7 @@ def comparisons(scope: Scope, before: str, after: str) -> Iterator[Comparison]:
 
 
 def last_good_commit(scope: Scope, good: Overlay, commit: str) -> str:
-    """A good overlay vouches for its wheel's native code. The commit's own may be broken already."""
+    """Picks the good end for a passing overlay: its wheel's commit, since its own native code never ran."""
     if good.wheel is None:
         return commit
     wheel = wheels.place(scope, good.wheel)
@@ -77,7 +77,7 @@ def _are_wheels(searched: Searched) -> bool:
 
 
 def _overlays_settle_it(scope: Scope, searched: Searched) -> bool:
-    """Overlays can suggest a change. They rule one out only if the ends differ in nothing but Python."""
+    """Whether overlays' result is final. They rule a change out only if just Python differs."""
     if searched.conclusion.verdict == "unable":
         return False
     if scope.request.seen_on_wheels or _are_wheels(searched):

@@ -1,4 +1,4 @@
-"""A job's table of runs. Whoever asks it for more than it holds is stopped, and the runs are made."""
+"""A job's table of runs. A query that needs more runs raises RunsNeededError, with the probes to make."""
 
 import math
 from collections import defaultdict
@@ -34,7 +34,7 @@ class Line:
     ready: Collection[int] = ()
     """Positions that cost no build and no download."""
     wheels: Mapping[str, str] = field(default_factory=dict)
-    """By version: the revision that a wheel may stand for."""
+    """Maps a wheel's version to the revision that its runs may count for."""
     builds_kept: int | None = None
     """How many builds of the budget to leave for `verify`. None where nothing is built."""
     most_skips: int = MOST_SKIPS
@@ -90,7 +90,7 @@ class Evidence:
         builds = budget.builds - sum(each.built for each in results)
         self._left = BudgetLeft(builds=max(0, builds), runs=max(0, runs))
         self.doubt = 0.0
-        """The largest chance that one of the answers which `sides` has given is wrong."""
+        """The largest chance that one of the results of `sides` is wrong."""
 
     @property
     def tested(self) -> Collection[Variant]:
@@ -98,7 +98,7 @@ class Evidence:
 
     @property
     def spent(self) -> Note:
-        """Which budget is in the way."""
+        """A note that names the budget that ran out."""
         return Note(kind="budget", detail="time" if self._late else "builds" if self._left.runs else "runs")
 
     def cannot_run(self, variant: Variant) -> bool:
@@ -154,7 +154,7 @@ class Evidence:
         return tuple(sides.get(variant, "skip") for variant in variants)
 
     def glance(self, variants: Sequence[Variant], oracle: Oracle, failure_rate: float) -> Side | None:
-        """A few runs of the first variant, which prove nothing. None if the budget is spent."""
+        """Classifies the first variant by a few runs, as a hint only. None if the budget is spent."""
         runs = 1 if failure_rate == 1 else math.ceil(math.log(0.01) / math.log(1 - failure_rate))
         if variants[0] in self._rows:
             seen = {oracle.classify(run) for run in self._runs(variants[0])}
@@ -169,7 +169,7 @@ class Evidence:
         """New runs of two variants, in pairs made back to back. None if the budget doesn't cover them."""
         name = digest(one.digest(), other.digest())
         rows = [row for row in self._paired if row[0].pair == name]
-        # Each goes first equally often, and in no rhythm that the machine could share.
+        # Thue-Morse order: each goes first equally often, with no period that machine noise could match.
         order = [
             each for at in range(pairs) for each in ((other, one) if at.bit_count() % 2 else (one, other))
         ]
@@ -214,7 +214,7 @@ class Evidence:
         oracle = Oracle.of_ends(
             older, newer, by=self._request.by, names=[line.revisions[end] for end in ends]
         )
-        # In turns, so that what changes with the hour shows at both ends.
+        # Alternating, so that drift over time affects both ends alike.
         turns = [
             (len(runs) + more, end)
             for end, runs in zip(ends, (older, newer), strict=True)
@@ -248,7 +248,7 @@ class Evidence:
         return not builds or variant in self._rows or self._is_ready(variant)
 
     def _chosen(self, line: Line, oracle: Oracle) -> dict[int, Variant]:
-        """The variant that speaks for each probed position, once no other is worth a try."""
+        """Picks the variant that counts at each probed position. If it can't tell, the next is tried."""
         chosen, retries = {}, []
         revisions = {variant.sources[0].revision for variant in self._rows}
         revisions |= {line.wheels[each] for each in revisions if each in line.wheels}

@@ -27,10 +27,10 @@ def spaces_for(scope: Scope, placed: Sequence[PlacedWheel]) -> list[Commits]:
 class Levels:
     scope: Scope
     tell: Callable[[Change], None]
-    """Hears of each level's result as soon as it is known."""
+    """Is called with each level's result as soon as it is known."""
 
     def from_wheels(self, change: Change, later: Sequence[Wheel], at_the_end: Sample) -> Change:
-        """`later` are the wheels after the change, up to the bad end."""
+        """Narrows a change between two wheels. `later` are the wheels after it, up to the bad end."""
         scope, stop_at = self.scope, self.scope.request.stop_at
         self.tell(change)
         if change.path[-1].level == "release":
@@ -67,7 +67,7 @@ class Levels:
         )
 
     def _place_newer(self, wheel: Wheel) -> PlacedWheel:
-        """The head of a branch stands in for a missing tag, unless the change has been undone there since."""
+        """Locates the newer wheel. With no tag: at its branch's head or, if that passes, its branch point."""
         placed = wheels.place(self.scope, wheel)
         if placed.exact or not self.scope.can_overlay:
             return placed
@@ -171,7 +171,7 @@ class Levels:
         )
         no_build = Note(kind="no-builds", detail=f"{name} has no `build` in the settings.")
         buildable = pinned and (pinned.build or pinned.package)
-        # Nobody wants all of LLVM cloned only to list commits that can't be built.
+        # Don't clone all of LLVM only to list commits that can't be built.
         if pinned is None or not (buildable or (pinned.clone and not is_url(pinned.clone))):
             return unexplored.stopped(no_build)
         names = move.before, move.after, pins.pinned_at(scope.repository, end.commit, move.pin) or move.after

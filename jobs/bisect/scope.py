@@ -1,4 +1,4 @@
-"""One project under test, with everything else held still."""
+"""One project under test, with all other packages at fixed versions."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True)
 class BadEnd:
-    """The newer of the user's two ends, as this project stands in it. A suspect is undone there."""
+    """This project's revision at the newer of the user's two ends. A suspect is undone there."""
 
     commit: str
     wheel: Wheel | None
@@ -37,7 +37,7 @@ class Scope:
     held: tuple[Source, ...]
     oracle: Oracle = field(default_factory=Oracle)
     versions: tuple[str, ...] | None = None
-    """The releases in play. Their companions serve throughout, so that none can be the cause of a change."""
+    """The releases searched. All variants get all their companions, so that none can cause a change."""
     newer_caller: tuple[Source, ...] | None = None
     """In a pinned project: what takes the place of `held` once the pin has moved."""
 
@@ -80,7 +80,7 @@ class Scope:
         return Step(project=self.project.name, level=level, before=before, after=after)
 
     def change(self, searched: Searched, flip: Flip, level: Level | None) -> Change:
-        """A flip as a change. With no level, its path is left to a finer search."""
+        """Converts a flip to a change. With no level, its path is left to a finer search."""
         revisions = searched.line.revisions
         drifted = self.request.habit or flip.signature in (RISE, NEW_OUTPUT, NEW_LEVEL)
         return Change(

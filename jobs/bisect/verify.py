@@ -48,9 +48,9 @@ class Refuted:
 class Unverified:
     reasons: tuple[Note, ...]
     contradicted: bool = False
-    """Its flip came from a shortcut, so it is not even a lead."""
+    """An exact run did not repeat its flip, so it is not even a likely commit."""
     sides: tuple[Sample, Sample] | None = None
-    """Its flip, if the first three rules hold."""
+    """The runs on both sides of its flip, if the first three rules hold."""
 
 
 class _RejectedError(Exception):
@@ -61,7 +61,7 @@ class _RejectedError(Exception):
 def verify(
     space: Commits, suspect: Suspect, end: BadEnd, faults: Sequence[Suspect] = (), *, patched: bool = False
 ) -> Confirmed | Refuted | Unverified:
-    """`faults` are the suspect and others at the bad end, which are undone on both sides of rule 4."""
+    """Applies the four rules. `faults` lists the suspect with other faults, which rule 4 undoes as well."""
     without = undo_all(faults or [suspect])
     others = tuple(diff for diff in without if diff != suspect.undo)
     verification = _Verification(space, suspect, end, without, others, patched)
@@ -140,7 +140,7 @@ class _Verification:
         return variants[0], variants[1]
 
     def _flips_on_wheels(self) -> Pair:
-        """A commit's Python may simply not suit a wheel's native code, so one wheel is seldom enough."""
+        """Checks the flip on the nearby wheels. One is seldom enough, since its native code may not fit."""
         assert isinstance(self.space, Overlays)
         space, suspect, scope = self.space, self.suspect, self.scope
         commits = suspect.before, suspect.after
@@ -160,7 +160,7 @@ class _Verification:
             if len(flips) > 1:
                 return pair
             if scope.ask(only_python, *commits) and (
-                self._a_release_agrees(space, pair) or self._is_all_there_is(older, pair)
+                self._a_release_agrees(space, pair) or self._one_wheel_is_enough(older, pair)
             ):
                 return pair
         raise self._unverified(Note(kind="only-overlaid"))
@@ -194,8 +194,11 @@ class _Verification:
                     return True
         return False
 
-    def _is_all_there_is(self, wheel: PlacedWheel, pair: Pair) -> bool:
-        """A watched branch has no newer wheel yet. A mismatch shows as an error, seldom as a wrong value."""
+    def _one_wheel_is_enough(self, wheel: PlacedWheel, pair: Pair) -> bool:
+        """Whether one wheel will do: a watched branch has no newer one, and the test's own assertion failed.
+
+        Python that doesn't fit a wheel's native code raises an error, and seldom gives a wrong value.
+        """
         oracle = self.scope.oracle
         failing = self.evidence.sample(pair[oracle.direction == "regressed"], oracle).example
         if not (self.scope.request.seen_on_wheels and oracle.count(failing).own_assertion):
@@ -204,7 +207,7 @@ class _Verification:
         return True
 
     def _flips_under_the_newer_caller(self, pair: Pair) -> None:
-        """A pinned commit may only break callers that had not adapted to it yet."""
+        """Repeats the flip under the newer caller, since a pinned commit may break only outdated callers."""
         scope = self.scope
         if scope.newer_caller is not None:
             moved = [scope.under(variant, scope.newer_caller) for variant in pair]
@@ -265,7 +268,7 @@ class _Verification:
         return [*ways, from_the_bad_end] if isinstance(self.space, Overlays) and self.end.wheel else ways
 
     def _undo_earlier(self, edits: Sequence[Diff]) -> bool:
-        """It speaks for the bad end only if that fails with the same values."""
+        """Undoes the suspect at an earlier commit. That counts only if it fails with the bad end's values."""
         commit = edits[0].start
         pairs = [(way(commit, self.without), way(commit, self.others)) for way in self._ways(commit, edits)]
         if not self._undo(pairs, commit, "undo-earlier"):
@@ -297,7 +300,7 @@ class _Verification:
         return [*zip(without, with_it, strict=True)]
 
     def _undo(self, pairs: Iterable[Pair], commit: str, kind: CheckKind) -> bool:
-        """False if no pair can tell."""
+        """Checks that undoing the suspect removes the failure. Returns False if no pair can tell."""
         for without, with_it in pairs:
             if self._sides([with_it]) == ("new",) and (side := self._sides([without])[0]) != "skip":
                 if side == "new":
@@ -318,7 +321,7 @@ class _Verification:
                 raise self._refuted(commit)
 
     def _later_edits_change_nothing(self, edits: Sequence[Diff]) -> None:
-        """Such a commit may have fixed the fault, or replaced it with another, and an undo hides both."""
+        """Checks both sides of each later edit. An undo would hide one that fixed or replaced the fault."""
         unsure = []
         for edit in edits:
             pairs = [

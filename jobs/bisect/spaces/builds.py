@@ -1,4 +1,4 @@
-"""Commits as they really are: built, or taken from a prebuilt wheel of that very commit."""
+"""Runs commits exactly: each is built, or taken from a prebuilt wheel of that very commit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,7 +27,7 @@ class Builds(Commits):
 
     @classmethod
     def among(cls, scope: Scope, placed: Sequence[PlacedWheel]) -> "Builds":
-        """Releases are built in their own way, so only prebuilt wheels stand for their commits."""
+        """Makes the space with the prebuilt wheels among `placed`. Releases are built differently."""
         return cls(
             scope, wheels={each.commit: each.wheel for each in placed if each.wheel and each.wheel.nightly}
         )
@@ -76,7 +76,7 @@ class Builds(Commits):
         return Note(kind="no-builds", detail=silent[0]) if silent else Note(kind="builds-differ")
 
     def _pinned_beside(self, build: Build) -> list[Build]:
-        """A wheel doesn't hold the package that it pins. A build command is trusted to see to that itself."""
+        """Lists builds of the pinned packages to install beside it. A `build` command does that itself."""
         scope, found = self.scope, []
         free = scope.request.pinned.keys() - {source.project.name for source in scope.held}
         for pin in () if scope.project.build else scope.project.pins:

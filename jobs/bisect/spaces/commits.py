@@ -47,7 +47,7 @@ class Commits(ABC):
 
     @abstractmethod
     def ways(self, commit: str) -> Sequence[Way]:
-        """The likeliest to work comes first."""
+        """Lists the ways to run a commit, the likeliest to work first."""
 
     @abstractmethod
     def line(self, commits: Sequence[str], undone: Undone = ()) -> Line: ...
@@ -101,7 +101,7 @@ class Commits(ABC):
         return [parent for parent in parents if not repository.is_ancestor(parent, suspect.before)]
 
     def _inside_a_merge(self, suspect: Suspect) -> Suspect:
-        """A merge is the suspect only if every branch that it brings in is good."""
+        """Searches a merge's other branches. The merge stays the suspect only if they are all good."""
         for parent in self.other_parents(suspect):
             side = self.side(parent, suspect.undone)
             fork = self.scope.repository.merge_base(suspect.before, parent)
@@ -113,7 +113,7 @@ class Commits(ABC):
         return suspect
 
     def _before_the_fork(self, fork: str, before: str, after: str, undone: Undone) -> Suspect | Note:
-        """`before` differs from `after` only by a commit on its own branch. The change itself is older."""
+        """Searches before the merge base, where `before` passes only because of a fix on its own branch."""
         scope = self.scope
         ancestors = scope.repository.first_parents(fork, STEPS_BACK[-1] + 1)
         for commit in dict.fromkeys(ancestors[min(steps, len(ancestors) - 1)] for steps in STEPS_BACK):

@@ -53,7 +53,7 @@ class Overlays(Commits):
         return [partial(self.overlay, wheel) for wheel in self.near(commit)]
 
     def ways_after(self, suspect: Suspect, commit: str) -> Sequence[Way]:
-        """A wheel that could not run the suspect goes last, unless it fits."""
+        """Lists the ways to run a commit. A wheel that can't run the suspect goes last, unless it fits."""
 
         def is_unlikely(wheel: PlacedWheel) -> bool:
             tried = self.overlay(wheel, suspect.after, suspect.undone)
@@ -85,7 +85,7 @@ class Overlays(Commits):
         return Line(commits, variants, range(len(commits)), wheels=own, most_skips=MOST_SKIPS)
 
     def as_an_end(self, commit: str) -> list[Variant]:
-        """One of the user's ends prefers the older wheel: a newer one may have faults that came later."""
+        """Lists the overlays for one of the user's ends. The older wheel goes first: it has no new faults."""
         near = sorted(
             self.near(commit), key=lambda each: (not self.fits(each, commit), self.holds(each, commit))
         )
@@ -96,7 +96,7 @@ class Overlays(Commits):
         return self.scope.evidence.spent if spent else Note(kind="overlays-differ")
 
     def _claimed(self, commit: str) -> list[PlacedWheel]:
-        """Where the history has no release: the installed package, then the release that the tree names."""
+        """Lists wheels for a history with no release: the installed one, then the one in `__version__`."""
         scope = self.scope
         text = scope.repository.read(commit, f"{scope.project.python_tree}/__init__.py") or ""
         claimed = {*map(Version, re.findall(r"(?m)^__version__ = ['\"]([0-9]+(?:\.[0-9]+)+)", text))}

@@ -46,7 +46,7 @@ def suspects(overlays: Overlays, before: str, after: str, failing: Sample, most:
 def likeliest(
     repository: Repository, project: Project, before: str, after: str, words: Sequence[str]
 ) -> list[Diff]:
-    """The commits with a Python diff. One that mentions a rare word of the test or its failure is early."""
+    """Ranks the commits with a Python diff by the rare words that they share with the test or its failure."""
     options = (
         "--no-merges",
         "--reverse",

@@ -59,7 +59,7 @@ def prebuilt_between(scope: Scope, before: str, after: str, *, ends: bool = Fals
 
 
 def place(scope: Scope, wheel: Wheel) -> PlacedWheel:
-    """Raises UnableError if the history doesn't say."""
+    """Locates a wheel in the history, or raises UnableError."""
     project = scope.project
     if wheel.nightly:
         if commit := scope.lookups.prebuilt(project).commit_of(wheel.version) or _named_by(scope, wheel):
@@ -71,13 +71,13 @@ def place(scope: Scope, wheel: Wheel) -> PlacedWheel:
 
 
 def _named_by(scope: Scope, wheel: Wheel) -> str | None:
-    """A wheel that has left its feed may still be in the cache."""
+    """Resolves the commit in a wheel's version. A wheel that has left its feed may still be cached."""
     name = commit_in(wheel.version)
     return name and scope.lookups.commit(scope.project, name)
 
 
 def place_all(scope: Scope, wheels: Sequence[Wheel]) -> list[PlacedWheel]:
-    """Those that the history knows."""
+    """Locates the wheels, leaving out those that the history doesn't know."""
     placed = []
     for wheel in wheels:
         with suppress(UnableError):
@@ -103,18 +103,14 @@ def around(scope: Scope, before: str, after: str) -> list[PlacedWheel]:
 
 
 def _oldest_first(repository: Repository, commits: Sequence[str]) -> list[str]:
-    return [
-        *filter(
-            {*commits}.__contains__,
-            repository.text("rev-list", "--topo-order", "--reverse", *commits, "--").split(),
-        )
-    ]
+    ancestors = repository.text("rev-list", "--topo-order", "--reverse", *commits, "--").split()
+    return [*filter({*commits}.__contains__, ancestors)]
 
 
 def search(
     scope: Scope, wheels: Sequence[Wheel], oracle: Oracle | None, *, find_all: bool = False
 ) -> tuple[Scope, Searched]:
-    """Also gives the scope for the finer levels, which keeps these versions' companions."""
+    """Searches a list of wheels. Also returns the scope for finer levels, with these versions' companions."""
     if scope.versions is None and not any(wheel.url for wheel in wheels):
         scope = replace(scope, versions=tuple(wheel.version for wheel in wheels))
     variants = [scope.variant(wheel) for wheel in wheels]
