@@ -162,7 +162,21 @@ def _plainer(graph: Graph) -> Iterator[Graph]:
     yield _laid_plainly(graph)
     yield _retyped(graph, torch.float32)
     if not graph.dtype.is_floating_point:
+        yield _with_infinities_for_extremes(graph)
         yield _retyped(graph, torch.int64)
+
+
+def _with_infinities_for_extremes(graph: Graph) -> Graph:
+    """A fault that the least value of any type shows is named for the infinity."""
+    info = torch.iinfo(torch.uint8 if graph.dtype == torch.bool else graph.dtype)
+    ends: dict[float, float] = {info.min: -math.inf, info.max: math.inf}
+    trial = tuple(
+        values
+        if tensor.fixed
+        else replace(values, cycle=tuple(ends.get(each, each) for each in values.cycle))
+        for tensor, values in zip(graph.inputs, graph.trials[0], strict=True)
+    )
+    return replace(_retyped(graph, torch.float32), trials=(trial,))
 
 
 def _stand_ins(graph: Graph) -> Iterator[Graph]:

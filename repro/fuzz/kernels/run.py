@@ -53,7 +53,7 @@ def _of_interpreter(error: Exception, kernel: Kernel, trial: int) -> Outcome:
     line = f"{type(cause).__name__}: {cause}".partition("\n")[0]
     if isinstance(cause, OSError | MemoryError) or DELIBERATE.search(line):
         return "discarded"
-    words = without_particulars(line)
+    words = without_particulars(line.replace("'", " "))  # The quotes hold the interpreter's own names.
     if len(words.split()) < 3:
         words += f" {traceback.extract_tb(cause.__traceback__)[-1].name}"
     failure = Failure("error", words, line[:160], trial, names_cause=True)
