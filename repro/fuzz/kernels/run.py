@@ -29,7 +29,7 @@ from .script import GPUS, IMPORTS, TOLERANCE, aligned, jitted, script, signature
 LANES_SHOWN = 6
 NO_DEBUGGING_AIDS = {"TRITON_DISABLE_LINE_INFO": "1", "TRITON_STORE_BINARY_ONLY": "1"}
 DIAGNOSTIC = re.compile(r"error\s*: (?!Failures have been detected)(.*)")
-DELIBERATE = re.compile(r"not ?(yet )?(implemented|supported)|unsupported", re.IGNORECASE)
+DELIBERATE = re.compile(r"NotImplementedError|unsupported", re.IGNORECASE)
 FAILED_PASS = re.compile(r"Pipeline failed while executing \[`(\w+)`")
 _compiler_takes: dict[str, bool] = {}
 """By the signature of the interpreter's error, since asking takes a new process."""
@@ -185,7 +185,8 @@ def _compare(kernel: Kernel, number: int, tensors: list[Any]) -> Failure | None:
         if floats:
             wrong = wrong[~np.isclose(got[wrong], want.data[wrong], TOLERANCE, TOLERANCE, equal_nan=True)]
         if len(wrong):
-            lanes = {int(lane): want.data[lane].item() for lane in wrong[:LANES_SHOWN]}
+            stored = want.data.astype(bool) if want.dtype == "int1" else want.data
+            lanes = {int(lane): stored[lane].item() for lane in wrong[:LANES_SHOWN]}
             where = f"lane {wrong[0]}" if name == "out" else f"{name}[{wrong[0]}]"
             summary = f"{where}: got {got[wrong[0]].item():.10g}, want {want.data[wrong[0]].item():.10g}"
             return Failure("wrong", "wrong", summary, number, (name, lanes))
