@@ -13,6 +13,9 @@ CASES = [case.id for case in Catalogue().select([]) if "inductor" in case.target
 FAILURES = {
     "masked/compiled-mask-finds-first-lane": (("c++",), r"first (true|false) along \d: lane \d+: got \d+"),
     "masked/compiled-narrow-integer-extremes": (("c++",), r"amin of uint8: got \d+, want 20"),
+    "nan/compiled-division-by-infinity": (("triton", "c++"), r"floor_divide: .*want -1"),
+    "nan/compiled-times-zero-keeps-nan": (("triton", "c++"), r"got 0.*want nan"),
+    "oob/compiled-max-pool-index-stays-inside": (("triton", "c++"), r"index: .*got -\d"),
     "oob/compiled-index-add-rejects-negative": (("triton", "c++"), "eager rejects the index"),
     "oob/compiled-index-select-rejects-negative": (("triton", "c++"), "eager rejects the index"),
 }

@@ -1,6 +1,7 @@
-"""A sitecustomize that puts one fault into Inductor and one into Triton's interpreter."""
+"""A sitecustomize that puts faults into Inductor and into Triton's interpreter."""
 
 import importlib.util
+import re
 import sys
 
 
@@ -14,7 +15,23 @@ def floor_rounds_up(interpreter):
     interpreter.InterpreterBuilder.create_floor = interpreter.InterpreterBuilder.create_ceil
 
 
-FAULTS = {"torch._inductor.lowering": erf_loses_nan, "triton.runtime.interpreter": floor_rounds_up}
+def loads_lose_their_mask(async_compile):
+    """Harmless to the result, since the store keeps its own."""
+    compile_triton = async_compile.AsyncCompile.triton
+
+    def triton(compiler, name, code, *arguments, **options):
+        return compile_triton(
+            compiler, name, re.sub(r"(tl\.load.*), xmask", r"\1", code), *arguments, **options
+        )
+
+    async_compile.AsyncCompile.triton = triton
+
+
+FAULTS = {
+    "torch._inductor.lowering": erf_loses_nan,
+    "torch._inductor.async_compile": loads_lose_their_mask,
+    "triton.runtime.interpreter": floor_rounds_up,
+}
 
 
 class Planter:

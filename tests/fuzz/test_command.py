@@ -35,6 +35,17 @@ def test_a_fault_in_inductor_is_found_shrunk_and_grouped(oddlane, planted):
     assert len(script.splitlines()) <= 30
 
 
+@pytest.mark.slow
+def test_check_finds_a_stray_read_that_leaves_the_result_right(oddlane, planted):
+    arguments = ("--target", "check", "--operation", "tanh", "--programs", 2, "--seed", 1, "--jobs", 1)
+    ran = oddlane("fuzz", *arguments, "--json", PYTHONPATH=planted)
+
+    assert ran.status == 1, ran.err
+    (finding,) = ran.json["findings"]
+    assert finding["id"] == "check/tanh-out-of-bounds-read"
+    assert oddlane("check", finding["file"]).status == 0
+
+
 def test_a_fault_in_the_interpreter_is_kept_at_ctrl_c_and_known_next_time(
     oddlane, planted, with_triton, tmp_path
 ):

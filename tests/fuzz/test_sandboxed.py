@@ -16,17 +16,17 @@ def release(version):
 
 def test_a_campaign_in_the_sandbox_gives_scripts_and_only_counts_what_is_known(warm_home):
     request = FuzzRequest(
-        variant=release("3.3.1"), targets=("interpreter",), only=("cumsum",), seed=1, programs=12
+        variant=release("3.3.1"), targets=("interpreter",), only=("cumsum",), seed=1, programs=16
     )
     with Executor(warm_home, Sandbox()) as executor:
         first = FuzzReport.model_validate_json(run_fuzz(executor, request).model_dump_json())
         known = tuple(finding.cause for finding in first.findings)
         again = run_fuzz(executor, request.model_copy(update={"known": known}))
-        finding = first.findings[0]
+        finding = next(each for each in first.findings if each.cause.signature == "wrong")
         script = ScriptTest(path=Path("finding.py"), source=finding.script)
         (fixed,) = executor.observe(Probe(variant=release("3.9.0"), test=script, target="interpreter")).runs
 
-    assert (first.programs, first.unable, finding.known) == (12, {}, False)
+    assert (first.programs, first.unable, finding.known) == (16, {}, False)
     assert "cumsum" in finding.cause.id
     assert fixed.outcome == "pass"
     assert [(each.cause, each.known, each.script) for each in again.findings] == [

@@ -39,6 +39,8 @@ class _Preconditions(TorchDispatchMode):
                 raise UndefinedError
         if PICKS_A_LANE.search(str(function)) and args[0].isnan().sum() > 1:
             raise UndefinedError  # A tie among NaNs.
+        if name in ("linspace", "logspace") and not (kwargs.get("dtype") or torch.float32).is_floating_point:
+            raise UndefinedError  # It truncates steps that were rounded.
         if name == "frexp" and not args[0].isfinite().all():
             raise UndefinedError
         source, dtype = (

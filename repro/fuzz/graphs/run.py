@@ -201,9 +201,11 @@ def _error(error: Exception, trial: int) -> Outcome:
     # The C++ compiler's own complaint, or the exception that tracing ran into.
     said = re.search(r"error: (.*)|got \w+\(.(.*)|\n(\w*Error.*)", text)
     line = next(filter(None, said.groups()), "") if said else text.partition("\n")[0]
-    name = type(inner).__name__
+    name, line = type(inner).__name__, re.sub(r"(/[\w.+-]+){2,}(:\d+)?,? ?", "", line)
     words = without_particulars(line)
     if len(words.split()) < 3:  # A bare assertion is known by where it is.
         frames = traceback.extract_tb((inner.__cause__ or inner.__context__ or inner).__traceback__)
         words = f"{words} {frames[-1].name if frames else ''}".strip()
-    return Failure("error", f"{name} {words}", f"{name}: {line[:160]}", trial, names_cause=True)
+    # A failed bounds check reads the same, whichever operation made the index.
+    in_compiler = isinstance(error, torch._dynamo.exc.TorchDynamoException)
+    return Failure("error", f"{name} {words}", f"{name}: {line[:160]}", trial, names_cause=in_compiler)

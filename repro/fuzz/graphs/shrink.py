@@ -13,7 +13,7 @@ from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, UNSPECIFIED,
 from .program import NAMES, Graph, Input, Step, Values
 
 MOST_VALUES = 12
-MOST_INNER_CALLS = 8
+MOST_INNER_CALLS = 10
 SMALL_SIZES = (2, 4, 17)
 # Where any producer or any consumer shows a fault, these take its place, so that it gets one name.
 PLAIN_PRODUCER = Step("add", "x = x + x")
@@ -96,7 +96,7 @@ def _inner_calls(graph: Graph) -> list[Graph]:
     """The calls that a lone operation is made of, so that all which share a faulty one get its name."""
     if len(graph.steps) > 1 or graph.backward or graph.stray:
         return []
-    made: dict[str, Graph] = {}
+    made: dict[object, Graph] = {}
     for call in decomposed.run(graph, graph.trials[0])[1]:
         name = short_name(call.name)
         open_ = any(
@@ -105,7 +105,7 @@ def _inner_calls(graph: Graph) -> list[Graph]:
         plain = call.function.namespace == "aten" and not (call.function.is_view or open_)
         if plain and family(name) != family(graph.steps[0].operation):
             with suppress(TypeError, StopIteration):
-                made.setdefault(name, replace(_alone(call), dynamic=graph.dynamic))
+                made.setdefault(decomposed.path([call]), replace(_alone(call), dynamic=graph.dynamic))
     return [each for each in made.values() if each.inputs][:MOST_INNER_CALLS]
 
 
