@@ -8,14 +8,23 @@ from oddlane.jobs.catalogue.catalogue import Catalogue
 
 TRITON = "3.6.0"
 CASES = [case.id for case in Catalogue().select([]) if "inductor" in case.targets]
-# The back ends on which each fails, and how. docs/catalogue.md explains them.
+# The back ends and parameters with which each fails, and how. docs/catalogue.md explains them.
 # Which lane is wrong, and what it holds, depend on the width of the CPU's vectors.
 FAILURES = {
     "masked/compiled-mask-finds-first-lane": (("c++",), r"first (true|false) along \d: lane \d+: got \d+"),
     "masked/compiled-narrow-integer-extremes": (("c++",), r"amin of uint8: got \d+, want 20"),
-    "nan/compiled-division-by-infinity": (("triton", "c++"), r"floor_divide: .*want -1"),
-    "nan/compiled-times-zero-keeps-nan": (("triton", "c++"), r"got 0.*want nan"),
-    "oob/compiled-max-pool-index-stays-inside": (("triton", "c++"), r"index: .*got -\d"),
+    "nan/compiled-division-by-infinity": (
+        ("triton, divisor=inf", "c++, divisor=inf"),
+        r"floor_divide: .*want -1",
+    ),
+    "nan/compiled-times-zero-keeps-nan": (
+        ("triton, constant=True", "c++, constant=True"),
+        r"got 0.*want nan",
+    ),
+    "oob/compiled-max-pool-index-stays-inside": (
+        ("triton, value=-inf", "c++, value=-inf"),
+        r"index: .*got -\d",
+    ),
     "oob/compiled-index-add-rejects-negative": (("triton", "c++"), "eager rejects the index"),
     "oob/compiled-index-select-rejects-negative": (("triton", "c++"), "eager rejects the index"),
 }
