@@ -51,6 +51,8 @@ class Call:
         self._carrier = carrier
         self._keeps_indices = bool(NEEDS_DISTINCT_INDICES.search(operation.path))
         tensors = [each for each in tree_flatten(sample)[0] if isinstance(each, torch.Tensor)]
+        # On an empty tensor, eager lets a senseless constant through.
+        self._bold &= all(each.numel() for each in tensors)
         if resize and self._current is None and tensors:
             self._stretch(tensors)
         elif resize and self._current is None:

@@ -31,6 +31,7 @@ FAMILIES = {
     "cummin-cummax": r"cum(min|max)",
     "minimum-maximum": r"(min|max)imum",
     "polynomial": r".*polynomial.*",
+    "margin_loss": r"multi(label)?_margin_loss(_forward)?",
     "var": r"(var|std)(_mean)?",
     "shift": r"(bitwise_)?(l|r|left_|right_)shift",
 }
