@@ -40,7 +40,7 @@ class Sources:
         return _found(Clue(self._named(hint), f"for the hint {hint}") for hint in hints)
 
     def in_message(self, message: str) -> list[Clue]:
-        """A Python frame counts only by itself: above a native error, it is merely the caller."""
+        """Finds the files that an error points at. A Python frame counts only if no native file does."""
         said = "which the failure points at"
         native = [
             *map(self._at, NATIVE_FILE.findall(message)[:3]),
@@ -74,7 +74,7 @@ class Sources:
         return parts
 
     def _named(self, name: str) -> frozenset[str]:
-        """`fuse_nested_loops` and `TritonGPUFuseNestedLoops` both name FuseNestedLoops.cpp."""
+        """Finds files by a pass's name: `TritonGPUFuseNestedLoops` names FuseNestedLoops.cpp."""
         if found := self.pins(name.lower()) or self._at(name):
             return found
         wanted = _squashed(name)

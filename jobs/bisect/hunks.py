@@ -18,7 +18,7 @@ SHOWN_CHARACTERS = 3000
 
 
 def narrowed(scope: Scope, change: Change) -> Change:
-    """Halves the hunks with one run each, so it is only for a test that has not flaked."""
+    """Adds the guilty hunks to a change. Each halving has one run, so it skips a flaky test."""
     culprit, source = change.culprit, change.after.variant.sources[0]
     is_only_files = isinstance(source, Build) and source.how == "none"
     if culprit is None or (culprit.evidence == "build" and not is_only_files):
@@ -33,7 +33,7 @@ def narrowed(scope: Scope, change: Change) -> Change:
 
 
 def _halved(scope: Scope, variant: Variant, diff: Diff, hunks: list[Hunk]) -> list[Hunk]:
-    """Empty if no part is enough. Where undoing one half changes nothing, it goes on in the other."""
+    """Halves the hunks to those whose undo removes the change. Empty if no smaller set does."""
     evidence, oracle = scope.evidence, scope.oracle
     kept, seen, tries = hunks, [], 0
     while len(kept) > 1 and tries < MOST_TRIES:
@@ -67,7 +67,7 @@ def _without(variant: Variant, diff: Diff, hunks: Sequence[Hunk]) -> Variant:
 
 
 def _hunks_of(repository: Repository, diff: Diff, pathspecs: Sequence[str]) -> dict[Hunk, ShownHunk]:
-    """Empty if the commit is too large, or changes a file in a way that has no hunks."""
+    """Lists a commit's hunks. Empty if it is too large, or changes a file in a way that has no hunks."""
     files = changed_files(repository, diff, pathspecs)
     files = [each for each in files if pathspecs or not NEVER_BUILT.fullmatch(str(each.path))]
     found = [_hunks_in(repository, diff, file) for file in files] if len(files) <= MOST_FILES else []

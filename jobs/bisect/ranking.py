@@ -25,7 +25,7 @@ EVEN_SHARE = 1 / 8
 HINTS, MESSAGE, USED_BY_THOSE, WORDS, NATIVE, SOURCE, PINS = 12, 12, 3, 5, 4, 2, 0.5
 """How the rest is shared between the kinds of clue that there are."""
 COMMON_WORD = 0.2
-"""A word that this part of the commits mention is no clue."""
+"""A word that more than this fraction of the commits mention is no clue."""
 IN_EVERY_KERNEL = frozenset({"triton", "language", "jit", "constexpr", "program", "load", "store"})
 OPTIONAL_PARTS = frozenset({"amd", "nvidia", "proton", "gluon"})
 """A file with such a word in its path runs only if the target or the test calls for it."""
@@ -62,7 +62,7 @@ Pointed = dict[str, tuple[float, str]]
 
 
 def rank(repository: Repository, project: Project, commits: Sequence[str], clues: Clues) -> dict[str, Rank]:
-    """For `commits`, oldest first. The weights add up to 1."""
+    """Weighs `commits`, which are oldest first. The weights add up to 1."""
     kinds = [
         (share, found)
         for share, pointed in _kinds(repository, project, commits, clues)
@@ -123,7 +123,7 @@ def _kinds(
 
 
 def _mentioning(changes: Mapping[str, _Commit], files: set[str], words: Sequence[str]) -> Iterator[Pointed]:
-    """Only words that some source file is named for count, such as `gather` and `scan`."""
+    """Finds the commits that mention each word of the test which names a source file, such as `scan`."""
     names = {path: _words(PurePosixPath(path).stem) for path in files}
     mentions = {
         commit: _words(change.subject).union(*(names[path] for path in paths))
@@ -163,5 +163,5 @@ def _reasons(parts: Sequence[tuple[float, str]]) -> tuple[str, ...]:
 
 
 def _words(text: str) -> set[str]:
-    """Of prose, and of names in camel case or snake case."""
+    """Splits prose, and names in camel case or snake case, into words."""
     return {each.lower() for each in re.findall(r"[A-Z]{3,}(?![a-z])|[A-Z][a-z]{2,}|[a-z]{3,}", text)}
