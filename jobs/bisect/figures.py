@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from statistics import median, quantiles
 from typing import Self
 
@@ -144,7 +145,11 @@ def _deviation(values: Sequence[float]) -> float:
 
 def _printed(name: str, run: Run) -> tuple[float, str] | None:
     """The last line such as `NAME: 1,250.5 ms`."""
-    text = run.output if run.printed is None else run.printed
+    return _last_line(name, run.output if run.printed is None else run.printed)
+
+
+@lru_cache(maxsize=1024)  # Every step of a search reads every run again.
+def _last_line(name: str, text: str) -> tuple[float, str] | None:
     line = rf"^[ \t]*{re.escape(name)}[ \t]*[:=][ \t]*({DIGITS})[ \t]*([^\s\d,;(][^\s,;]*)?(?![\d.]|,\d)"
     found = re.findall(line, re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text), re.MULTILINE | re.IGNORECASE)
     return (float(found[-1][0]), found[-1][1]) if found and math.isfinite(float(found[-1][0])) else None
