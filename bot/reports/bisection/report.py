@@ -11,7 +11,7 @@ from oddlane.bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
 from oddlane.bot.reports.text import count
 from oddlane.jobs.bisect.figures import shown
 from oddlane.jobs.bisect.oracle import NEW_OUTPUT
-from oddlane.jobs.bisect.request import Request
+from oddlane.jobs.bisect.request import OF_THE_COMPILER, Request
 from oddlane.jobs.bisect.result import Candidate, Change, Measurement, NamedCommit, Note, Result, Sample
 
 SHOWN_CHANGES = 6
@@ -28,6 +28,7 @@ EMULATED = (
     "The script was written for CUDA, and there is no GPU here, so it ran on the CPU with its kernels in "
     "Triton's interpreter."
 )
+ONLY_COMPILED = "There is no GPU here. Its kernels were compiled for the target, and that code was not run."
 NOT_COMPILED = "A fault of the GPU compiler would not show; --target ptx shows its crashes and its IR."
 COMPILED = "Each launch was compiled for the target too, but that code was not run."
 
@@ -93,8 +94,10 @@ class _Report:
             yield page.block(f"And {len(unshown)} more", lines)
         if result.verdict not in NO_CHANGE:
             yield from self._notes(notes)
-        if is_emulated(result):
-            compiled = any(end.example.compiled for end in result.ends)
+        compiled = any(end.example.compiled for end in result.ends)
+        if compiled and self.request.by in OF_THE_COMPILER:
+            yield page.paragraph(ONLY_COMPILED)
+        elif is_emulated(result):
             yield page.paragraph(f"{EMULATED} {COMPILED if compiled else NOT_COMPILED}")
         yield from self._environment()
         yield page.block("To replay it", replay(self.request, options), "sh")
