@@ -133,7 +133,7 @@ def _ran(runs: tuple[CatalogueRun, ...]) -> Outcome:
     reports = [run.report for run in runs if run.report]
     results = [result for report in reports for result in report.results]
     parts = [
-        _on(run.hardware, run_markdown(run.report))
+        _on(run.hardware if runs[1:] else "", run_markdown(run.report))
         if run.report
         else f"**Not run.** {_reason(run.unusable or '')}"
         for run in runs
