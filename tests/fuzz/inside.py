@@ -36,6 +36,7 @@ def has_one_answer(code, *values, dtype=torch.float32):
         ("x.exp(); x.argmax()", (1.0, 2.0), (2.0,) * 8),
         ("torch.max_pool1d_with_indices(x[None], 2)", (1.0, math.nan), (math.nan, math.nan)),
         ("torch.linspace(0, 7, 50, dtype=x.dtype if x[0] else torch.int16)", (1.0,), (0.0,)),
+        ("x.quantile(x[0])", (0.5, 2.0), (2.0, 0.5)),
         ("x.frexp()", (1.0, 3.0), (1.0, math.nan)),
         ("torch.searchsorted(x, 2.0)", (1.0, 3.0), (3.0, 1.0)),
     ],

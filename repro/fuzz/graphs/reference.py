@@ -87,6 +87,7 @@ def call(graph: Graph, trial: Trial, device: str, function: Callable[..., Any] |
 def is_defined(graph: Graph, trial: Trial) -> bool:
     state = torch.get_rng_state()
     try:
+        call(graph, trial, "cpu")  # Under a mode, some operations skip the checks of their arguments.
         with _Preconditions():
             call(graph, trial, "cpu")
     except Exception:
