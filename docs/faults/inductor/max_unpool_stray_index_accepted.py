@@ -1,0 +1,35 @@
+"""Compiled max_unpool should do as eager does. Seen: eager rejects the index, and compiled code takes it."""
+
+from math import inf, nan, prod
+import torch
+
+KIND = "promise"
+TARGETS = ["inductor"]
+
+
+def f(x, a):
+    x = torch.nn.functional.max_unpool3d(x, a, kernel_size=3, stride=None, padding=1, output_size=(1, 2, 3, 6, 5))
+    return x
+
+
+def run(function, device):
+    def tensor(shape, dtype, cycle, odd={}):
+        lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
+        return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
+
+    x = tensor([1, 2, 1, 2, 2], torch.float32, [1])
+    a = tensor([1, 2, 1, 2, 2], torch.int64, [6, 7, 41, 53, 1, 4, 51, 19], {0: -3})
+    return function(x, a), x, a
+
+
+def check(target=None):
+    device = target.device if target else "cpu"
+    try:
+        got = str(run(torch.compile(f), device)[0])
+    except (IndexError, RuntimeError):
+        return
+    raise AssertionError(f"eager rejects the index, but compiled code gave {got}")
+
+
+if __name__ == "__main__":
+    check()
