@@ -26,7 +26,7 @@ HINTS, MESSAGE, USED_BY_THOSE, WORDS, NATIVE, SOURCE, PINS = 12, 12, 3, 5, 4, 2,
 """How the rest is shared between the kinds of clue that there are."""
 COMMON_WORD = 0.2
 """A word that more than this fraction of the commits mention is no clue."""
-IN_EVERY_KERNEL = frozenset({"triton", "language", "jit", "constexpr", "program", "load", "store"})
+IN_EVERY_KERNEL = frozenset({"triton", "language", "jit", "constexpr", "program", "load", "store", "tensor"})
 OPTIONAL_PARTS = frozenset({"amd", "nvidia", "proton", "gluon"})
 """A file with such a word in its path runs only if the target or the test calls for it."""
 PARTS_OF_TARGET = {"cuda": {"nvidia"}, "ptx": {"nvidia"}, "amdgcn": {"amd"}, "interpreter": set()}
