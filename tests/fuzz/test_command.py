@@ -41,9 +41,10 @@ def test_check_finds_a_stray_read_that_leaves_the_result_right(oddlane, planted)
     ran = oddlane("fuzz", *arguments, "--json", PYTHONPATH=planted)
 
     assert ran.status == 1, ran.err
-    (finding,) = ran.json["findings"]
-    assert finding["id"] == "check/tanh-out-of-bounds-read"
-    assert oddlane("check", finding["file"]).status == 0
+    # The fault is in every kernel with a tail, so another operation may show it too.
+    files = {finding["id"]: finding["file"] for finding in ran.json["findings"]}
+    assert "check/tanh-out-of-bounds-read" in files
+    assert [oddlane("check", file).status for file in files.values()] == [0] * len(files)
 
 
 def test_a_fault_in_the_interpreter_is_kept_at_ctrl_c_and_known_next_time(
