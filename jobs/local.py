@@ -143,7 +143,12 @@ class LocalSearch:
         """
         sides = [side for change in result.changes for side in (change.before, change.after)]
         by_output = any(side.example.signature == NEW_OUTPUT for side in sides)
-        undone = [probe.variant for probe, _ in resumed if getattr(probe.variant.sources[0], "diffs", ())]
+        blamed = {change.culprit.commit for change in result.changes if change.culprit}
+        undone = [
+            probe.variant
+            for probe, _ in resumed
+            if any(diff.start in blamed for diff in getattr(probe.variant.sources[0], "diffs", ()))
+        ]
         shown = [sample.variant for sample in (*sides, *result.ends)]
         for variant in dict.fromkeys([*shown, *undone]):
             earlier = [(probe, done) for probe, done in resumed if probe.variant == variant and done.ran]
