@@ -25,7 +25,10 @@ PYTEST_TYPE = re.compile(r"(?P<type>[\w.]+(?:Error|Exception|Warning|Failed)|Fai
 TEST_HEADING = re.compile(r"^(?:_+ ([^_ \n].*) _+|={20,}\n(?:FAIL|ERROR): (.+))$", re.MULTILINE)
 NODE_ID = re.compile(r"(::[Tt]est\S*)")
 # Where a test runner's own report goes on after an exception's message.
-REPORT_GOES_ON = re.compile(r"^(?:[=_!-]{5,}|Exception ignored )", re.MULTILINE)
+REPORT_GOES_ON = re.compile(r"^(?:[=_!-]{5,}|Exception ignored |nanobind: leaked )", re.MULTILINE)
+# What Triton and Dynamo put before the reason: an excerpt of the kernel, and the name of the back end.
+PREAMBLE = re.compile(r"\Aat \d+:\d+:\n(?:.*\n)*? *\^(?:\n|\Z)|\Abackend='\w+' raised:\n")
+CHAINED = "The above exception was the direct cause"
 LIBRARY = re.compile(r"^<|/(?:site|dist)-packages/|/lib/python\d|/bin/[^/.]+$|/_oddlane/")
 COMPLAINT = re.compile(
     r"error|fail|assert|fatal|abort|panic|expect|mismatch|wrong|not found|no such|cannot|can't", re.IGNORECASE
@@ -70,7 +73,7 @@ class Raised:
 
     @property
     def signature(self) -> str:
-        first_line = blanked(self.message).strip().partition("\n")[0]
+        first_line = blanked(PREAMBLE.sub("", self.message)).strip().partition("\n")[0]
         return " | ".join([*filter(None, [self.test]), self.type, *self.lines, first_line])
 
 
@@ -78,7 +81,10 @@ def last_exception(output: str, test_file: Path | None = None) -> Raised | None:
     output = COLOUR.sub("", output).replace("\r\n", "\n")
     if tracebacks := list(TRACEBACK.finditer(output)):
         last = tracebacks[-1]
-        message = REPORT_GOES_ON.split(output[last.end() :][:LONGEST_MESSAGE])[0].strip()
+        message = _message(output, last)
+        if PREAMBLE.fullmatch(message):  # In a kernel that another calls, the reason is with the cause.
+            reasons = (PREAMBLE.sub("", _message(output, each)) for each in tracebacks[::-1])
+            message = f"{message}\n{next(filter(None, reasons), '')}".strip()
         lines = _own_lines(last["frames"], test_file)
         return Raised(last["type"].rpartition(".")[2], lines, message, _test_above(output, last.start()))
     if failure := PYTEST_FAILURE.search(output):
@@ -109,6 +115,10 @@ def _without_values(message: str) -> str:
     while (shorter := RUN_OF_VALUES.sub("#", message)) != message:
         message = shorter
     return re.sub(r"[ \t]+", " ", message)
+
+
+def _message(output: str, traceback: re.Match[str]) -> str:
+    return REPORT_GOES_ON.split(output[traceback.end() :][:LONGEST_MESSAGE])[0].partition(CHAINED)[0].strip()
 
 
 def _test_above(output: str, position: int) -> str:

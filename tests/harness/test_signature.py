@@ -64,6 +64,25 @@ def test_another_type_message_or_line_is_another_failure(other):
     assert signature(other) != signature(traceback("AssertionError: got 3"))
 
 
+@pytest.mark.parametrize(
+    "report",
+    [
+        traceback("CompilationError: at 2:4:\ndef kernel(x):\n    f(x)\n    ^\nREASON"),
+        traceback("CompilationError: at 1:0:\ndef f(x):\n^\nREASON")
+        + "\nThe above exception was the direct cause of the following exception:\n\n"
+        + traceback("CompilationError: at 2:4:\ndef kernel(x):\n    f(x)\n    ^"),
+        traceback("BackendCompilerFailed: backend='inductor' raised:\nREASON"),
+    ],
+    ids=["in a kernel", "in its callee", "in a back end"],
+)
+def test_a_compilers_errors_at_one_line_are_told_apart_by_their_reason(report):
+    one, same, other = (
+        signature(report.replace("REASON", reason))
+        for reason in ("bad shape 3", "bad shape 8", "no such type")
+    )
+    assert one == same != other
+
+
 def test_torch_testing_is_one_failure_whatever_its_statistics():
     close = "AssertionError: Tensor-likes are not close!\n\nMismatched elements: {}"
     assert signature(traceback(close.format("1 / 8 (12.5%)\nGreatest: nan"))) == signature(
