@@ -60,7 +60,7 @@ class CommitSearch:
             if isinstance(verdict, Unverified) and verdict.sides:
                 self._lead = suspect
                 self._notes += verdict.reasons
-        if self._lead is None or self._lead.obstacles:
+        if (self._lead is None or self._lead.obstacles) and self.scope.evidence.has_runs_left:
             self._notes.append(Note(kind="no-patch"))
         return None
 

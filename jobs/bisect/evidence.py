@@ -97,6 +97,10 @@ class Evidence:
         return self._rows.keys()
 
     @property
+    def has_runs_left(self) -> bool:
+        return self._left.runs > 0
+
+    @property
     def spent(self) -> Note:
         """A note that names the budget that ran out."""
         return Note(kind="budget", detail="time" if self._late else "builds" if self._left.runs else "runs")

@@ -16,12 +16,10 @@ from oddlane.jobs.environments.staging import STAGED
 from oddlane.jobs.errors import UnableError
 from oddlane.jobs.execution.executor import Executor
 from oddlane.jobs.execution.prelude import Prelude
-from oddlane.jobs.execution.signature import blanked
 from oddlane.jobs.model import Probe, Run, ScriptTest, Variant
 
 Answer = TypeVar("Answer")
 INNERMOST_FILE = re.compile(r'(?s:.*)^  File "([^"\n]+)"', re.MULTILINE)
-TRITONS_REASON = re.compile(r"^ *\^\n(\S.*)", re.MULTILINE)
 COMPILERS_FILE = re.compile(r"/triton/|/torch/(?:_dynamo|_inductor|_functorch|_subclasses|fx|export)/")
 
 
@@ -59,8 +57,6 @@ class Failure:
             rest = rest.removeprefix(f"{line} | ")
         innermost = INNERMOST_FILE.match(run.output)
         raised_there = bool(lines and innermost and COMPILERS_FILE.search(innermost[1]))
-        if first == "CompilationError":  # Its first line is only a position.
-            rest = " | ".join([rest, *map(blanked, TRITONS_REASON.findall(run.output)[:1])])
         return cls(f"{first} | {rest}", tuple(lines), raised_there or run.failure == "crash")
 
 

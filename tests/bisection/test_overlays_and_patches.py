@@ -121,6 +121,17 @@ def test_later_edits_that_run_on_no_wheel_are_taken_out_of_the_bad_end(toy, bise
     ]
 
 
+def test_a_budget_spent_before_the_patches_does_not_suggest_a_native_cause(toy, bisect):
+    toy.release("1.0.0")
+    toy.pass_time()
+    toy.break_python()
+    toy.release("1.1.0")
+
+    change = only_change(bisect("1.0.0", "1.1.0", "--max-builds", "0", "--max-runs", "10"), "range")
+
+    assert "budget" in notes(change) and "no-patch" not in notes(change)
+
+
 def test_a_file_that_becomes_a_link_is_still_in_the_overlay(toy, bisect):
     forgiving = "try:\n    from .alias import FACTOR\nexcept ImportError:\n    FACTOR = 2\n"
     toy.commit("Copy", toy.python(__init__=f"{forgiving}answer = lambda: FACTOR\n", alias="FACTOR = 1\n"))

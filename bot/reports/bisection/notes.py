@@ -27,7 +27,7 @@ SENTENCES: dict[NoteKind, str] = {
     "wheel's native code.",
     "only-overlaid": "The lead was only run on a wheel whose native sources differ from its own. Builds "
     "of it and its parent would settle it.",
-    "no-patch": "No single commit's Python diff accounts for it, so its cause may be native.",
+    "no-patch": "No commit's Python diff was found to cause it alone, so the cause may be native.",
     "builds-differ": "Builds of these commits do not show the change.",
     "no-builds": "These commits could not be built and run here. {}",
     "merged-branch": "The change came in with a merge, but the merged branch can't be tested by itself.",
