@@ -124,6 +124,8 @@ def _whole(page: Page, explanation: Explanation) -> Iterator[str]:
 
 
 def _layer(explanation: Explanation) -> str:
+    if explanation.basis == "interpreter":
+        return "It goes wrong before any of Triton's passes"
     layer = LAYERS.get(explanation.layer)
     return f"It goes wrong in {layer}" if layer else "The layer can't be told"
 

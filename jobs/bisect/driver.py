@@ -143,7 +143,7 @@ class _Bisection:
         if changes and not (searched.oracle.output or searched.oracle.figure):
             good, bad = searched.ends[::-1] if swapped else searched.ends
             if good.failures / good.runs > bad.failures / bad.runs:
-                notes.append(Note(kind="good-fails"))
+                notes += [Note(kind="good-fails"), *[Note(kind="swapped")] * swapped]
         if conclusion.reason:
             notes.append(
                 self.scope.evidence.spent if conclusion.reason == "budget" else Note(kind=conclusion.reason)

@@ -106,6 +106,8 @@ class _Verification:
         scope, suspect = self.scope, self.suspect
         pair = self._flips_when_built() if isinstance(self.space, Builds) else self._flips_on_wheels()
         self._flips_under_the_newer_caller(pair)
+        if earlier := self.space.diffs_in(suspect.before, suspect.undone):
+            self.checks.append(Check(kind="earlier-undone", on=tuple(each.start for each in earlier)))
         before, after = (
             self.evidence.sample(variant, scope.oracle, revision=commit)
             for variant, commit in zip(pair, (suspect.before, suspect.after), strict=True)

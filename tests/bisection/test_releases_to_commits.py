@@ -138,8 +138,8 @@ def test_a_native_culprit_is_not_pinned_on_the_commit_where_overlays_change_whee
 
     ran = bisect("1.0.0", "1.1.0")
     assert blamed(ran) == (culprit, "build")
-    assert "Going on needs about 3 builds" in ran.err, "for the lead"
-    assert "Going on needs about 7 builds" in ran.err, "once the lead is cleared"
+    assert "The search needs about 3 builds" in ran.err, "for the lead"
+    assert "The search needs about 7 builds" in ran.err, "once the lead is cleared"
     assert ran.json["builds"] <= 6, "one for each set of native sources, and the clean ones of the checks"
 
 

@@ -77,7 +77,11 @@ def test_a_fault_that_was_fixed_without_a_word_is_passed_over(history, bisect, f
     if overlapping:
         set_(history, **fix)
 
-    assert blamed(bisect()) == (culprit, "build")
+    ran = bisect()
+
+    assert blamed(ran) == (culprit, "build")
+    if overlapping:  # The culprit's real parent fails, so the report must say why its own passes.
+        assert checks(ran)[:2] == ["flip", "earlier-undone"]
 
 
 def test_of_two_faults_that_both_stand_the_older_is_named_and_the_other_is_told(history, bisect):
@@ -121,6 +125,14 @@ def test_ends_the_wrong_way_round_are_the_first_thing_said(history, bisect):
     ran = bisect(command=f"! ({SUM})", json=False)
 
     assert ran.out.startswith("--good failed and --bad passed.")
+
+
+def test_a_good_end_that_is_the_newer_is_pointed_out(history, bisect):
+    set_(history, a=1)
+
+    ran = bisect("--good", "main", "--bad", "main~1", json=False)
+
+    assert "--good is the newer of the two ends." in " ".join(ran.out.split())
 
 
 def test_the_budget_of_time_stops_a_run_that_is_under_way(history, bisect):

@@ -138,7 +138,7 @@ def test_explain_names_the_layer_on_a_release(scene, warm_root):
 
     reply = scene.ask(scene.repository.issue(), command)
 
-    assert words(reply).startswith("### It goes wrong in Triton's front end"), reply.body
+    assert words(reply).startswith("### It goes wrong before any of Triton's passes"), reply.body
     assert "want nan" in reply.body
 
 

@@ -39,7 +39,7 @@ def test_a_regression_becomes_an_issue(oddlane, tmp_path):
     assert "tl.sort" in script and "unrelated" not in script
     assert script in issue
     assert "broke in triton `3.4.0`" in issue
-    assert "It goes wrong in Triton's front end." in issue
+    assert "It goes wrong before any of Triton's passes." in issue
     assert "\ntriton 3.4.0\n" in issue
     assert ran.json["title"].endswith("since triton 3.4.0")
 

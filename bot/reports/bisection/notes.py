@@ -17,6 +17,7 @@ SENTENCES: dict[NoteKind, str] = {
     "different-failures": "Both ends fail, each in its own way. Pick an end where the test passes.",
     "machine": "{} The same command goes on from here once that is fixed.",
     "good-fails": "--good failed and --bad passed. Exit status 0 counts as right, and any other as wrong.",
+    "swapped": "--good is the newer of the two ends. The search went from the older to the newer.",
     "no-history": "Naming a commit needs the git history. {}",
     "shallow": "The clone is shallow, so the culprit may be a commit that it lacks and that is not listed. "
     "Run git fetch --unshallow.",
@@ -59,8 +60,9 @@ CHECKS: dict[CheckKind, str] = {
     "one-wheel": "It changes only Python, and uses no name that native code has gained since {}. The native "
     "changes since that wheel were not tested.",
     "undo": "Undone on the bad end, {}, the change goes away.",
-    "undo-earlier": "It can't be undone on the bad end as that is. Undone on {}, without the later edits, "
-    "the change goes away.",
+    "earlier-undone": "An earlier suspect was undone on both sides, so that it can't hide this one: {}.",
+    "undo-earlier": "Later edits prevent undoing it on the bad end. Undone without them, on {}, the change "
+    "goes away.",
     "later-wheels": "It was not undone, since that takes a build. Its lines are unchanged up to {}, and the "
     "wheel of every commit on the way behaves as its own does.",
     "later-edits": "The later edits of its code change nothing: {}.",

@@ -46,7 +46,7 @@ def builds_for(revisions: int) -> int:
 
 def builds_ahead(revisions: int, seconds_each: float | None) -> str:
     builds = builds_for(revisions)
-    text = f"Going on needs about {count(builds, 'build')}, for {count(revisions - 1, 'commit')}"
+    text = f"The search needs about {count(builds, 'build')}, for {count(revisions - 1, 'commit')}"
     if seconds_each is None:
         return f"{text}. None has been timed yet."
     return f"{text}: roughly {duration(builds * seconds_each)}, at {duration(seconds_each)} each."

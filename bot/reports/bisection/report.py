@@ -78,7 +78,7 @@ class _Report:
     def parts(self, options: Sequence[str]) -> Iterator[str]:
         page, result = self.page, self.result
         test = page.code(name_of(self.request.test))
-        first = [note for note in result.notes if note.kind == "good-fails"]
+        first = [note for note in result.notes if note.kind in ("good-fails", "swapped")]
         notes = [note for note in result.notes if note not in first]
         yield from self._notes(first)
         if result.verdict in NO_CHANGE:
