@@ -11,16 +11,19 @@ def columns(case, kind, *results):
     }
 
 
-def cells(text):
-    return [[cell.strip() for cell in line.split("|")[2:-1]] for line in text.splitlines()[6:]]
+def results(text):
+    return [line.partition(": ")[2] for line in text.splitlines() if line.lstrip().startswith("- ")]
 
 
-def test_a_change_is_marked_against_the_last_release_that_answered():
+def test_each_change_is_given_with_its_release():
     outcomes = ["unsupported", "pass", "unsupported", "pass", "fail", "fail", "pass"]
 
     text = section("ptx", "", columns("nan/a", "promise", *({"outcome": each} for each in outcomes)))
 
-    assert cells(text) == [["·", "✓", "·", "✓", "**→✗**", "✗", "**→✓**", ""]]
+    assert results(text) == [
+        "unsupported; passes from 3.1; unsupported from 3.2; passes from 3.3; **fails** from 3.4; "
+        "passes from 3.6"
+    ]
 
 
 def test_answers_and_figures_are_shown_with_their_changes():
@@ -32,14 +35,14 @@ def test_answers_and_figures_are_shown_with_their_changes():
         {"outcome": "fail", "answer": "unfilled", "figures": {"registers": 30}},
     )
 
-    assert cells(section("ptx", "", history)) == [
-        ["✓a", "✓a", "**→≈b**", "a: zero; b: unfilled"],
-        ["26", "**→30**", "30", ""],
+    assert results(section("ptx", "", history)) == [
+        "passes (zero); drifts (unfilled) from 3.2",
+        "26; 30 from 3.1",
     ]
 
 
 def test_a_case_that_always_passes_takes_no_row():
     text = section("ptx", "", columns("nan/a-b", "promise", {"outcome": "pass"}, {"outcome": "pass"}))
 
-    assert "|" not in text
+    assert results(text) == []
     assert "Pass in every release: [nan/a-b](../repro/cases/nan/a_b.py)." in text
