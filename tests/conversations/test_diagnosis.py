@@ -120,7 +120,7 @@ def test_a_regressions_comment_gains_its_switch_and_workaround(
     assert words(comment).startswith("### `fuses.py` broke in triton commit")
     assert "enable_fp_fusion` as in the good release" in comment.body
     assert "A workaround, which has been run" in comment.body
-    assert any(request.method == "PATCH" for request in github.requests)
+    assert any(request.startswith("PATCH ") for request in github.requests)
     visibility.ask_github(scene.bot)
     with visiting(browser, scene.bot) as page:
         page.goto("/")

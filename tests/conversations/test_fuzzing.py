@@ -45,7 +45,10 @@ def world(github, tmp_path, warm_root, with_triton, oddlane, monkeypatch):
             ran = oddlane("nightly", "--config", "oddlane.toml", "--json", **variables, **github.variables())
             (project,) = ran.json["projects"]
             assert project["problems"] == []
-            return ran.status, {each["case"]: each["last_good"] for each in project["fuzzing"]["findings"]}
+            found = {each["case"]: each["last_good"] for each in project["fuzzing"]["findings"]}
+            # Any night may also meet one of the release's real faults, which must count as old.
+            assert not any(found.pop(case) for case in found.keys() - {OLD, NEW})
+            return ran.status, found
 
         for name, value in github.variables().items():
             monkeypatch.setenv(name, str(value))
