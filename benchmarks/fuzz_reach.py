@@ -1,10 +1,10 @@
 """How many known faults the fuzzer finds by itself, each on a release that has it.
 
-    python benchmarks/fuzz_reach.py [--seed 1] [--out DIR] [RELEASE]...
+    python benchmarks/fuzz_reach.py [--seed 1] [--out DIR] [--python PATH] [RELEASE]...
 
 The generator is told nothing: it makes the programs of a plain run with this seed. To save time, only those
 that have a fault's features are compiled. Each script is written out, to be compared with the fault.
-Without a GPU, the faults that need one are left out.
+Without a GPU, the faults that need one are left out. A release that `--python` has is not installed again.
 """
 
 import argparse
@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("releases", nargs="*", help="Such as torch==2.13.0. The default is all.")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("findings"))
+    parser.add_argument("--python", type=Path)
     asked = parser.parse_args()
     groups = [*ON_THE_CPU.items(), *([] if why_no_gpu() else ON_A_GPU.items())]
     found = total = 0
@@ -109,7 +110,9 @@ def main() -> None:
                 continue
             package, version = release.split("==")
             wheel = Wheel(project=TORCH if package == "torch" else TRITON, version=version)
-            variant = Variant(sources=(wheel,), companions=OPINFO_NEEDS)
+            has_it = asked.python and executor.provider.base(asked.python).packages.get(package) == version
+            sources = () if has_it else (wheel,)
+            variant = Variant(sources=sources, companions=OPINFO_NEEDS, python=asked.python)
             environment = executor.provider.provide(variant, target)
             (out := asked.out.absolute() / version).mkdir(parents=True, exist_ok=True)
             with executor.workspace.folder() as folder:
@@ -117,11 +120,13 @@ def main() -> None:
                 variables = with_changes(
                     os.environ, worker_variables(executor.workspace, environment, target, folder)
                 )
-                said = subprocess.check_output(
-                    [environment.python, "-B", "-c", INSIDE, order], env=variables, text=True
-                )
-            print(f"{release}, {target}\n{said}", flush=True)
-            found += sum(line.startswith("found") for line in said.splitlines())
+                print(f"{release}, {target}", flush=True)
+                command = [environment.python, "-B", "-c", INSIDE, order]
+                with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
+                    for line in process.stdout:
+                        print(line, end="", flush=True)
+                        found += line.startswith("found")
+                assert process.returncode == 0
             total += len(faults)
     print(f"{found} of {total} found")
 

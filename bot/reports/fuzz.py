@@ -6,8 +6,7 @@ from typing import Any
 
 from oddlane.bot.reports.text import count
 from oddlane.jobs.fuzz.result import Finding, FuzzReport, Tally
-
-ODD_INPUTS = ("nan", "inf", "tail")
+from oddlane.repro.fuzz.task import ODD_INPUTS
 
 
 def document(result: FuzzReport, out: Path) -> dict[str, Any]:

@@ -110,8 +110,8 @@ class Campaign:
             ]
             known = tuple(dict.fromkeys(each for each in causes if each.target == target))
             # What is known depends on timing, so a run by count does not steer: it must be repeatable.
-            steer = request.programs is None
-            return target, Task(request.seed, start, self._handed_out[target], known, steer, request.only)
+            tried = () if request.programs else tuple(self._tallies[target].tried)
+            return target, Task(request.seed, start, self._handed_out[target], known, tried, request.only)
 
     def _next_size(self, target: str) -> int:
         request = self._request

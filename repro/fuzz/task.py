@@ -5,6 +5,8 @@ from dataclasses import dataclass
 TARGETS = ("inductor", "cuda", "interpreter", "ptx", "amdgcn", "check")
 """`check` has the programs of `inductor`, with their Triton kernels under `oddlane check`."""
 PROGRAMS_PER_TASK = 24
+ODD_INPUTS = ("nan", "inf", "tail")
+"""What each of torch's operations is to be tried with."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Task:
     stop: int
     known: tuple[Cause, ...] = ()
     """A failure that one of these explains is counted, and not shrunk again."""
-    steer: bool = False
-    """Pass over most of the programs that hold a known cause."""
+    tried: tuple[str, ...] = ()
+    """What the run has covered. A program that adds nothing and holds a known cause is seldom run."""
     only: tuple[str, ...] = ()
     """Build the programs around these operations. Empty means all."""

@@ -65,7 +65,7 @@ class Worker:
             return None
 
     def carry_out(self, task: Task) -> Iterator[Event]:
-        known = list(task.known)
+        known, tried = list(task.known), set(task.tried)
         made = {
             number: self.judge.vet(self.generate(task, number)) for number in range(task.start, task.stop)
         }
@@ -73,7 +73,8 @@ class Worker:
         programs = [
             program
             for number, program in valid.items()
-            if not (task.steer and number % RETRY_KNOWN_EVERY and self._holds_any(program, known))
+            if number % RETRY_KNOWN_EVERY == 0
+            or not (tried.issuperset(self.fuzzer.coverage(program)) and self._holds_any(program, known))
         ]
         outcomes = list(zip(programs, self.judge.outcomes(programs), strict=True))
         failures = [(program, outcome) for program, outcome in outcomes if isinstance(outcome, Failure)]
@@ -103,7 +104,7 @@ class Worker:
 def read_task(line: str) -> Task:
     fields = json.loads(line)
     known = tuple(Cause(each["id"], each["signature"], tuple(each["features"])) for each in fields["known"])
-    return Task(**fields | {"known": known, "only": tuple(fields["only"])})
+    return Task(**fields | {"known": known, "tried": tuple(fields["tried"]), "only": tuple(fields["only"])})
 
 
 def main(target: str, folder: str) -> None:

@@ -38,6 +38,13 @@ def has_one_answer(code, *values, dtype=torch.float32):
         ("torch.linspace(0, 7, 50, dtype=x.dtype if x[0] else torch.int16)", (1.0,), (0.0,)),
         ("x.quantile(x[0])", (0.5, 2.0), (2.0, 0.5)),
         ("x.frexp()", (1.0, 3.0), (1.0, math.nan)),
+        ("torch.linalg.eigvals(x.diag()).abs().amax()", (1.0, 3.0), (1.0, math.nan)),
+        (
+            "torch.ops.aten.fractional_max_pool2d(x.new_ones(1, 4, 4), [1, 1], [2, 2], x[None, None])",
+            (0.25, 0.5),
+            (0.25, 1.0),
+        ),
+        ("torch.nn.functional.one_hot(x.long().repeat(50))", (3.0,), (32767.0,)),
         ("torch.searchsorted(x, 2.0)", (1.0, 3.0), (3.0, 1.0)),
     ],
 )
@@ -97,6 +104,21 @@ def test_operations_with_rules_for_their_arguments_are_generated():
     for name in ("where", "einsum", "embedding", "bucketize"):
         graph = generate(1, 0, (name,))
         assert any(reference.is_defined(graph, trial) or graph.stray for trial in graph.trials), name
+
+
+@pytest.mark.parametrize("name", ["clamp_min", "fliplr", "gather", "unbind", "vander"])
+def test_the_sweep_takes_an_operation_to_a_nan_an_infinity_and_a_tail(name):
+    for seed in range(3):
+        graph = generate(seed, 0, (name,))
+        defined = [trial for trial in graph.trials if reference.is_defined(graph, trial)]
+        assert (graph.odd_values(*defined), graph.has_tail) == (["nan", "inf"], True)
+
+
+def test_a_mask_with_one_true_lane_keeps_it_when_the_step_that_made_it_is_dropped():
+    steps = (Step("isnan", "x = x.isnan()"), Step("argmax", "x = x.byte().argmax()"))
+    graph = Graph((Input("x", (40,), torch.float32),), steps, ((Values((1.0,), ((30, math.nan),)),),))
+    (shorter,) = (each for each in shrink.shorter(graph) if each.dtype == torch.bool)
+    assert reference.call(shorter, shorter.trials[0], "cpu")[""] == 30
 
 
 def kernel(template, type_, values, **types):

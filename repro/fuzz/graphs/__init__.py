@@ -5,7 +5,6 @@ A program is a short chain of steps (`program`) around one of OpInfo's operation
 the references agree among themselves (`reference`).
 """
 
-import math
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -28,7 +27,6 @@ TYPE_FEATURES = {
     **{dtype: ["integer", "narrow"] for dtype in (torch.int8, torch.uint8, torch.int16, torch.int32)},
     torch.int64: ["integer"],
 }
-VECTOR_LANES = 8
 
 
 class Graphs(Fuzzer[Graph]):
@@ -93,16 +91,13 @@ class Graphs(Fuzzer[Graph]):
         if program.stray:
             return [*names, "stray-index"]
         modes = ["gradient"] * program.backward + ["dynamic"] * program.dynamic
-        return [*names, *modes, *TYPE_FEATURES.get(program.dtype, []), *_odd_values(program)]
+        return [*names, *modes, *TYPE_FEATURES.get(program.dtype, []), *program.odd_values(*program.trials)]
 
     def coverage(self, program: Graph) -> list[str]:
-        tail = any(
-            size > VECTOR_LANES and size % VECTOR_LANES for each in program.inputs for size in each.shape
-        )
         calls = [step.operation for step in program.steps if _is_a_call(step)]
         # Only the first call is sure to meet the inputs.
         constant = any(step in generate.CONSTANTS for step in program.steps)
-        kinds = ([] if constant else _odd_values(program)) + ["tail"] * tail
+        kinds = ([] if constant else program.odd_values(*program.trials)) + ["tail"] * program.has_tail
         return calls + [f"{name} {kind}" for name in calls[:1] for kind in kinds]
 
     def script(self, program: Graph, failure: Failure) -> str:
@@ -111,13 +106,3 @@ class Graphs(Fuzzer[Graph]):
 
 def _is_a_call(step: Step) -> bool:
     return bool(step.operation) and step not in generate.FIXED_STEPS
-
-
-def _odd_values(program: Graph) -> list[str]:
-    used = [
-        value
-        for trial in program.trials
-        for tensor, values in zip(program.inputs, trial, strict=True)
-        for value in values.used(tensor.size)
-    ]
-    return ["nan"] * any(map(math.isnan, used)) + ["inf"] * any(map(math.isinf, used))

@@ -11,11 +11,12 @@ from dataclasses import replace
 import torch
 
 from ..fuzzer import scheduled
-from ..task import PROGRAMS_PER_TASK
+from ..task import ODD_INPUTS, PROGRAMS_PER_TASK
 from . import decomposed, reference, values
-from .calls import MOST_LANES, Call, UnwritableError
+from .calls import Call, UnwritableError
 from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, Operation, operations, samples
-from .program import Graph, Step
+from .program import Graph, Step, Trial
+from .reference import MOST_RESULT_LANES
 
 # A task's programs share a mode, so that they can share a compilation.
 MODES = ("integer", "backward", "float", "integer", "backward", "dynamic", "float")
@@ -31,6 +32,7 @@ INTEGER_TYPES = (
     torch.int32,
     torch.int64,
 )
+MOST_RESULTS = 20
 ATTEMPTS = 12
 DRAWS = 8
 SCREENED_CALLS = 12
@@ -83,27 +85,45 @@ def generate(seed: int, number: int, only: tuple[str, ...]) -> Graph | None:
     task, offset = divmod(number, PROGRAMS_PER_TASK)
     sweep_tasks = -(-len(places) // PROGRAMS_PER_TASK)
     swept = min(task - task // 3, sweep_tasks)
-    sweeping = task % 3 < 2 and swept < sweep_tasks
-    if sweeping:
-        mode = "float"
-        place = scheduled(places, seed, swept * PROGRAMS_PER_TASK + offset)
-        graph = _core(rng, place, mode, sweeping)
-    else:
-        mode = MODES[(task - swept) % len(MODES)]
-        place, graph = _drawn(rng, places, mode)
+    if task % 3 < 2 and swept < sweep_tasks:
+        return _for_the_sweep(rng, scheduled(places, seed, swept * PROGRAMS_PER_TASK + offset))
+    mode = MODES[(task - swept) % len(MODES)]
+    place, graph = _drawn(rng, places, mode)
     if graph is None:
         return None
     graph = replace(graph, dynamic=mode == "dynamic")
     at_the_ends = values.index_trials(rng, graph)
-    if at_the_ends and not sweeping and rng.random() < 0.3:
+    if at_the_ends and rng.random() < 0.3:
         strays = tuple(trial for trial in at_the_ends if reference.rejects_index(graph, trial))
         if strays:
             return replace(graph, trials=strays, stray=True)
-    if not NEEDS_DISTINCT_INDICES.search(operations()[place].path):
-        graph = replace(graph, trials=graph.trials + at_the_ends[:4])
-    for _ in range(rng.choice([0, 0, 1, 1, 2] if sweeping else [0, 0, 1, 1, 2, 3])):
-        graph = _extended(rng, graph, sweeping) or graph
+    graph = _with_indices(graph, place, at_the_ends)
+    for _ in range(rng.choice([0, 0, 1, 1, 2, 3])):
+        graph = _extended(rng, graph, sweeping=False) or graph
     return _differentiated(graph) if mode == "backward" else graph
+
+
+def _for_the_sweep(rng: random.Random, place: int) -> Graph | None:
+    """The first program that takes the operation to a NaN, an infinity and a tail, else the nearest."""
+    best, most = None, -1
+    for _ in range(DRAWS):
+        if (graph := _core(rng, place, "float", sweeping=True)) is None:
+            continue
+        graph = _with_indices(graph, place, values.index_trials(rng, graph))
+        for _ in range(rng.choice([0, 0, 1, 1, 2])):
+            graph = _extended(rng, graph, sweeping=True) or graph
+        defined = [trial for trial in graph.trials if reference.is_defined(graph, trial)]
+        reached = len(graph.odd_values(*defined)) + graph.has_tail
+        if defined and reached > most:
+            best, most = graph, reached
+        if most == len(ODD_INPUTS):
+            break
+    return best
+
+
+def _with_indices(graph: Graph, place: int, at_the_ends: tuple[Trial, ...]) -> Graph:
+    distinct = NEEDS_DISTINCT_INDICES.search(operations()[place].path)
+    return graph if distinct else replace(graph, trials=graph.trials + at_the_ends[:4])
 
 
 def _drawn(rng: random.Random, places: list[int], mode: str) -> tuple[int, Graph | None]:
@@ -207,8 +227,8 @@ def _result(graph: Graph) -> object:
         with suppress(Exception):
             result = graph.function()(*graph.tensors(trial, "cpu"))
             parts = result if isinstance(result, tuple | list) else [result]
-            fits = all(isinstance(each, torch.Tensor) and each.numel() <= 10 * MOST_LANES for each in parts)
-            return result if fits and 0 < len(parts) <= 8 else None
+            fits = all(isinstance(each, torch.Tensor) and each.numel() <= MOST_RESULT_LANES for each in parts)
+            return result if fits and 0 < len(parts) <= MOST_RESULTS else None
     return None
 
 

@@ -17,6 +17,7 @@ LAYOUTS = {
     "channels-last": "{}.contiguous(memory_format=torch.channels_last)",
 }
 NAMES = "xabcdeghijklmnopqrstuvw"
+VECTOR_LANES = 8
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,20 @@ class Graph:
     def dtype(self) -> torch.dtype:
         """The type of its data, as opposed to its masks and indices."""
         return next((each for each in self.inputs if not each.fixed), self.inputs[0]).dtype
+
+    @property
+    def has_tail(self) -> bool:
+        return any(size > VECTOR_LANES and size % VECTOR_LANES for each in self.inputs for size in each.shape)
+
+    def odd_values(self, *trials: Trial) -> list[str]:
+        """Which of `nan` and `inf` these trials put in its inputs."""
+        used = [
+            value
+            for trial in trials
+            for tensor, values in zip(self.inputs, trial, strict=True)
+            for value in values.used(tensor.size)
+        ]
+        return ["nan"] * any(map(math.isnan, used)) + ["inf"] * any(map(math.isinf, used))
 
     def source(self, name: str) -> str:
         lines = [line for step in self.steps for line in step.code.split("; ")]

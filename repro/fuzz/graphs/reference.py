@@ -15,8 +15,11 @@ ABOUT_AN_INDEX = re.compile(
     r"out of (bounds|range|DATA bounds)|Class values|invalid (max )?index", re.IGNORECASE
 )
 PICKS_A_LANE = re.compile(r"max_pool|\.(arg|cum)(max|min)\.|\.(max|min)\.dim")
+# On any other, LAPACK may crash or never end.
+NEEDS_FINITE_INPUTS = re.compile(r"frexp|_?linalg_(eig|eigvals|lstsq)")
 MOVES = ("_to_copy", "copy_", "full_like", "flip", "roll", "cat", "constant_pad_nd")
 HALVES = (torch.float16, torch.bfloat16)
+MOST_RESULT_LANES = 400_000
 Results = dict[str, torch.Tensor]
 
 
@@ -41,17 +44,32 @@ class _Preconditions(TorchDispatchMode):
             raise UndefinedError  # A tie among NaNs.
         if name in ("linspace", "logspace") and not (kwargs.get("dtype") or torch.float32).is_floating_point:
             raise UndefinedError  # It truncates steps that were rounded.
-        if name == "frexp" and not args[0].isfinite().all():
+        if NEEDS_FINITE_INPUTS.fullmatch(name) and not all(map(_is_finite, args)):
             raise UndefinedError
+        if name.startswith("fractional_max_pool") and "backward" not in name:
+            samples = args[3]
+            if not ((samples >= 0) & (samples < 1)).all():
+                raise UndefinedError
         source, dtype = (
             (args[1], args[0].dtype) if name == "copy_" else (next(iter(args), None), kwargs.get("dtype"))
         )
         if dtype and not name.endswith("_like") and not name.startswith("new_") and not _fits(source, dtype):
             raise UndefinedError
+        if torch.Tag.pointwise in function.tags and _broadcast_lanes(args) > MOST_RESULT_LANES:
+            raise UndefinedError  # A size that is taken from an extreme value may fill the memory.
         result = function(*args, **kwargs)
         self.halves |= getattr(result, "dtype", None) in HALVES
         self.combines_lanes |= not (torch.Tag.pointwise in function.tags or function.is_view or name in MOVES)
         return result
+
+
+def _broadcast_lanes(arguments: Sequence[Any]) -> int:
+    shapes = [each.shape for each in arguments if isinstance(each, torch.Tensor)]
+    return int(torch.broadcast_shapes(*shapes).numel())
+
+
+def _is_finite(argument: Any) -> bool:
+    return not isinstance(argument, torch.Tensor) or bool(argument.isfinite().all())
 
 
 def _fits(source: Any, dtype: torch.dtype) -> bool:
@@ -87,9 +105,9 @@ def call(graph: Graph, trial: Trial, device: str, function: Callable[..., Any] |
 def is_defined(graph: Graph, trial: Trial) -> bool:
     state = torch.get_rng_state()
     try:
-        call(graph, trial, "cpu")  # Under a mode, some operations skip the checks of their arguments.
         with _Preconditions():
             call(graph, trial, "cpu")
+        call(graph, trial, "cpu")  # Under a mode, some operations skip the checks of their arguments.
     except Exception:
         return False
     return bool(torch.equal(state, torch.get_rng_state()))

@@ -86,10 +86,11 @@ def _starting_at(graph: Graph, start: int) -> Graph | None:
 def _values_like(tensor: torch.Tensor) -> Values:
     rounded = (tensor.detach().double() * 64).round() / 64 if tensor.is_floating_point() else tensor
     lanes = rounded.flatten().tolist()
-    odd = [
-        (place, each) for place, each in enumerate(lanes) if place >= MOST_VALUES and not math.isfinite(each)
-    ]
-    return Values(tuple(lanes[:MOST_VALUES]) or (0,), tuple(odd[-2:]))
+    cycle = tuple(lanes[:MOST_VALUES]) or (0,)
+    others = [(place, each) for place, each in enumerate(lanes) if place >= MOST_VALUES and each not in cycle]
+    # A lone true among booleans matters as much as a NaN among floats.
+    odd = [(place, each) for place, each in others if isinstance(each, bool) or not math.isfinite(each)]
+    return Values(cycle, tuple(odd[-2:]))
 
 
 def _inner_calls(graph: Graph) -> list[Graph]:

@@ -20,11 +20,12 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompilationError
 
 from ..child import output_so_far
-from ..fuzzer import Failure, Outcome, SpoiledBatchError, last_words, without_particulars
+from ..fuzzer import Failure, Item, Outcome, SpoiledBatchError, last_words, without_particulars
 from . import reference
 from .blocks import SIGNIFICANT_BITS
-from .program import Kernel, Trial
-from .script import GPUS, IMPORTS, TOLERANCE, aligned, jitted, script, signature, torch_type
+from .generate import KERNELS_PER_BATCH
+from .program import PARAMETERS, Kernel, Trial
+from .script import GPUS, IMPORTS, TOLERANCE, aligned, jitted, parameter_types, script, torch_type
 
 LANES_SHOWN = 6
 NO_DEBUGGING_AIDS = {"TRITON_DISABLE_LINE_INFO": "1", "TRITON_STORE_BINARY_ONLY": "1"}
@@ -85,7 +86,10 @@ def _of_compiler(error: Exception) -> Outcome:
 
 @functools.lru_cache(maxsize=1)
 def _function(kernels: tuple[Kernel, ...]) -> Any:
-    """One kernel as it is, or several as the branches of one, which take a bit of `active` each."""
+    """One kernel as it is, or several as the branches of one, which take a bit of `active` each.
+
+    A batch has every parameter of each kernel, used or not: Triton runs a C compiler for each new signature.
+    """
     helpers = {name: text for kernel in kernels for name, text in kernel.helpers().items()}
     parts = [IMPORTS, *(f"@triton.jit\n{text}" for text in helpers.values())]
     if len(kernels) == 1:
@@ -93,7 +97,7 @@ def _function(kernels: tuple[Kernel, ...]) -> Any:
     else:
         parts += [f"@triton.jit\n{each.source(f'kernel{place}')}" for place, each in enumerate(kernels)]
         own = [[f"{name}{place}" for name in each.parameters] for place, each in enumerate(kernels)]
-        names = [*itertools.chain(*own), "active"]
+        names = [*(f"{name}{place}" for place in range(KERNELS_PER_BATCH) for name in PARAMETERS), "active"]
         varying = [name for name in names if name.startswith(("k", "active"))]
         parts.append(f"@triton.jit(do_not_specialize={varying})\ndef kernel({', '.join(names)}):")
         for place, arguments in enumerate(own):
@@ -117,12 +121,19 @@ def _untried(kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
     return tuple(replace(kernel, trials=()) for kernel in kernels)
 
 
+def _for_each_parameter(kernels: Sequence[Kernel], own: Sequence[Sequence[Item]], active: Item) -> list[Item]:
+    """Lays out each kernel's values, one for each of `PARAMETERS`, as `_function` takes them."""
+    if len(kernels) == 1:
+        return list(kernels[0].arguments(*own[0]).values())
+    return [*itertools.chain(*own, *[own[0]] * (KERNELS_PER_BATCH - len(kernels))), active]
+
+
 def _compile(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
     function = _function(_untried(kernels))
-    types = [each for kernel in kernels for each in signature(kernel).values()] + ["i32"]
-    hinted = itertools.chain(*map(aligned, kernels))
+    types = _for_each_parameter(kernels, [*map(parameter_types, kernels)], "i32")
+    hinted = _for_each_parameter(kernels, [*map(aligned, kernels)], False)
     attributes = {(place,): [["tt.divisibility", 16]] for place, each in enumerate(hinted) if each}
-    source = ASTSource(function, dict(zip(function.arg_names, types, strict=False)), attrs=attributes)
+    source = ASTSource(function, dict(zip(function.arg_names, types, strict=True)), attrs=attributes)
     options = {"num_warps": kernels[0].options.num_warps, "num_stages": kernels[0].options.num_stages}
     triton.compile(source, GPUTarget(*GPUS[target]), options)
     return ["passed"] * len(kernels)
@@ -147,12 +158,7 @@ def _launch(kernels: Sequence[Kernel], target: str) -> list[Outcome]:
         arguments = [
             _arguments(each, each.trials[min(number, len(each.trials) - 1)], device) for each in kernels
         ]
-        flat = [
-            value
-            for each, own in zip(kernels, arguments, strict=True)
-            for value in each.arguments(*own).values()
-        ]
-        flat += [sum(1 << place for place in active)] * (len(kernels) > 1)
+        flat = _for_each_parameter(kernels, arguments, sum(1 << place for place in active))
         try:
             function[(options.programs,)](*flat, num_warps=options.num_warps, num_stages=options.num_stages)
         except Exception as error:

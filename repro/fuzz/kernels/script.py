@@ -29,17 +29,17 @@ def torch_type(dtype: str) -> str:
     return "bool" if dtype == "int1" else dtype
 
 
-def signature(kernel: Kernel) -> dict[str, str]:
+def parameter_types(kernel: Kernel) -> list[str]:
     short = [
         each.replace("bfloat", "bf").replace("float", "fp").replace("uint", "u").replace("int", "i")
         for each in kernel.buffer_types
     ]
-    return kernel.arguments(*(f"*{each}" for each in short), "i32", "i32", "u1")
+    return [*(f"*{each}" for each in short), "i32", "i32", "u1"]
 
 
 def aligned(kernel: Kernel) -> list[bool]:
     """Which arguments a launch would mark as multiples of 16."""
-    return list(kernel.arguments(True, True, True, kernel.n % 16 == 0, False, False).values())
+    return [True, True, True, kernel.n % 16 == 0, False, False]
 
 
 def jitted(kernel: Kernel) -> str:
@@ -74,10 +74,11 @@ def script(kernel: Kernel, failure: Failure, target: str) -> str:
 
 def _compilation(kernel: Kernel, target: str) -> list[str]:
     options = {"num_warps": kernel.options.num_warps, "num_stages": kernel.options.num_stages}
-    places = [place for place, each in enumerate(aligned(kernel)) if each]
+    places = [place for place, each in enumerate(kernel.arguments(*aligned(kernel)).values()) if each]
+    signature = kernel.arguments(*parameter_types(kernel))
     return [
         f"aligned = {{(place,): [['tt.divisibility', 16]] for place in {places}}}",
-        f"source = triton.compiler.ASTSource(kernel, {signature(kernel)}, attrs=aligned)",
+        f"source = triton.compiler.ASTSource(kernel, {signature}, attrs=aligned)",
         f"triton.compile(source, triton.backends.compiler.GPUTarget{GPUS[target]}, {options})",
     ]
 

@@ -10,8 +10,8 @@ from .generate import leaf
 from .program import Kernel, Node, Options
 from .rules import CARRIED, NUMBERS
 
-PLAIN = ("add", "sum")
-"""Where any way to combine two blocks or the lanes of one will do, these take its place."""
+PLAIN = ("add", "sum", "index-sub")
+"""Where any way to combine two blocks, to combine lanes or to go below zero will do, these take its place."""
 A_REDUCTION = re.compile(r"^tl\.\w+\(\{0\}, (\$rank|0)\b.*\.to\(\$T\)$")
 
 
@@ -68,6 +68,8 @@ def _rewrites(node: Node) -> Iterator[Node]:
     direct = tuple(each for each in node.operands if each in alike)
     if len(direct) == 2 and node.type in NUMBERS:
         yield Node("add", "({0} + {1})", (), node.type, node.shape, direct)
+    if node.type == "index":
+        yield Node("index-sub", "({0} - 64)", (), "index", node.shape, (leaf("index", node.shape),))
     if (reduction := A_REDUCTION.match(node.template)) and len(node.operands[0].shape) > len(node.shape):
         yield Node("sum", f"tl.sum({{0}}, {reduction[1]}).to($T)", (), node.type, node.shape, node.operands)
     for place, choice in enumerate(node.choices):
