@@ -1,5 +1,6 @@
 """What eager gives for a program, and whether a compiler is bound to give the same."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -55,17 +56,12 @@ class _Preconditions(TorchDispatchMode):
         )
         if dtype and not name.endswith("_like") and not name.startswith("new_") and not _fits(source, dtype):
             raise UndefinedError
-        if torch.Tag.pointwise in function.tags and _broadcast_lanes(args) > MOST_RESULT_LANES:
+        if name in ("empty", "zeros") and math.prod(args[0]) > MOST_RESULT_LANES:
             raise UndefinedError  # A size that is taken from an extreme value may fill the memory.
         result = function(*args, **kwargs)
         self.halves |= getattr(result, "dtype", None) in HALVES
         self.combines_lanes |= not (torch.Tag.pointwise in function.tags or function.is_view or name in MOVES)
         return result
-
-
-def _broadcast_lanes(arguments: Sequence[Any]) -> int:
-    shapes = [each.shape for each in arguments if isinstance(each, torch.Tensor)]
-    return int(torch.broadcast_shapes(*shapes).numel())
 
 
 def _is_finite(argument: Any) -> bool:
