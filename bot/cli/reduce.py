@@ -23,7 +23,7 @@ from oddlane.bot.reports import reduce as words
 from oddlane.bot.reports.text import count
 from oddlane.jobs.errors import UnableError, UnusableRevisionError, UsageError, explained
 from oddlane.jobs.files import replace_text
-from oddlane.jobs.model import ScriptTest
+from oddlane.jobs.model import PytestTest, ScriptTest
 from oddlane.jobs.reduce import reducer
 from oddlane.jobs.reduce.result import Reduction
 
@@ -35,7 +35,7 @@ app = subcommand()
 @app.command(cls=SplitAtDashes)
 def reduce(
     context: typer.Context,
-    subject: Annotated[str, typer.Argument(help="A script, a notebook or an issue's Markdown.")],
+    subject: Annotated[str, typer.Argument(help="A script, a pytest file or node, a notebook or Markdown.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the small script.")],
     good: Annotated[str | None, typer.Option(metavar="REV", help="Where it must still pass.")] = None,
     bad: Annotated[
@@ -59,14 +59,18 @@ def reduce(
     settings = settings_for(context, config)
     catalogue = settings.file.catalogue.catalogue()
     test = subject_named(subject, context.meta["after dashes"], catalogue, in_checkout=False)
-    if not isinstance(test, ScriptTest):
-        what = "a case of the catalogue" if test.kind == "case" else "for pytest"
-        raise UsageError(f"{subject} is {what}. Give a script that fails when Python runs it.")
+    if not isinstance(test, ScriptTest | PytestTest):
+        raise UsageError(
+            f"{subject} is a case of the catalogue. Give a script that fails when Python runs it."
+        )
+    path = test.path if isinstance(test, ScriptTest) else Path(test.node.partition("::")[0])
+    if path.is_dir():
+        raise UsageError(f"{subject} is a folder. Name the file that has the failing test.")
     if project and good is None and bad is None:
         raise UsageError("--project says whose revisions --good and --bad are. Give those too.")
     if not 0 < minutes < 10**6:
         raise UsageError(f"--max-minutes takes a positive number of minutes, not {minutes:g}.")
-    file = _output_file(out, test.path, force)
+    file = _output_file(out, path, force)
     target = target and catalogue.target_name(target)
     chosen = project_for(settings, project, test, bad or good)
     try:

@@ -43,6 +43,11 @@ class Part(Data):
         """As near to the real ones as can be."""
         return {name: each.exact or each.forms[-1] for name, each in self.inputs.items()}
 
+    @property
+    def is_exact(self) -> bool:
+        """Outputs for other inputs than the real ones could not show that a launch is the cause."""
+        return all(each.exact for each in self.inputs.values())
+
     def script(self, values: dict[str, str], ending: str) -> str:
         return "\n".join([self.definitions, *(f"{name} = {value}" for name, value in values.items()), ending])
 
@@ -88,7 +93,7 @@ class _Capture:
             for graph in filter(None, (self._runner.ask(script, self._judge.bad, Part), part)):
                 if readable := _readable(graph, graph.values, partial(self._differs_from_eager, graph)):
                     yield graph.script(readable, self._comparison_with_eager(graph))
-        elif part.kind == "launch" and self._wrong_element(part, values):
+        elif part.kind == "launch" and part.is_exact and self._wrong_element(part, values):
             is_cause = self._is_the_cause(part, self._right_outputs(part, values), count)
             readable = _readable(part, values, partial(self._wrong_element, part)) if is_cause else None
             if readable:

@@ -99,17 +99,11 @@ class Guesses:
                         ("zero", number(node)), dict.fromkeys(getattr(node, "args", ())[1:2], ast.Constant(0))
                     )
                 continue
-            for part in self._parts(node, statement, bold):
+            if isinstance(statement, ast.Assert) and node is statement.test:  # The check must check.
+                continue
+            for part in (*self._parts(node, statement, bold), *self._source(node, statement)):
                 yield Edit(("part", number(node), number(part)), {node: part})
-            if (value := self._trace.get(number(node))) and (
-                statement in self._at_the_top or not value.shape
-            ):
-                for form in _parsed(value.forms):
-                    if not isinstance(node, ast.Name):
-                        yield Edit(("value", text(node), text(form)), {node: form})
-                    elif node.id in names.reads(statement):
-                        changes = {statement: [assignment(node.id, form), statement]}
-                        yield Edit(("value", node.id, text(form)), changes)
+            yield from self._values(node, statement)
 
     def shapes(self) -> Iterator[Edit]:
         """Makes one dimension smaller, in every place where its size is written."""
@@ -140,6 +134,16 @@ class Guesses:
         if value and not value.varies and not is_constant(node):
             for form in filter(is_constant, _parsed(value.forms)):
                 yield Edit(("constant", text(node)), {node: form})
+
+    def _values(self, node: ast.AST, statement: ast.stmt) -> Iterator[Edit]:
+        """Replaces an expression by the value that it had, or by a simpler one."""
+        if (value := self._trace.get(number(node))) and (statement in self._at_the_top or not value.shape):
+            for form in _parsed(value.forms):
+                if not isinstance(node, ast.Name):
+                    yield Edit(("value", text(node), text(form)), {node: form})
+                elif node.id in names.reads(statement):
+                    changes = {statement: [assignment(node.id, form), statement]}
+                    yield Edit(("value", node.id, text(form)), changes)
 
     def _pointers(self, node: ast.AST) -> Set[str]:
         return names.viewed(node, True) & self._addresses
@@ -173,6 +177,15 @@ class Guesses:
             case ast.FunctionDef(decorator_list=decorators):
                 for each in (each for each in decorators if last_name(each) not in ("jit", "compile")):
                     yield text(each), [changed(statement, decorator_list=_without(decorators, each))]
+
+    def _source(self, node: ast.AST, statement: ast.stmt) -> list[ast.AST]:
+        """The value that a row of operations starts from, so that all of them can go at once."""
+        row = [node]
+        while statement not in self._in_kernels and (
+            part := next(self._parts(row[-1], statement, False), None)
+        ):
+            row.append(part)
+        return row[2:][-1:]
 
     def _parts(self, node: ast.AST, statement: ast.stmt, bold: bool) -> Iterator[ast.AST]:
         """The operands that might replace an expression."""

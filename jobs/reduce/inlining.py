@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
@@ -29,7 +30,8 @@ from oddlane.jobs.reduce.syntax import (
 )
 
 NOT_INLINED = (ast.Yield, ast.YieldFrom, ast.Await, ast.Global, ast.Nonlocal, ast.FunctionDef, ast.ClassDef)
-DEFERRED = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.IfExp)
+DEFERRED = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.IfExp, ast.BoolOp)
+DOTTED_NAME = re.compile(r"[\w.]+")
 KEEPS_THE_MODULE = ("eval", "train", "to", "cuda", "cpu")
 
 
@@ -40,6 +42,17 @@ def call_sites(tree: ast.Module, function: Function) -> list[ast.Call]:
 def may_not_run(node: ast.AST, statement: ast.stmt) -> bool:
     """Whether a part of a statement may run later than it, or many times, or never."""
     return any(isinstance(each, DEFERRED) and node in within(each) for each in head(statement))
+
+
+def evaluated_before(place: ast.AST, node: ast.AST) -> Iterator[ast.expr]:
+    """The parts of a statement that are worked out before one place in it, other than plain names."""
+    for part in [node.value] if isinstance(node, ast.Assign) else ast.iter_child_nodes(node):
+        if place in within(part):
+            yield from evaluated_before(place, part)
+            return
+        inner = part.value if isinstance(part, ast.keyword) else part
+        if isinstance(inner, ast.expr) and not DOTTED_NAME.fullmatch(text(inner)):
+            yield inner
 
 
 def defaults(function: Function) -> dict[str, ast.expr]:
@@ -70,7 +83,9 @@ def functions(tree: ast.Module) -> Iterator[Edit]:
                 if not function or function is scope or mentions(tree)[function.name] != 1:
                     continue
                 if changes := _inlined(function, call, statement, scope):
-                    yield Edit(("function", function.name), changes, exact=True)
+                    # Its body goes before the whole statement.
+                    exact = not any(evaluated_before(call, statement))
+                    yield Edit(("function", function.name), changes, exact)
 
 
 def _can_inline(function: Function) -> bool:

@@ -7,28 +7,37 @@ reference, only edits that keep the script's meaning reach the judge.
 
 import ast
 import re
-import sys
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor as Pool
+from collections.abc import Iterable
 from functools import lru_cache
 
 from oddlane.jobs.check.kinds import kinds_looked_for
 from oddlane.jobs.check.program import DEFAULT_MEMORY_LIMIT
+from oddlane.jobs.data import Data
 from oddlane.jobs.model import Run
-from oddlane.jobs.reduce import syntax
-from oddlane.jobs.reduce.merging import imported_modules
+from oddlane.jobs.reduce import names, syntax
 from oddlane.jobs.reduce.running import Failure, Runner, Side, was_cut_short
+from oddlane.repro.reduce import TOLERANCE
 
 DRAWS_AT_RANDOM = re.compile(r"rand|normal|uniform|shuffle|bernoulli|multinomial|dropout|\bnn\.[A-Z]")
 SEEDS = re.compile(r"seed\(")
 RUNS_IF_UNSEEDED = 5
-COMMON_LIBRARIES = {*sys.stdlib_module_names, "torch", "triton", "numpy"}
+RELATIVE_DIFFERENCE = re.compile(r"elative difference[a-z ]*: (\d+\.?\d*(?:e[-+]\d+)?)")
+"""As `torch.testing` and `numpy.testing` report it."""
 render = lru_cache(maxsize=256)(syntax.render)
+
+
+class Checked(Data):
+    """What `oddlane check` says of a script."""
+
+    findings: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    """For each kind that it found, the first kernel that has it."""
+    saw_all: bool = False
+    ended: bool = True
 
 
 class Judge:
     def __init__(
-        self, runner: Runner, pool: Pool, bad: Side, reference: Side | None, tree: ast.Module, first: Run
+        self, runner: Runner, bad: Side, reference: Side | None, tree: ast.Module, first: Run
     ) -> None:
         """`first` is a run of the tree, as it is rendered."""
         self.runner, self.bad, self.reference, self.first = runner, bad, reference, first
@@ -36,28 +45,55 @@ class Judge:
         self.can_guess = reference is not None or self.failure.in_compiler
         self.failing = self._failing_nodes(tree, self.failure)
         """The numbers of the statement that fails and of its expressions, which may move elsewhere."""
-        self.can_overlap = runner.can_overlap(bad)
-        self._pool = pool
         self._same_values = not self.can_guess and not DRAWS_AT_RANDOM.search(render(tree))
         self._sides = [bad, *filter(None, [reference])]
         if reference and reference.options.get("eager"):  # It is much the quicker, so it goes first.
             self._sides.reverse()
 
     def accepts(self, tree: ast.Module, current: ast.Module) -> bool:
-        """Whether a candidate shows the fault, and has no finding of `oddlane check` unless `current` has."""
-        if not self._holds(tree, self._sides[0]):
+        """Whether a candidate shows the fault, and has no kind of finding that `current` lacks."""
+        self.start(tree)
+        if not all(self._holds(tree, side) for side in self._sides):
             return False
-        finding = self._pool.submit(self.finding, tree) if self.can_overlap else None
-        if not all(self._holds(tree, side) for side in self._sides[1:]):
+        if (new := self.checked(tree)).ended and not new.findings:
+            return True
+        old = self.checked(current)
+        return new.findings.keys() <= old.findings.keys() and new.ended >= old.ended
+
+    def start(self, tree: ast.Module) -> None:
+        """Starts a candidate's runs on the cores that are idle."""
+        for side in self._all_sides(tree):
+            self.runner.start(render(tree), side)
+
+    def verdict_so_far(self, tree: ast.Module, current: ast.Module) -> bool | None:
+        """What `accepts` will say, if the runs that have ended settle it."""
+        needed = self._all_sides(tree)
+        ended = [side for side in needed if self.runner.has_ended(render(tree), side)]
+        if not all(self._holds(tree, side) for side in self._sides if side in ended):
             return False
-        return not (finding.result() if finding else self.finding(tree)) or bool(self.finding(current))
+        return self.accepts(tree, current) if ended == needed else None
 
-    def run_side_by_side(self, trees: Sequence[ast.Module]) -> None:
-        """Makes the first run of each candidate in parallel. `accepts` then finds them cached."""
-        [*self._pool.map(lambda tree: self._holds(tree, self._sides[0]), trees)]
+    def checked(self, tree: ast.Module) -> Checked:
+        if not (side := self._checking(tree)):
+            return Checked()
+        said = self.runner.ask(render(tree), side, Checked) or Checked()
+        is_cut_short = was_cut_short(self.runner.run(render(tree), side))
+        return Checked(findings=said.findings, ended=False) if is_cut_short else said
 
-    def finding(self, tree: ast.Module) -> str | None:
-        """Returns the first finding of `oddlane check`: empty for none, and None if it can't tell."""
+    def confirms(self, tree: ast.Module) -> bool:
+        """Runs it anew on each side: several times, if its inputs are left to chance."""
+        script, run = render(tree), self.runner.run_alone
+        by_chance = DRAWS_AT_RANDOM.search(script) and not SEEDS.search(script)
+        return all(
+            self._fails_alike(tree, run(script, self.bad))
+            and (self.reference is None or run(script, self.reference).outcome == "pass")
+            for _ in range(RUNS_IF_UNSEEDED if by_chance else 1)
+        )
+
+    def _all_sides(self, tree: ast.Module) -> list[Side]:
+        return [*self._sides, *filter(None, [self._checking(tree)])]
+
+    def _checking(self, tree: ast.Module) -> Side | None:
         if not (self.bad.target and (launches(tree) or has_code_elsewhere(tree))):
             return None
         # A launch that raises can't be checked, so such a script is checked where it runs.
@@ -65,20 +101,7 @@ class Judge:
         on_a_gpu = where.target == "cuda"
         kinds = [*kinds_looked_for((), large=False)]
         check = {"memory_limit": DEFAULT_MEMORY_LIMIT, "interpreted": not on_a_gpu, "kinds": kinds}
-        side = Side(where.variant, "cuda" if on_a_gpu else "interpreter", {"check": check})
-        if was_cut_short(self.runner.run(render(tree), side)):
-            return "the check did not end"
-        return self.runner.ask(render(tree), side, str)
-
-    def confirms(self, tree: ast.Module) -> bool:
-        """Runs it anew on each side: several times, if its inputs are left to chance."""
-        script, run = render(tree), self.runner.run_anew
-        by_chance = DRAWS_AT_RANDOM.search(script) and not SEEDS.search(script)
-        return all(
-            self._fails_alike(tree, run(script, self.bad))
-            and (self.reference is None or run(script, self.reference).outcome == "pass")
-            for _ in range(RUNS_IF_UNSEEDED if by_chance else 1)
-        )
+        return Side(where.variant, "cuda" if on_a_gpu else "interpreter", {"check": check})
 
     def _holds(self, tree: ast.Module, side: Side) -> bool:
         run = self.runner.run(render(tree), side)
@@ -89,6 +112,8 @@ class Judge:
         if run.outcome != "fail" or failure.kind != self.failure.kind:
             return False
         if self._same_values and run.detail != self.first.detail:
+            return False
+        if _may_be_rounding(run) and not _may_be_rounding(self.first):
             return False
         return not self.failing or any(
             not self.failing.isdisjoint(syntax.numbers(each)) for each in _at(tree, failure)
@@ -107,7 +132,12 @@ def launches(tree: ast.Module) -> bool:
 
 
 def has_code_elsewhere(tree: ast.Module) -> bool:
-    return not imported_modules(tree) <= COMMON_LIBRARIES
+    return any(map(names.imports_other_code, syntax.statements(tree)))
+
+
+def _may_be_rounding(run: Run) -> bool:
+    said = RELATIVE_DIFFERENCE.search(run.detail)
+    return said is not None and float(said[1]) < TOLERANCE
 
 
 def _at(tree: ast.Module, failure: Failure) -> list[ast.stmt]:

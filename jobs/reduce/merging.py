@@ -13,18 +13,10 @@ from oddlane.jobs.reduce.syntax import assignment, changed, expression, head, re
 MOST_MODULES = 20
 
 
-def imported_modules(tree: ast.Module) -> set[str]:
-    imports = (each for each in statements(tree) if isinstance(each, ast.Import | ast.ImportFrom))
-    return {
-        (getattr(each, "module", None) or alias.name).partition(".")[0]
-        for each in imports
-        for alias in each.names
-    }
-
-
 def neighbours(tree: ast.Module, folder: Path) -> list[str]:
     """The modules that it imports from a folder."""
-    return sorted(each for each in imported_modules(tree) if (folder / each).is_dir() or _file(folder, each))
+    imported = set[str]().union(*map(names.imported, statements(tree)))
+    return sorted(each for each in imported if (folder / each).is_dir() or _file(folder, each))
 
 
 def merged(tree: ast.Module, folder: Path) -> ast.Module:

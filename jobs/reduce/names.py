@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterator
 
 from oddlane.jobs.reduce.syntax import (
@@ -16,6 +17,7 @@ from oddlane.jobs.reduce.syntax import (
 
 Names = frozenset[str]
 
+COMMON_LIBRARIES = {*sys.stdlib_module_names, "torch", "triton", "numpy"}
 CHANGES_ITS_OBJECT = re.compile(r"[a-z]\w*[^_]_|pop\w*|setdefault|next|send|read\w*|store|atomic_\w+")
 MAKES_A_NEW_VALUE = re.compile(
     r".*_like|new_.*|empty|zeros|ones|full|rand.*|arange|linspace|tensor|clone|load|item|tolist|numel|size"
@@ -58,6 +60,16 @@ def binds(statement: ast.stmt) -> Names:
 
 def imported_as(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
+
+
+def imported(statement: ast.stmt) -> Names:
+    """The top-level modules that it imports."""
+    aliases = statement.names if isinstance(statement, ast.Import | ast.ImportFrom) else []
+    return frozenset((getattr(statement, "module", None) or each.name).partition(".")[0] for each in aliases)
+
+
+def imports_other_code(statement: ast.stmt) -> bool:
+    return not imported(statement) <= COMMON_LIBRARIES
 
 
 @cached

@@ -1,24 +1,25 @@
 """Reduces a script: finds how it fails and where it passes, and then shrinks it."""
 
 import ast
+import shlex
 import time
 import tokenize
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from oddlane.jobs.errors import UnableError, UnusableRevisionError, explained
-from oddlane.jobs.execution.executor import RUNS_AT_ONCE, Executor
-from oddlane.jobs.model import Run, ScriptTest, Variant
+from oddlane.jobs.execution.executor import Executor
+from oddlane.jobs.model import PytestTest, Run, ScriptTest, Variant
 from oddlane.jobs.projects import TORCH
 from oddlane.jobs.reduce import syntax
 from oddlane.jobs.reduce.capturing import captures, is_large
-from oddlane.jobs.reduce.judge import Judge, launches, render
+from oddlane.jobs.reduce.judge import Checked, Judge, launches, render
 from oddlane.jobs.reduce.merging import merged, neighbours
+from oddlane.jobs.reduce.pytest_file import FailingTest, first_failing
 from oddlane.jobs.reduce.result import Reduction, Reference
 from oddlane.jobs.reduce.running import OutOfTimeError, Runner, Side
 from oddlane.jobs.reduce.shrinking import Shrinker
@@ -29,6 +30,8 @@ DEFAULT_SECONDS = 600
 LONGEST_SCRIPT = 250_000
 SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE = 20, 5
 """A candidate may take so many seconds, or so many times as long as the subject."""
+SHARE_FOR_A_REFERENCE = SHARE_FOR_CONFIRMING = 0.1
+"""Of the budget. Eager mode or the interpreter is no reference if it needs more."""
 
 
 class _RefusedError(Exception):
@@ -37,7 +40,7 @@ class _RefusedError(Exception):
 
 def reduce(
     executor: Executor,
-    test: ScriptTest,
+    test: ScriptTest | PytestTest,
     variant: Variant,
     target: str | None,
     *,
@@ -46,19 +49,23 @@ def reduce(
     seconds: float = DEFAULT_SECONDS,
     progress: Callable[[Reduction], None] = lambda _: None,
 ) -> Reduction:
-    """Reduces a script. On Ctrl-C, a cancel or the time limit, it returns the best so far.
+    """Reduces a script or a test. On Ctrl-C, a cancel or the time limit, it returns the best so far.
 
     Runs start in `folder`, or in an empty one. The time starts once the variants are installed.
     `progress` is given each new best.
     """
-    pool, stack = ThreadPoolExecutor(RUNS_AT_ONCE), ExitStack()
+    stack, node = ExitStack(), None
+    if isinstance(test, PytestTest):
+        file, colons, name = test.node.partition("::")
+        test, node = ScriptTest(path=Path(file)), colons + name
     if test.source is None:
         test = test.model_copy(update={"path": (folder or Path()).absolute() / test.path})
     runner = Runner(executor, test, folder or stack.enter_context(executor.workspace.folder()), seconds)
-    job = _Job(executor, test, runner, pool, progress)
+    stack.callback(runner.close)
+    job = _Job(executor, test, runner, progress)
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-            return job.run(variant, good, target, seconds)
+            return job.run(variant, good, target, seconds, node)
     except OutOfTimeError:
         return job.so_far("The time ran out before the subject had been run.", stopped="time")
     except (KeyboardInterrupt, CancelledError):
@@ -66,8 +73,6 @@ def reduce(
     except (_RefusedError, UnableError, UnusableRevisionError, OSError) as error:
         return job.so_far(explained(error), notes=(*job.best.notes, f"It stopped early: {explained(error)}"))
     finally:
-        # Not waited for: after Ctrl-C, its threads end only when the launcher is cancelled.
-        pool.shutdown(wait=False, cancel_futures=True)
         stack.close()
 
 
@@ -77,11 +82,10 @@ class _Job:
         executor: Executor,
         test: ScriptTest,
         runner: Runner,
-        pool: ThreadPoolExecutor,
         progress: Callable[[Reduction], None],
     ) -> None:
         self.best = Reduction(verdict="unable")
-        self._executor, self._test, self._pool, self._progress = executor, test, pool, progress
+        self._executor, self._test, self._progress = executor, test, progress
         self._runner, self._started = runner, time.monotonic()
         self._history: list[tuple[Judge, ast.Module, Reduction]] = []
 
@@ -91,26 +95,41 @@ class _Job:
         spent = {"runs": self._runner.runs, "seconds": round(time.monotonic() - self._started, 1)}
         return self.best.model_copy(update=fields | spent)
 
-    def run(self, variant: Variant, good: Variant | None, target: str | None, seconds: float) -> Reduction:
-        script = _read(self._test)
+    def run(
+        self, variant: Variant, good: Variant | None, target: str | None, seconds: float, node: str | None
+    ) -> Reduction:
+        """`node` is what follows the file's name in a pytest node id. It is None for a script."""
+        script, runner = _read(self._test), self._runner
         tree = _parse(script, self._test)
         bad = Side(variant, self._target(script, variant, target))
         if good:
             self._executor.provider.provide(good, bad.target)
-        self._runner.deadline = time.monotonic() + seconds
+        runner.deadline = end = time.monotonic() + seconds
         self._set(target=bad.target, original_lines=syntax.count_lines(script))
-        first = self._first_run(tree, bad)
+        test = None if node is None else first_failing(runner, bad, f"{self._test.path}{node}", tree)
+        if node is not None and test is None:
+            return self._passes()
+        tree = test.script if test else tree
+        first = self._first_run(tree, bad, test)
         if first.outcome == "pass":
-            return self.so_far().model_copy(
-                update={"verdict": "passes", "detail": "The subject does not fail."}
-            )
-        judge = Judge(self._runner, self._pool, bad, self._reference(tree, bad, good), tree, first)
+            return self._passes()
+        references = dict(_references(render(tree), bad, good, seconds))
+        judge = Judge(runner, bad, self._reference(tree, references, first), tree, first)
         self._record(judge, tree)
-        judge, tree = self._merged(judge, tree) or (judge, tree)
-        judge, tree = self._captured(judge, tree) or (judge, tree)
-        Shrinker(judge, tree, partial(self._record, judge)).shrink()
+        runner.deadline -= min(SHARE_FOR_CONFIRMING * seconds, runner.longest)
+        stopped = None
+        try:
+            judge, tree = self._merged(judge, tree) or (judge, tree)
+            judge, tree = self._captured(judge, tree) or (judge, tree)
+            Shrinker(judge, tree, partial(self._record, judge)).shrink()
+        except OutOfTimeError:
+            stopped = "time"
+        runner.deadline = end
         self._confirm()
-        return self.so_far()
+        return self.so_far(stopped=stopped)
+
+    def _passes(self) -> Reduction:
+        return self.so_far().model_copy(update={"verdict": "passes", "detail": "The subject does not fail."})
 
     def _set(self, **fields: Any) -> None:
         self.best = self.best.model_copy(update=fields)
@@ -123,27 +142,31 @@ class _Job:
         )
         return chosen or None
 
-    def _first_run(self, tree: ast.Module, bad: Side) -> Run:
+    def _first_run(self, tree: ast.Module, bad: Side, test: FailingTest | None) -> Run:
         runner = self._runner
-        first = runner.run_anew(render(tree), bad)
+        first = runner.run(render(tree), bad)
         if first.outcome == "pass":  # Some faults crash on the way out.
             runner.quick_exit = False
-            first = runner.run_anew(render(tree), bad)
+            first = runner.run(render(tree), bad)
+        if test and not test.fails_alike(first):
+            raise _RefusedError(f"{test.name} does not fail in the same way when a plain script calls it.")
         if first.outcome not in ("pass", "fail") or first.failure == "import":
             raise _RefusedError(f"The subject could not run: {first.detail}")
-        if first.failure != "hang":
-            runner.longest = max(SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE * first.seconds)
         return first
 
-    def _reference(self, tree: ast.Module, bad: Side, good: Variant | None) -> Side | None:
-        for name, side in _references(render(tree), bad, good):
-            run = self._runner.run(render(tree), side)
-            if run.outcome == "pass":
+    def _reference(self, tree: ast.Module, references: dict[Reference, Side], first: Run) -> Side | None:
+        """Gives the first where the subject passes, and limits later runs by the times of these."""
+        found, slowest = None, first.seconds
+        for name, side in references.items():
+            if (run := self._runner.run(render(tree), side)).outcome == "pass":
                 self._set(reference=name)
-                return side
-            if good:
+                found, slowest = side, max(slowest, run.seconds)
+                break
+            if name == "good":
                 raise _RefusedError(f"The subject does not pass at the good end: {run.detail}")
-        return None
+        if first.failure != "hang":
+            self._runner.longest = max(SHORTEST_TIME_LIMIT, SLOWEST_CANDIDATE * slowest)
+        return found
 
     def _captured(self, judge: Judge, tree: ast.Module) -> tuple[Judge, ast.Module] | None:
         """A small script is shrunk as it is, which keeps its own words, unless a launch raises."""
@@ -165,7 +188,7 @@ class _Job:
     ) -> tuple[Judge, ast.Module] | None:
         """Takes a script that fails alike in another statement. It stands alone, so it may be longer."""
         first = self._runner.run(render(new), judge.bad)
-        new_judge = Judge(self._runner, self._pool, judge.bad, judge.reference, new, first)
+        new_judge = Judge(self._runner, judge.bad, judge.reference, new, first)
         if new_judge.failure.kind != judge.failure.kind or not new_judge.accepts(new, old):
             return None
         self._set(captured=captured, lines=syntax.count_lines(render(new)))
@@ -174,10 +197,15 @@ class _Job:
 
     def _record(self, judge: Judge, tree: ast.Module) -> None:
         script, is_first = render(tree), not self._history
-        finding = None if is_first else judge.finding(tree)
+        checked = Checked() if is_first else judge.checked(tree)
         notes = [NO_REFERENCE] * (not judge.can_guess)
         notes += [EMULATED] * judge.first.emulated
-        notes += [f"`oddlane check` has a finding here, as in the subject: {finding}."] * bool(finding)
+        notes += [
+            f"`oddlane check` finds {kind} in {kernel}. It found that kind before the reduction too."
+            for kind, kernel in checked.findings.items()
+        ]
+        if self._test.arguments:
+            notes.append(f"It was run with the subject's arguments: {shlex.join(self._test.arguments)}")
         if self._test.source is None and (needed := neighbours(tree, self._test.path.parent)):
             notes.append(f"It imports {', '.join(needed)} from the subject's folder.")
         found = self.best.model_copy(
@@ -186,7 +214,7 @@ class _Job:
                 "script": script,
                 "detail": (judge.first if is_first else self._runner.run(script, judge.bad)).detail,
                 "lines": syntax.count_lines(script),
-                "checked": finding == "",
+                "checked": checked.saw_all and not checked.findings,
                 "notes": tuple(notes),
             }
         )
@@ -238,10 +266,14 @@ def _compiles(script: str) -> bool:
     )
 
 
-def _references(script: str, bad: Side, good: Variant | None) -> Iterator[tuple[Reference, Side]]:
+def _references(
+    script: str, bad: Side, good: Variant | None, seconds: float
+) -> Iterator[tuple[Reference, Side]]:
     if good:
         yield "good", Side(good, bad.target)
+        return
+    longest = max(SHORTEST_TIME_LIMIT, SHARE_FOR_A_REFERENCE * seconds)
     if _compiles(script):
-        yield "eager", Side(bad.variant, bad.target, {"eager": True})
+        yield "eager", Side(bad.variant, bad.target, {"eager": True}, longest)
     if "triton" in script and bad.target not in ("interpreter", "inductor", None):
-        yield "interpreter", Side(bad.variant, "interpreter")
+        yield "interpreter", Side(bad.variant, "interpreter", longest=longest)

@@ -12,6 +12,7 @@ from oddlane.jobs.reduce.syntax import (
     Definition,
     Edit,
     Function,
+    Loop,
     arguments,
     assignment,
     blocks,
@@ -29,7 +30,6 @@ from oddlane.jobs.reduce.syntax import (
     scopes,
     statements,
     text,
-    within,
 )
 
 ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
@@ -43,7 +43,7 @@ ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
 }
 LIBRARIES = {"torch", "tl", "nn", "F", "np", "float"}
-DOTTED_NAME = re.compile(r"[\w.]+")
+BUILDS_A_VALUE = re.compile(rf"{names.MAKES_A_NEW_VALUE.pattern}|float|eye|array|[A-Z]\w+")
 LONGEST_MERGED_LINE = 100
 
 
@@ -148,7 +148,7 @@ def _variables(tree: ast.Module) -> Iterator[Edit]:
         for statement in statements(scope, nested=False):
             match statement:
                 case ast.Assign([ast.Name(name)], value) if _is_bound_once(scope, name):
-                    is_alias = isinstance(value, ast.Name) and _is_bound_once(scope, value.id)
+                    is_alias = isinstance(value, ast.Name) and _holds_one_value(scope, value.id)
                     if is_constant(value) or (is_alias and not _is_hidden(scope, name, text(value))):
                         changes = {**_copies(value, names.uses(scope, name)), statement: ()}
                         yield Edit(("variable", text(statement)), changes, exact=True)
@@ -164,6 +164,12 @@ def _is_bound_once(scope: ast.AST, name: str) -> bool:
     return given + bound <= 1 and not any(
         name in names.declared(each) for each in (scope, *statements(scope))
     )
+
+
+def _holds_one_value(scope: ast.AST, name: str) -> bool:
+    loops = (each for each in statements(scope, nested=False) if isinstance(each, Loop))
+    repeated = (each for loop in loops for each in (loop, *statements(loop, nested=False)))
+    return _is_bound_once(scope, name) and not any(name in names.binds(each) for each in repeated)
 
 
 def _is_hidden(scope: ast.AST, name: str, other: str) -> bool:
@@ -216,7 +222,7 @@ def _moved(scope: ast.AST, statement: ast.stmt, later: list[ast.stmt]) -> Edit |
     if not places or not is_last_use or inlining.may_not_run(places[0], reader):
         return None
     between = later[: later.index(reader)]
-    passed = [*between, *_calls_before(places[0], reader)]
+    passed = [*between, *map(ast.Expr, inlining.evaluated_before(places[0], reader))]
     if any(name in names.binds(each) for each in between) or not all(
         _commutes(statement, each) for each in passed
     ):
@@ -227,24 +233,14 @@ def _moved(scope: ast.AST, statement: ast.stmt, later: list[ast.stmt]) -> Edit |
     return Edit(("temporary", text(statement)), changes, exact=True)
 
 
-def _calls_before(place: ast.AST, node: ast.AST) -> Iterator[ast.stmt]:
-    """The parts of a statement that are worked out before one place in it."""
-    for part in ast.iter_child_nodes(node):
-        if place in within(part):
-            yield from _calls_before(place, part)
-            return
-        if isinstance(part, ast.expr):
-            yield ast.Expr(part)
-
-
 def _commutes(moved: ast.stmt, other: ast.stmt) -> bool:
-    """Whether one statement may move past another. One that reads no variable can go anywhere."""
-    if not (variables := names.reads(moved) - LIBRARIES):
+    """Whether one statement may move past another. One that only builds a value can go anywhere."""
+    variables = names.reads(moved) - LIBRARIES
+    from_a_library = (each for each in calls(moved) if _is_a_library_function(each.func))
+    if not variables and all(BUILDS_A_VALUE.fullmatch(last_name(each)) for each in from_a_library):
         return True
     if isinstance(other, Definition):
         return other.name not in variables
-    if isinstance(other, ast.Expr) and DOTTED_NAME.fullmatch(text(other)):
-        return True
     return _only_computes(moved) and _only_computes(other) and not names.binds(other) & variables
 
 

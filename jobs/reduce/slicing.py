@@ -18,6 +18,7 @@ from oddlane.jobs.reduce.names import (
     captured,
     declared,
     free,
+    imports_other_code,
     local,
     reads,
     viewed,
@@ -48,15 +49,20 @@ CALLED_BY_LIBRARIES = re.compile(r"__\w+__|forward|backward|setup_context|test\w
 
 
 class Slice:
-    def __init__(self, tree: ast.Module, needed: Set[int]) -> None:
-        """`needed` has the numbers of nodes whose statements must stay."""
-        self.tree, self.needed = tree, needed
+    def __init__(self, tree: ast.Module, needed: Set[int], *, cautious: bool = False) -> None:
+        """`needed` has the numbers of nodes whose statements must stay.
+
+        A call whose value is unused is taken to have no effect, unless it is `cautious`. That is for when no
+        run could tell that a deletion was wrong.
+        """
+        self.tree, self.needed, self.cautious = tree, needed, cautious
         everything = [*statements(tree)]
         self.functions: dict[str, list[Function]] = defaultdict(list)
         for function in (each for each in everything if isinstance(each, Function)):
             self.functions[function.name].append(function)
         imports = (each for each in everything if isinstance(each, ast.Import | ast.ImportFrom))
         self.modules = frozenset[str]().union(*map(binds, imports))
+        self.other_code = frozenset[str]().union(*map(binds, filter(imports_other_code, everything)))
         self.catches = any(getattr(each, "handlers", None) for each in everything)
         inside = (each for named in self.functions.values() for one in named for each in statements(one))
         self.needs_a_function = any(not needed.isdisjoint(numbers(each)) for each in inside)
@@ -211,13 +217,14 @@ class _Scope:
                 for each in effects & {*parameters(function)}:
                     found |= owner | given if passed is None else self._viewed(passed.get(each))
             return frozenset(found)
-        if self._whole.needs_a_function and self._may_run_a_function(call):
+        if (self._whole.needs_a_function or self._whole.cautious) and self._may_run_a_function(call):
             return ANYTHING
         if CHANGES_ITS_OBJECT.fullmatch(name):
             return owner or self._viewed(*call.args[:1]) or self._viewed(*call.keywords) or ANYTHING
         if out := [each for each in call.keywords if each.arg == "out"]:
             return self._viewed(*out)
-        if called is not call.func:  # A launch of a kernel from elsewhere.
+        is_a_launch = called is not call.func  # Of a kernel from elsewhere.
+        if is_a_launch or any(each.arg == "inplace" for each in call.keywords):
             return given
         if not is_statement or ONLY_REPORTS.fullmatch(name):
             return frozenset()
@@ -231,6 +238,8 @@ class _Scope:
 
     def _may_run_a_function(self, call: ast.Call) -> bool:
         """Whether it calls a variable, such as a model, or hands one of the script's functions on."""
+        if self._whole.cautious and viewed(callee(call), False) & self._whole.other_code:
+            return True
         match callee(call):
             case ast.Name(name) if name not in ALWAYS_DEFINED | self._whole.modules:
                 return True

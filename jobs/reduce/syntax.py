@@ -204,10 +204,18 @@ def arguments(function: Function, call: ast.Call) -> dict[str, ast.expr] | None:
 
 
 def render(tree: ast.Module) -> str:
-    # `ast.unparse` would write a launch as `kernel[1,](x)`.
+    # `ast.unparse` would write `kernel[1,](x)` and `a, b = (1, 2)`.
     called = (call.func for each in statements(tree) for call in calls(each))
-    grids = (each.slice for each in called if isinstance(each, ast.Subscript))
-    script = formatted(ast.unparse(replace(tree, {each: ast.Name(text(each)) for each in grids})))
+    usual: dict[ast.AST, ast.AST] = {
+        each.slice: ast.Name(text(each.slice)) for each in called if isinstance(each, ast.Subscript)
+    }
+    for each in statements(tree):
+        match each:
+            case ast.Assign([ast.Tuple()], ast.Tuple([_, _, *_]) as row) | ast.Return(
+                ast.Tuple([_, _, *_]) as row
+            ):
+                usual[row] = ast.Name(text(row)[1:-1])
+    script = formatted(ast.unparse(replace(tree, usual)))
     lines = script.split("\n")
     for statement, written in zip(statements(tree), statements(ast.parse(script)), strict=True):
         if comment := vars(statement).get("comment"):

@@ -44,7 +44,7 @@ def exact(tensor: Any, digits: int = 9, longest: int = LONGEST) -> str | None:
 
 
 def stand_ins(tensor: Any) -> list[str]:
-    """Tensors of its shape and type, the simplest first. They keep a NaN, an infinity or -0.0 that it has."""
+    """Tensors of its shape and type, the simplest first. Each NaN, infinity or -0.0 in it is in one."""
     flat, shape = tensor.flatten(), [*tensor.shape]
     if not flat.numel():
         return [_filled(tensor, 0)]
@@ -53,11 +53,12 @@ def stand_ins(tensor: Any) -> list[str]:
         is_odd = ~flat.isfinite() | ((flat == 0) & flat.signbit())
         ordinary, odd = flat[~is_odd], flat[is_odd]
     low, high = (ordinary.min().item(), ordinary.max().item()) if ordinary.numel() else (1.0, 1.0)
-    special = odd[0].item() if odd.numel() else high
-    forms = [_filled(tensor, special, 1), exact(tensor, 3)]
+    specials = [math.nan] * bool(odd.isnan().any()) + odd[~odd.isnan()].double().unique().tolist() or [high]
+    forms = [*(_filled(tensor, each, 1) for each in specials), exact(tensor, 3)]
     if not forms[-1] and shape[-1] % 2 == 0:
-        pair, repeats = plain([low, special], 1), ", ".join(map(str, [*shape[:-1], shape[-1] // 2]))
-        forms.append(f"torch.tensor({pair}{_options(tensor)}).repeat({repeats})")
+        repeats = ", ".join(map(str, [*shape[:-1], shape[-1] // 2]))
+        pairs = (plain([low, each], 1) for each in specials)
+        forms += [f"torch.tensor({each}{_options(tensor)}).repeat({repeats})" for each in pairs]
     elif not forms[-1]:
         ends = f"{plain(low, 3)}, {plain(high, 3)}, {flat.numel()}{_options(tensor)}"
         forms.append(f"torch.linspace({ends})" + f".view{(*shape,)}" * (len(shape) > 1))

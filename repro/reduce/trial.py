@@ -4,12 +4,14 @@ To the executor every run is then of one script, so all share their fork servers
 """
 
 import base64
+import itertools
 import json
 import os
 import signal
 import sys
 import tempfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +38,9 @@ def start(
         for neighbour in {*subject.parent.iterdir()} - {subject}:
             candidate.with_name(neighbour.name).symlink_to(neighbour)
     if eager:
-        after_import("torch", lambda: wrap(sys.modules["torch"], "compile", _uncompiled))
+        after_import("torch", _run_eagerly)
     if check:
-        _stop_at_a_finding(check)
+        _check(check)
     if capture:
         from .capture import Recorder
 
@@ -50,35 +52,47 @@ def answer(data: object) -> None:
     Path(os.environ[prelude.TRACE]).write_text(json.dumps(data))
 
 
-def _uncompiled(_: object, model: Any = None, **options: Any) -> Any:
-    return (lambda function: function) if model is None else model
+def _run_eagerly() -> None:
+    """Turns `torch.compile` off. New memory gets junk, or two reads of it could agree here by chance."""
+    torch, junk = sys.modules["torch"], itertools.cycle(range(11, 100))
+
+    def uncompiled(_: object, model: Any = None, **options: Any) -> Any:
+        return (lambda function: function) if model is None else model
+
+    def filled(original: Any, *args: Any, **named: Any) -> Any:
+        tensor = original(*args, **named)
+        with suppress(RuntimeError):  # Not every type can be filled.
+            tensor.detach().fill_(next(junk))
+        return tensor
+
+    wrap(torch, "compile", uncompiled)
+    for owner, name in ((torch, "empty"), (torch, "empty_like"), (torch.Tensor, "new_empty")):
+        wrap(owner, name, filled)
 
 
-def _stop_at_a_finding(fields: dict[str, Any]) -> None:
-    """Does in this fork what `oddlane check` does in a fresh process, at a tenth of the cost.
-
-    The answer is the finding, or empty if all launches were checked, or else None.
-    """
+def _check(fields: dict[str, Any]) -> None:
+    """Does in this fork what `oddlane check` does in a fresh process, at a tenth of the cost."""
     from ..instrumentation import records, start
 
+    findings: dict[str, str] = {}
     doubts: list[object] = []
+
+    def tell(*_: object) -> None:
+        answer({"findings": findings, "saw_all": not doubts})
 
     def found(_: object, __: object, finding: dict[str, Any]) -> None:
         if not finding["silence"]:
-            answer(f"{finding['kind']} in {finding['kernel']}")
-            os._exit(1)
-
-    def launched(*_: object) -> None:
-        answer(None if doubts else "")
+            findings.setdefault(finding["kind"], finding["kernel"])
+            tell()
 
     def doubted(*said: object) -> None:
         doubts.append(said)
-        answer(None)
+        tell()
 
     told = records.Records
     for method, instead in (
         (told.finding, found),
-        (told.count_launch, launched),
+        (told.count_launch, tell),
         (told.unchecked, doubted),
         (told.problem, doubted),
     ):

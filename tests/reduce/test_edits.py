@@ -85,6 +85,34 @@ PROGRAMS = {
                 failed.append(x)
         check(failed)
     """,
+    "a value from the first turn of a loop": """
+        for step in range(3):
+            value = [step]
+            if step == 0:
+                first = value
+        check(first)
+    """,
+    "a function that is called after a copy is taken": """
+        def bump(items):
+            items[0] += 1
+            return items[0]
+        items = [1]
+        check((items[0], bump(items)))
+    """,
+    "a function that may not be called": """
+        def bump(items):
+            items[0] += 1
+            return True
+        items = [1]
+        if len(items) == 1 or bump(items):
+            check(items)
+    """,
+    "a call of a variable, whose value is unused": """
+        out = [0]
+        for fill in (lambda items: items.append(1), lambda items: items.append(2)):
+            status = fill(out)
+        check(out)
+    """,
     "objects": """
         from dataclasses import dataclass
         @dataclass
@@ -134,7 +162,7 @@ def tidied(script):
     tree = syntax.parse(textwrap.dedent(script))
     checks = {syntax.number(s) for s in syntax.statements(tree) if syntax.heading(s).startswith("check(")}
     while True:
-        if dead := Slice(tree, checks).dead:
+        if dead := Slice(tree, checks, cautious=True).dead:
             tree = syntax.replace(tree, dict.fromkeys(dead, ()))
         elif edit := next((each for each in rewrites(tree) if each.exact), None):
             tree = edit.applied_to(tree)
@@ -162,6 +190,16 @@ def test_only_the_launch_and_the_store_that_reach_the_check_stay():
     assert small.count("both[(1,)](") == small.count("tl.store(") == 1, small
     assert "whole[4:]" in small
     assert "spare" not in small
+
+
+def test_a_reading_of_torchs_state_stays_where_it_is_taken():
+    script = "before = torch.cuda.memory_allocated()\nwork()\ncheck(torch.cuda.memory_allocated() - before)"
+    assert tidied(f"import torch\n{script}").endswith(f"{script}\n")
+
+
+def test_tuples_get_no_needless_brackets():
+    script = "def swap(a, b):\n    a, b = b, a\n    return a, b\n\n\nshape = (1, 2)\nkernel[(1,)](shape)\n"
+    assert syntax.render(syntax.parse(script)) == script
 
 
 def test_a_comment_that_silences_a_finding_stays():
