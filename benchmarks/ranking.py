@@ -62,7 +62,6 @@ SETS = {
         10019: clues("amdgcn", uses="gather make_tensor_descriptor"),
         10081: clues("amdgcn", "block_pingpong", uses="dot"),
         10415: clues("cuda", uses="make_tensor_descriptor"),
-        10516: clues("cuda", "remove_layout_conversions"),
     },
 }
 

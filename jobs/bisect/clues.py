@@ -17,6 +17,7 @@ SHORTEST_PART = 5
 NATIVE_FILE = re.compile(r"(?<![\w./+-])([\w./+-]+\.(?:cpp|cc|c|cu|h|hpp|td))(?=[:(\"])")
 PYTHON_FRAME = re.compile(r'File "([^"\n]+\.py)"')
 FAILED_PASS = re.compile(r"while executing \[?`(\w+)`")
+PASS_MAKER = re.compile(r"create(\w+?)(?:Pass)?\b")
 WORDING = re.compile(r"(?i)error: (?:'[\w.]+' op )?([a-z][a-z ,-]{15,80})")
 
 
@@ -37,7 +38,9 @@ class Sources:
     files: Collection[str]
 
     def hinted(self, hints: Sequence[str]) -> list[Clue]:
-        return _found(Clue(self._named(hint), f"for the hint {hint}") for hint in hints)
+        return _found(
+            Clue(self._bound_as(hint) or self._named(hint), f"for the hint {hint}") for hint in hints
+        )
 
     def in_message(self, message: str) -> list[Clue]:
         """Finds the files that an error points at. A Python frame counts only if no native file does."""
@@ -51,14 +54,27 @@ class Sources:
         files = native if any(native) else map(self._at, PYTHON_FRAME.findall(message)[-1:])
         return _found(Clue(each, said) for each in files)
 
-    def used_by(self, clue: Clue) -> Clue:
-        """The headers that a pass includes, and their sources. It may only expose a fault of theirs."""
-        texts = (self.repository.read(self.commit, path) or "" for path in sorted(clue.files)[:MOST_MENTIONS])
-        headers = {each for text in texts for each in re.findall(r'(?m)^#include "(.+?)\.h"', text)}
-        endings = tuple(f"/{'/'.join(each.split('/')[-2:])}" for each in headers)
-        files = {path for path in self.files if path.rpartition(".")[0].endswith(endings)}
-        first = PurePosixPath(min(clue.files)).name
-        return Clue(frozenset(files - clue.files), f"which {first} uses")
+    def used_by(self, clue: Clue) -> list[Clue]:
+        """Each header that a pass includes, with its source. The pass may only expose a fault of theirs."""
+        headers = {
+            f"/{'/'.join(header.split('/')[-2:])}": PurePosixPath(path).name
+            for path in sorted(clue.files)[:MOST_MENTIONS]
+            for header in re.findall(
+                r'(?m)^#include "(.+?)\.h"', self.repository.read(self.commit, path) or ""
+            )
+        }
+        stems = {path: path.rpartition(".")[0] for path in self.files if path not in clue.files}
+        return _found(
+            Clue(
+                frozenset(path for path, stem in stems.items() if stem.endswith(header)), f"which {user} uses"
+            )
+            for header, user in headers.items()
+        )
+
+    def operations(self) -> set[str]:
+        """The names of the functions that a kernel can call."""
+        found = self._grep("-h", "-e", "^def ", paths=[f"{self.project.python_tree}/language"])
+        return set(re.findall(r"(?m)^def ([a-z]\w*)", found))
 
     def pins(self, name: str | None = None) -> frozenset[str]:
         pins = (pin for pin in self.project.pins if name in (None, pin.project))
@@ -73,12 +89,21 @@ class Sources:
                 parts.setdefault(_squashed(part), set()).add(path)
         return parts
 
+    def _bound_as(self, name: str) -> frozenset[str]:
+        """Finds a pass by its name in Python: `add_triton_licm` makes LoopInvariantCodeMotion."""
+        if not re.fullmatch(r"\w{1,100}", name):
+            return frozenset()
+        lines = self._grep("-h", "-A3", "--fixed-strings", "-e", f'"add_{name}"', paths=["*.cc"])
+        makers = (PASS_MAKER.search(each) for each in lines.split(f'"add_{name}"')[1:])
+        return frozenset().union(*(self._named(maker[1]) for maker in makers if maker))
+
     def _named(self, name: str) -> frozenset[str]:
         """Finds files by a pass's name: `TritonGPUFuseNestedLoops` names FuseNestedLoops.cpp."""
         if found := self.pins(name.lower()) or self._at(name):
             return found
-        wanted = _squashed(name)
-        endings = [each for each in self._parts if wanted.endswith(each) and 2 * len(each) >= len(wanted) > 0]
+        whole = _squashed(name)
+        wanted = re.sub(r"^triton(gpu)?", "", whole)
+        endings = [each for each in self._parts if whole.endswith(each) and 2 * len(each) >= len(whole) > 0]
         parts = [each for each in self._parts if len(wanted) >= SHORTEST_PART and wanted in each]
         parts += sorted(endings, key=len)[-1:]
         return frozenset().union(*(self._parts[each] for each in parts)) or self._containing(name)
@@ -95,14 +120,17 @@ class Sources:
     def _containing(self, text: str) -> frozenset[str]:
         if len(text) < SHORTEST_PART or not text.isprintable():
             return frozenset()
-        try:
-            listed = self.repository.text("grep", "-lIz", "--fixed-strings", "-e", text, self.commit, "--")
-        except GitError:
-            return frozenset()
+        listed = self._grep("-lz", "--fixed-strings", "-e", text)
         found = frozenset(
             path for each in listed.split("\0") if (path := each.partition(":")[2]) in self.files
         )
         return found if len(found) <= MOST_MENTIONS else frozenset()
+
+    def _grep(self, *options: str, paths: Sequence[str] = ()) -> str:
+        try:
+            return self.repository.text("grep", "-I", *options, self.commit, "--", *paths)
+        except GitError:  # Nothing matches.
+            return ""
 
 
 def _blames(message: str, tool: str) -> bool:
@@ -118,4 +146,5 @@ def _found(clues: Iterator[Clue]) -> list[Clue]:
 
 
 def _squashed(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    """Leaves out the vendor too, whose AccelerateAMDMatmul.cpp holds `accelerate_matmul`."""
+    return re.sub(r"[\W_]|amd|nvidia", "", name.lower())

@@ -1,13 +1,13 @@
 """Guesses which commits of a range are the likeliest cause. A guess orders the probes, and decides nothing.
 
-Each kind of clue has a share of the weight, which it spreads over the commits that it points at. So a clue
-that points at few commits counts for much, and one that points at half of them for little.
+A commit starts with a weight by its size. A clue that is trusted by some share moves that share of the weight
+to the commits that it points at, so it counts for much if they are few. Clues of different kinds multiply.
 """
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -22,12 +22,37 @@ from oddlane.jobs.projects import Project
 
 EVEN_SHARE = 1 / 8
 """Spread over all commits alike, so that the worst guess costs three halvings."""
-HINTS, MESSAGE, USED_BY_THOSE, WORDS, NATIVE, SOURCE, PINS = 12, 12, 3, 5, 4, 2, 0.5
-"""How the rest is shared between the kinds of clue that there are."""
-COMMON_WORD = 0.2
-"""A word that more than this fraction of the commits mention is no clue."""
-IN_EVERY_KERNEL = frozenset({"triton", "language", "jit", "constexpr", "program", "load", "store", "tensor"})
-OPTIONAL_PARTS = frozenset({"amd", "nvidia", "proton", "gluon"})
+TRUST_IN_FILES, TRUST_IN_OPERATIONS, TRUST_IN_NATIVE, TRUST_IN_PINS = 0.8, 0.5, 0.6, 0.05
+INCLUDED_SHARE = 0.3
+"""Of the trust in some files, this much goes to what they include."""
+OFF_TOPIC = 0.25
+"""The weight that a commit keeps if its title names a part that does not run."""
+IN_ANY_SCRIPT = frozenset(
+    {
+        "triton",
+        "torch",
+        "language",
+        "jit",
+        "constexpr",
+        "program",
+        "arange",
+        "cdiv",
+        "load",
+        "store",
+        "tensor",
+    }
+    | {"assert", "testing", "zeros", "full", "float", "int", "make", "range", "cuda", "device"}
+)
+COMPILED_AS = {
+    "dot": {"matmul", "mma", "wgmma", "mfma", "wmma"},
+    "descriptor": {"tma", "tdm"},
+    **{name: {"reduce", "reduction"} for name in ("sum", "max", "min", "argmax", "argmin", "sort", "flip")},
+    **{name: {"scan"} for name in ("cumsum", "cumprod")},
+}
+"""The compiler's words for an operation, where they differ from the language's."""
+OPTIONAL_PARTS = frozenset(
+    {"amd", "nvidia", "proton", "gluon", "instrument", "consan", "fpsan", "gsan", "unittest"}
+)
 """A file with such a word in its path runs only if the target or the test calls for it."""
 PARTS_OF_TARGET = {"cuda": {"nvidia"}, "ptx": {"nvidia"}, "amdgcn": {"amd"}, "interpreter": set()}
 REASONS_KEPT = 3
@@ -58,83 +83,106 @@ class _Commit:
 
 
 Pointed = dict[str, tuple[float, str]]
-"""The commits that one clue points at, each with its part in the clue's share and the reason."""
+"""The commits that a clue points at, each with its part of the clue and the reason."""
 
 
 def rank(repository: Repository, project: Project, commits: Sequence[str], clues: Clues) -> dict[str, Rank]:
     """Weighs `commits`, which are oldest first. The weights add up to 1."""
-    kinds = [
-        (share, found)
-        for share, pointed in _kinds(repository, project, commits, clues)
-        if (found := [*filter(None, pointed)])
-    ]
-    whole = sum(share for share, _ in kinds) / (1 - EVEN_SHARE)
-    parts: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    for share, found in kinds:
-        for pointed in found:
-            total = sum(part for part, _ in pointed.values()) * len(found) * whole
-            for commit, (part, reason) in pointed.items():
-                parts[commit].append((share * part / total, reason))
-    even = (EVEN_SHARE if kinds else 1) / len(commits)
+    suspects = _Suspects(repository, project, commits, clues)
+    prior = {commit: part for commit, (part, _) in _either([(1, suspects.by_size())]).items()}
+    weights = dict(prior)
+    factors: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    for trust, pointed in suspects.by_clues():
+        for commit in prior if pointed else ():
+            part, reason = pointed.get(commit, (0, ""))
+            factor = 1 - trust + trust * part / prior[commit]
+            weights[commit] *= factor
+            factors[commit].append((factor, reason))
+    even, whole = (EVEN_SHARE if weights else 1) / len(commits), sum(weights.values()) or 1
     return {
-        commit: Rank(weight=even + sum(part for part, _ in parts[commit]), reasons=_reasons(parts[commit]))
+        commit: Rank(
+            weight=even + (1 - EVEN_SHARE) * weights.get(commit, 0) / whole, reasons=_reasons(factors[commit])
+        )
         for commit in commits
     }
 
 
-def _kinds(
-    repository: Repository, project: Project, commits: Sequence[str], clues: Clues
-) -> Iterator[tuple[float, list[Pointed]]]:
-    unused = OPTIONAL_PARTS - PARTS_OF_TARGET.get(clues.target or "", {"amd", "nvidia"})
-    unused -= _words(" ".join((*clues.words, *clues.hints)))
-    paths = (*project.native, *filter(None, [project.python_tree])) if project.native else ()
-    nothing = empty_tree(repository)
-    changes = _changes(repository, commits, paths)
-    touched = {path for each in changes.values() for path in each.lines}
-    files = {
-        path
-        for path in (*repository.changed_paths(nothing, commits[-1], paths), *touched)
-        if not NEVER_BUILT.fullmatch(path) and unused.isdisjoint(_words(path))
-    }
-    sources = Sources(repository, project, commits[-1], files)
-    files |= sources.pins()
+class _Suspects:
+    """A range's commits, and the source files that can affect the test."""
 
-    def changing(wanted: frozenset[str] | set[str], reason: Callable[[str], str]) -> Pointed:
+    def __init__(
+        self, repository: Repository, project: Project, commits: Sequence[str], clues: Clues
+    ) -> None:
+        self.project, self.clues = project, clues
+        self.unused = OPTIONAL_PARTS - PARTS_OF_TARGET.get(clues.target or "", {"amd", "nvidia"})
+        self.unused -= _words(" ".join((*clues.words, *clues.hints)))
+        paths = (*project.native, *filter(None, [project.python_tree])) if project.native else ()
+        nothing = empty_tree(repository)
+        self.changes = _changes(repository, commits, paths)
+        touched = {path for each in self.changes.values() for path in each.lines}
+        self.files = {
+            path
+            for path in (*repository.changed_paths(nothing, commits[-1], paths), *touched)
+            if not NEVER_BUILT.fullmatch(path) and self.unused.isdisjoint(_words(path))
+        }
+        self.sources = Sources(repository, project, commits[-1], self.files)
+        self.files |= self.sources.pins()
+        ends = (commits[0], commits[-1]) if project.native else ()
+        self.native = {
+            path for end in ends for path in repository.changed_paths(nothing, end, project.native)
+        }
+
+    def by_size(self) -> Pointed:
+        return self._changing(self.files, "")
+
+    def by_clues(self) -> Iterator[tuple[float, Pointed]]:
+        """Gives each kind of clue with the trust in it."""
+        sources, clues = self.sources, self.clues
+        named = [*sources.hinted(clues.hints), *sources.in_message(clues.message)]
+        included = [each for clue in named for each in sources.used_by(clue)]
+        first, second = (_either([(1, self._following(clue)) for clue in each]) for each in (named, included))
+        yield TRUST_IN_FILES, _either([(1 - INCLUDED_SHARE, first), (INCLUDED_SHARE, second)])
+        yield TRUST_IN_OPERATIONS, _either([(1, each) for each in self._mentioning()])
+        yield TRUST_IN_PINS, _either([(1, self._changing(sources.pins(), "changes the pin in {}"))])
+        yield TRUST_IN_NATIVE, _either([(1, self._changing(self.files & self.native, "changes native code"))])
+
+    def _following(self, clue: Clue) -> Pointed:
+        pointed = self._changing(clue.files, "changes {}")
+        return {commit: (part, f"{reason}, {clue.source}") for commit, (part, reason) in pointed.items()}
+
+    def _changing(self, files: Set[str], reason: str) -> Pointed:
+        """`reason` may have a place for the name of the file that changes most."""
         pointed = {}
-        for commit, change in changes.items():
-            if lines := {path: count for path, count in change.lines.items() if path in wanted}:
+        for commit, change in self.changes.items():
+            if lines := {path: count for path, count in change.lines.items() if path in files}:
                 largest = PurePosixPath(max(lines, key=lines.__getitem__)).name
-                pointed[commit] = _size(sum(lines.values())), reason(largest)
+                share = 1 if self.unused.isdisjoint(_words(change.subject)) else OFF_TOPIC
+                pointed[commit] = share * _size(sum(lines.values())), reason.format(largest)
         return pointed
 
-    def following(clue: Clue) -> Pointed:
-        return changing(clue.files, lambda name: f"changes {name}, {clue.source}")
+    def _mentioning(self) -> Iterator[Pointed]:
+        """Finds the commits whose title or files name each operation or source file that the test uses."""
+        names = {path: _words(PurePosixPath(path).stem) for path in self.files}
+        known = _words(" ".join(self.sources.operations())).union(*names.values())
+        sizes, titles = (
+            self.by_size(),
+            {commit: _words(each.subject) for commit, each in self.changes.items()},
+        )
+        for word in sorted(_words(" ".join(self.clues.words)) & known - IN_ANY_SCRIPT):
+            alike, reason = {word, *COMPILED_AS.get(word, ())}, f"is about `{word}`, which the test uses"
+            titled = {commit: (part, reason) for commit, (part, _) in sizes.items() if alike & titles[commit]}
+            yield self._changing({path for path, its in names.items() if alike & its}, reason) | titled
 
-    hinted, said = sources.hinted(clues.hints), sources.in_message(clues.message)
-    yield HINTS, [*map(following, hinted)]
-    yield MESSAGE, [*map(following, said)]
-    yield USED_BY_THOSE, [following(sources.used_by(clue)) for clue in (*hinted, *said)]
-    yield WORDS, [*_mentioning(changes, files, clues.words)]
-    yield PINS, [changing(sources.pins(), lambda name: f"changes the pin in {name}")]
-    if project.native:
-        ends = (repository.changed_paths(nothing, commits[end], project.native) for end in (0, -1))
-        yield NATIVE, [changing(files & set().union(*ends), lambda _: "changes native code")]
-        yield SOURCE, [changing(files, lambda _: "")]
 
-
-def _mentioning(changes: Mapping[str, _Commit], files: set[str], words: Sequence[str]) -> Iterator[Pointed]:
-    """Finds the commits that mention each word of the test which names a source file, such as `scan`."""
-    names = {path: _words(PurePosixPath(path).stem) for path in files}
-    mentions = {
-        commit: _words(change.subject).union(*(names[path] for path in paths))
-        for commit, change in changes.items()
-        if (paths := files.intersection(change.lines))
-    }
-    telling = _words(" ".join(words)) - IN_EVERY_KERNEL
-    for word in sorted(telling & set().union(*names.values())):
-        found = [commit for commit, its in mentions.items() if word in its]
-        if len(found) <= COMMON_WORD * len(mentions):
-            yield dict.fromkeys(found, (1.0, f"is about `{word}`, which the test uses"))
+def _either(clues: Sequence[tuple[float, Pointed]]) -> Pointed:
+    """Joins clues of which only one need be right, each with its share. The parts then add up to 1."""
+    parts: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    whole = sum(share for share, pointed in clues if pointed)
+    for share, pointed in clues:
+        total = sum(part for part, _ in pointed.values())
+        for commit, (part, reason) in pointed.items():
+            parts[commit].append((share / whole * part / total, reason))
+    return {commit: (sum(part for part, _ in its), max(its)[1]) for commit, its in parts.items()}
 
 
 def _changes(repository: Repository, commits: Sequence[str], paths: Sequence[str]) -> dict[str, _Commit]:
@@ -154,7 +202,7 @@ def _changes(repository: Repository, commits: Sequence[str], paths: Sequence[str
 
 def _size(lines: int) -> float:
     """A larger change is likelier to hold a fault, but far from in proportion."""
-    return math.log(2 + lines)
+    return math.cbrt(2 + lines)
 
 
 def _reasons(parts: Sequence[tuple[float, str]]) -> tuple[str, ...]:
@@ -164,4 +212,4 @@ def _reasons(parts: Sequence[tuple[float, str]]) -> tuple[str, ...]:
 
 def _words(text: str) -> set[str]:
     """Splits prose, and names in camel case or snake case, into words."""
-    return {each.lower() for each in re.findall(r"[A-Z]{3,}(?![a-z])|[A-Z][a-z]{2,}|[a-z]{3,}", text)}
+    return {each.lower() for each in re.findall(r"[A-Z]{3,}(?![a-uw-z])|[A-Z][a-z]{2,}|[a-z]{3,}", text)}

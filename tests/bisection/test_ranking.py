@@ -15,6 +15,10 @@ FILES = {
     "lib/Analysis/Strides.cpp": "",
     "lib/Lowering/Utility.cpp": 'emitError("cannot lower a ragged tile");\n',
     "lib/Lowering/GatherOp.cpp": "",
+    "lib/Lowering/ScanOp.cpp": "",
+    "lib/Instrument/GatherOp.cpp": "",
+    "python/src/passes.cc": 'ADD("add_licm",\n    createTritonGPUHoistLoadsPass);\n',
+    "third_party/amd/lib/FoldAMDStores.cpp": "",
     "third_party/amd/lib/HoistLoads.cpp": "",
     "cmake/llvm-hash.txt": "",
     "python/triton/runtime/jit.py": "",
@@ -42,6 +46,10 @@ def ranked(tmp_path_factory):
         ({"hints": ("hoist_loads",)}, "lib/Transforms/HoistLoads.cpp"),
         ({"hints": ("ToyGPU-Hoist-Loads",), "target": "amdgcn"}, "HoistLoads.cpp"),
         ({"hints": ("fold_empty_loops",)}, "lib/Transforms/Utility.cpp"),
+        ({"hints": ("licm",)}, "lib/Transforms/HoistLoads.cpp"),
+        ({"hints": ("fold_stores",), "target": "amdgcn"}, "FoldAMDStores.cpp"),
+        ({"words": ("cumsum", "assert_close")}, "lib/Lowering/ScanOp.cpp"),
+        ({"hints": ("lib/Lowering/Utility.cpp", "GatherOp"), "words": ("gather",)}, "Lowering/GatherOp.cpp"),
         ({"hints": ("LLVM",)}, "cmake/llvm-hash.txt"),
         (
             {"message": "python: /project/lib/Lowering/Utility.cpp:12: f(): Assertion `x' failed."},
@@ -74,6 +82,7 @@ def test_what_a_pass_uses_comes_next_and_another_vendors_code_last(ranked):
     assert [*ranks][1] == "lib/Analysis/Strides.cpp"
     assert ranks["lib/Analysis/Strides.cpp"].reasons[0] == "changes Strides.cpp, which HoistLoads.cpp uses"
     assert ranks["third_party/amd/lib/HoistLoads.cpp"] == ranks["docs/index.md"]
+    assert ranks["lib/Instrument/GatherOp.cpp"] == ranks["docs/index.md"]
 
 
 @pytest.mark.parametrize("hint", ["no_such_pass", "--", "_", ":(top)*", "é" * 5000])
