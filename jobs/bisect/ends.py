@@ -1,7 +1,7 @@
 """The ways to compare two commits, from the cheapest to real builds."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from oddlane.jobs.bisect.evidence import Line, Searched
@@ -10,7 +10,6 @@ from oddlane.jobs.bisect.scope import Scope
 from oddlane.jobs.bisect.spaces import wheels
 from oddlane.jobs.bisect.spaces.builds import Builds
 from oddlane.jobs.bisect.spaces.commits import Commits
-from oddlane.jobs.bisect.spaces.overlays import Overlays
 from oddlane.jobs.environments.native import can_be_built, is_pure_python, only_python
 from oddlane.jobs.model import Overlay, Wheel
 
@@ -32,19 +31,20 @@ def comparisons(scope: Scope, before: str, after: str) -> Iterator[Comparison]:
     commits = [*dict.fromkeys([before, *between, after])]
     has_wheels = (project.package or project.wheel_url) and not request.in_checkout
     placed = wheels.around(scope, before, after) if has_wheels else []
-    overlays, builds = Overlays(scope, placed), Builds.among(scope, placed)
     spaces = spaces_for(scope, placed)
+    overlays, builds = spaces if len(spaces) == 2 else (None, *spaces)
 
-    line = replace(overlays.line(commits), variants=lambda at: overlays.as_an_end(commits[at]))
-    if scope.can_overlay and (not request.find_all or scope.ask(only_python, before, after)):
-        yield Comparison(overlays, line, partial(_overlays_settle_it, scope), spaces)
+    if overlays and (not request.find_all or scope.ask(only_python, before, after)):
+        yield Comparison(
+            overlays, overlays.line_of_ends(commits), partial(_overlays_settle_it, scope), spaces
+        )
     prebuilt = [each.commit for each in wheels.prebuilt_between(scope, before, after, ends=True)]
     if len(prebuilt) > 1 and not request.find_all:
         yield Comparison(builds, builds.line([prebuilt[0], prebuilt[-1]]), _flips, spaces)
-    if scope.can_overlay and request.seen_on_wheels and builds.wheels:
+    if overlays and request.seen_on_wheels and builds.wheels:
         # Watching builds only to narrow a change that a wheel has shown.
-        yield Comparison(overlays, line, lambda _: True, spaces)
-    if not (scope.can_overlay or request.in_checkout) and scope.ask(is_pure_python, after):
+        yield Comparison(overlays, overlays.line_of_ends(commits), lambda _: True, spaces)
+    if not (overlays or request.in_checkout) and scope.ask(is_pure_python, after):
         files, is_all = Builds(scope, "none"), not scope.ask(can_be_built, after)
         yield Comparison(files, files.line(commits), lambda _: is_all, [files])
     if builds.takes_shortcuts:

@@ -18,9 +18,9 @@ from oddlane.jobs.model import ScriptTest, Source, Wheel
 from oddlane.jobs.projects import Project
 
 
-def spaces_for(scope: Scope, placed: Sequence[PlacedWheel]) -> list[Commits]:
+def spaces_for(scope: Scope, placed: Sequence[PlacedWheel]) -> tuple[Overlays, Builds] | tuple[Builds]:
     builds = Builds.among(scope, placed)
-    return [Overlays(scope, placed), builds] if scope.can_overlay else [builds]
+    return (Overlays(scope, placed), builds) if scope.can_overlay else (builds,)
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,7 @@ class Levels:
             return unexplored.stopped(Note(kind="no-history", detail=f"{name} lacks a pinned commit."))
         inside = scope.inside(pinned, change.before.variant.sources[0], change.after.variant.sources[0])
         caller: Source = Builds(scope).clean.variant(end.commit).sources[0]
-        spaces = spaces_for(inside, wheels.around(inside, before, last)) if buildable else []
+        spaces = spaces_for(inside, wheels.around(inside, before, last)) if buildable else ()
         above = change.model_copy(update={"culprit": None})
         search = CommitSearch(
             inside, above, before, after, BadEnd(last, None, (caller, *end.held)), self.tell

@@ -163,7 +163,7 @@ class _Suspects:
     def _mentioning(self) -> Iterator[Pointed]:
         """Finds the commits whose title or files name each operation or source file that the test uses."""
         names = {path: _words(PurePosixPath(path).stem) for path in self.files}
-        known = _words(" ".join(self.sources.operations())).union(*names.values())
+        known = _words(" ".join(self.sources.operations())).union(COMPILED_AS, *names.values())
         sizes, titles = (
             self.by_size(),
             {commit: _words(each.subject) for commit, each in self.changes.items()},

@@ -73,19 +73,14 @@ def verify(
 
 def side_of_the_bad_end(space: Commits, end: BadEnd, undone: Undone) -> Side:
     sides = (
-        space.scope.evidence.sides([each], space.scope.oracle)[0] for each in _bad_ends(space, end, undone)
+        space.scope.evidence.sides([each], space.scope.oracle)[0] for each in space.bad_ends(end, undone)
     )
     return next((side for side in sides if side != "skip"), "skip")
 
 
-def _bad_ends(space: Commits, end: BadEnd, undone: Undone) -> list[Variant]:
-    """The ways to run the bad end with some commits undone."""
-    if isinstance(space, Overlays) and end.wheel:
-        variants = [space.patched(PlacedWheel(end.wheel, end.commit, end.commit), undone)]
-    else:
-        ways = (space.clean if isinstance(space, Builds) else space).ways(end.commit)
-        variants = [way(end.commit, undone) for way in ways]
-    return [space.scope.under(variant, end.held) for variant in variants]
+def _rewound(edits: Sequence[Diff]) -> Undone:
+    """Takes out some later edits, which are oldest first."""
+    return tuple(Diff(start=edit.end, end=edit.start) for edit in reversed(edits))
 
 
 @dataclass
@@ -252,22 +247,19 @@ class _Verification:
 
         One edit may have fixed the fault and the next made it again, while another fault hid that.
         """
-        undone = self.others
-        for edit in edits[:0:-1]:
-            undone = (*undone, Diff(start=edit.end, end=edit.start))
-            if side_of_the_bad_end(self.space, self.end, undone) == "old":
-                raise self._refuted(edit.start)
+        for at in reversed(range(1, len(edits))):
+            if side_of_the_bad_end(self.space, self.end, (*self.others, *_rewound(edits[at:]))) == "old":
+                raise self._refuted(edits[at].start)
 
     def _ways(self, commit: str, edits: Sequence[Diff]) -> list[Way]:
         """The ways to run a commit among the later edits. The last is the bad end without the edits since."""
 
         def from_the_bad_end(commit: str, undone: Undone) -> Variant:
             since = [edit for edit in edits if not self.scope.repository.is_ancestor(edit.end, commit)]
-            rewound = (Diff(start=edit.end, end=edit.start) for edit in reversed(since))
-            return _bad_ends(self.space, self.end, (*rewound, *undone))[0]
+            return self.space.bad_ends(self.end, (*_rewound(since), *undone))[0]
 
         ways = [*self.space.ways_after(self.suspect, commit)]
-        return [*ways, from_the_bad_end] if isinstance(self.space, Overlays) and self.end.wheel else ways
+        return [*ways, from_the_bad_end] if self.space.patches_the_wheel_of(self.end) else ways
 
     def _undo_earlier(self, edits: Sequence[Diff]) -> bool:
         """Undoes the suspect at an earlier commit. That counts only if it fails with the bad end's values."""
@@ -298,7 +290,7 @@ class _Verification:
         """The ways to run the bad end without the suspect and with it."""
         if self.suspect.after == self.end.commit and self.others == self.suspect.undone and self.sides:
             return [(self.sides[0].variant, self.sides[1].variant)]
-        without, with_it = (_bad_ends(self.space, self.end, each) for each in (self.without, self.others))
+        without, with_it = (self.space.bad_ends(self.end, each) for each in (self.without, self.others))
         return [*zip(without, with_it, strict=True)]
 
     def _undo(self, pairs: Iterable[Pair], commit: str, kind: CheckKind) -> bool:

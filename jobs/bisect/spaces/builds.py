@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from oddlane.jobs.bisect.evidence import Line, Searched
 from oddlane.jobs.bisect.ranking import Clues, rank
 from oddlane.jobs.bisect.result import Note
-from oddlane.jobs.bisect.scope import Scope
+from oddlane.jobs.bisect.scope import BadEnd, Scope
 from oddlane.jobs.bisect.spaces.commits import Commits, Undone, Way
 from oddlane.jobs.bisect.spaces.wheels import PlacedWheel
 from oddlane.jobs.environments.builds import sharing
@@ -44,6 +44,9 @@ class Builds(Commits):
 
     def ways(self, commit: str) -> Sequence[Way]:
         return [self.variant]
+
+    def bad_ends(self, end: BadEnd, undone: Undone) -> list[Variant]:
+        return [self.scope.under(self.clean.variant(end.commit, undone), end.held)]
 
     def variant(self, commit: str, undone: Undone = ()) -> Variant:
         scope, diffs = self.scope, self.diffs_in(commit, undone)

@@ -8,7 +8,7 @@ from typing import ClassVar
 from oddlane.jobs.bisect.evidence import Line, Searched
 from oddlane.jobs.bisect.oracle import Side
 from oddlane.jobs.bisect.result import Method, Note
-from oddlane.jobs.bisect.scope import Scope
+from oddlane.jobs.bisect.scope import BadEnd, Scope
 from oddlane.jobs.history.diffs import later_edits
 from oddlane.jobs.model import Diff, Variant
 
@@ -74,6 +74,14 @@ class Commits(ABC):
     def ways_after(self, suspect: Suspect, commit: str) -> Sequence[Way]:
         """The same ways, ordered by what the suspect's own runs have shown."""
         return self.ways(commit)
+
+    def bad_ends(self, end: BadEnd, undone: Undone) -> list[Variant]:
+        """The ways to run the bad end with some commits undone."""
+        return [self.scope.under(way(end.commit, undone), end.held) for way in self.ways(end.commit)]
+
+    def patches_the_wheel_of(self, end: BadEnd) -> bool:
+        """Whether `bad_ends` runs the end's real wheel, which may work where `ways` do not."""
+        return False
 
     def side(self, commit: str, undone: Undone = ()) -> Side:
         for way in self.ways(commit):

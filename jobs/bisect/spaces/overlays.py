@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from packaging.version import Version
 
 from oddlane.jobs.bisect.evidence import Line, Searched
 from oddlane.jobs.bisect.result import Note
+from oddlane.jobs.bisect.scope import BadEnd
 from oddlane.jobs.bisect.spaces.commits import Commits, Suspect, Undone, Way
 from oddlane.jobs.bisect.spaces.wheels import PlacedWheel, placed_releases
 from oddlane.jobs.environments.native import only_python
@@ -61,6 +62,16 @@ class Overlays(Commits):
 
         return [partial(self.overlay, wheel) for wheel in sorted(self.near(commit), key=is_unlikely)]
 
+    def bad_ends(self, end: BadEnd, undone: Undone) -> list[Variant]:
+        if not self.patches_the_wheel_of(end):
+            return super().bad_ends(end, undone)
+        return [
+            self.scope.under(self.patched(PlacedWheel(end.wheel, end.commit, end.commit), undone), end.held)
+        ]
+
+    def patches_the_wheel_of(self, end: BadEnd) -> bool:
+        return end.wheel is not None
+
     def overlay(self, wheel: PlacedWheel, commit: str, undone: Undone = ()) -> Variant:
         scope, diffs = self.scope, self.diffs_in(commit, undone)
         if wheel.wheel and wheel.exact and commit == wheel.commit and not diffs:
@@ -84,12 +95,17 @@ class Overlays(Commits):
         own = {each.wheel.version: each.commit for each in self.wheels if each.wheel}
         return Line(commits, variants, range(len(commits)), wheels=own, most_skips=MOST_SKIPS)
 
-    def as_an_end(self, commit: str) -> list[Variant]:
-        """Lists the overlays for one of the user's ends. The older wheel goes first: it has no new faults."""
-        near = sorted(
-            self.near(commit), key=lambda each: (not self.fits(each, commit), self.holds(each, commit))
-        )
-        return [self.overlay(wheel, commit) for wheel in near]
+    def line_of_ends(self, commits: Sequence[str]) -> Line:
+        """A line for comparing the user's ends. The older wheel goes first: it has no new faults."""
+
+        def variants(position: int) -> list[Variant]:
+            commit = commits[position]
+            near = sorted(
+                self.near(commit), key=lambda each: (not self.fits(each, commit), self.holds(each, commit))
+            )
+            return [self.overlay(wheel, commit) for wheel in near]
+
+        return replace(self.line(commits), variants=variants)
 
     def why_no_flip(self, searched: Searched) -> Note:
         spent = searched.conclusion.reason == "budget"
