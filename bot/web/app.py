@@ -15,7 +15,6 @@ from oddlane.bot.github.tables import set_mark
 from oddlane.bot.handlers import outages
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.hooks import take
-from oddlane.bot.web import metrics
 from oddlane.bot.web.login import GUESS_SECONDS, ThrottledError
 from oddlane.bot.web.pages import page_routes
 from oddlane.bot.web.renderer import STATIC
@@ -47,10 +46,6 @@ def create_app(bot: Bot, wake: Callable[[], None]) -> FastAPI:
                 "posts_refused": len(outbox.refused(session)),
             }
         return JSONResponse({"status": "degraded", **trouble} if any(trouble.values()) else {"status": "ok"})
-
-    @app.get("/metrics")
-    def prometheus() -> Response:
-        return Response(metrics.exposition(bot.database), media_type=metrics.CONTENT_TYPE)
 
     app.include_router(webhook_routes(bot.settings.variables.webhook_secret, take_and_wake))
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -1,6 +1,7 @@
 """Prometheus metrics. They are read from the database, so one server speaks for a whole fleet.
 
 Anyone who can reach the server can read them, so no label names a repository, a project, a case or a host.
+Results are counted only for the jobs that the reader may see. The fleet's load and health are for all.
 """
 
 import time
@@ -11,7 +12,7 @@ from typing import Any, get_args
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from oddlane.bot.github import outbox, rate
@@ -19,26 +20,26 @@ from oddlane.bot.github.tables import EventRow, PostRow, mark
 from oddlane.bot.handlers import outages
 from oddlane.bot.handlers.job_history import OutcomeRow
 from oddlane.bot.state.tables import AffectedRow
+from oddlane.bot.web.access import Viewer
 from oddlane.jobs.queue.fleet import live_workers
-from oddlane.jobs.store.database import Database
 from oddlane.jobs.store.queue import UNFINISHED_JOB, JobRow, PeriodicRow, QueueName, TaskRow
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 QUEUES: tuple[QueueName, ...] = get_args(QueueName)
 
 
-def exposition(database: Database) -> bytes:
-    with database.reading() as session:
-        return generate_latest(_Fleet(session))
+def exposition(viewer: Viewer) -> bytes:
+    return generate_latest(_Fleet(viewer))
 
 
 @dataclass(frozen=True)
 class _Fleet(Collector):
-    session: Session
+    viewer: Viewer
 
     def collect(self) -> Iterator[Metric]:
-        for part in (_queues, _work, _github):
-            yield from part(self.session)
+        yield from _queues(self.viewer.session)
+        yield from _work(self.viewer)
+        yield from _github(self.viewer.session)
 
 
 def _queues(session: Session) -> Iterator[Metric]:
@@ -63,21 +64,27 @@ def _queues(session: Session) -> Iterator[Metric]:
     )
 
 
-def _work(session: Session) -> Iterator[Metric]:
+def _work(viewer: Viewer) -> Iterator[Metric]:
+    def of_outcomes(*columns: Any) -> Select[*tuple[Any, ...]]:
+        return select(*columns).select_from(OutcomeRow).join(JobRow).where(viewer.jobs)
+
+    session = viewer.session
     jobs = {state: _count(session, JobRow.state == state) for state in UNFINISHED_JOB}
     yield _gauge("jobs", "Jobs that have not ended.", "state", jobs)
     builds = CounterMetricFamily("oddlane_builds", "Builds of the jobs that have ended.", labels=["result"])
     for result in ("made", "reused", "failed"):
         builds.add_metric(
-            [result], session.scalar(select(func.sum(getattr(OutcomeRow, f"builds_{result}")))) or 0
+            [result], session.scalar(of_outcomes(func.sum(getattr(OutcomeRow, f"builds_{result}")))) or 0
         )
     yield builds
     verdicts = CounterMetricFamily("oddlane_verdicts", "Jobs that have ended.", labels=["kind", "verdict"])
     pairs = (OutcomeRow.kind, OutcomeRow.verdict)
-    for kind, verdict, number in session.execute(select(*pairs, func.count()).group_by(*pairs)):
+    for kind, verdict, number in session.execute(of_outcomes(*pairs, func.count()).group_by(*pairs)):
         verdicts.add_metric([kind, verdict], number)
     yield verdicts
-    standing = select(func.count(AffectedRow.regression_id.distinct())).where(AffectedRow.state == "open")
+    standing = select(func.count(AffectedRow.regression_id.distinct())).where(
+        AffectedRow.state == "open", viewer.regressions
+    )
     yield GaugeMetricFamily("oddlane_findings_open", "Regressions that stand.", session.scalar(standing) or 0)
     yield GaugeMetricFamily(
         "oddlane_projects_untested", "Projects that can't be fully tested.", len(outages.current(session))

@@ -15,6 +15,7 @@ from oddlane.bot.handlers.redaction import Redactor
 from oddlane.bot.web import cases, front, job, job_list, matrix, regressions
 from oddlane.bot.web.access import Viewer
 from oddlane.bot.web.login import COOKIE, LOGIN_SECONDS, Logins
+from oddlane.bot.web.metrics import CONTENT_TYPE, exposition
 from oddlane.bot.web.paging import NUMBER
 from oddlane.bot.web.renderer import Renderer
 from oddlane.jobs.queue.jobs import storable
@@ -60,6 +61,10 @@ class Site:
 
     def front_page(self, request: Request) -> Response:
         return self._show(request, "front.html", front.read)
+
+    def metrics(self, request: Request) -> Response:
+        with self._viewer(request) as viewer:
+            return Response(exposition(viewer), media_type=CONTENT_TYPE)
 
     def matrix_page(self, request: Request) -> Response:
         with self._viewer(request) as viewer:
@@ -148,6 +153,7 @@ class Site:
 def page_routes(bot: Bot) -> APIRouter:
     """The last takes every path, so these go after all other routes."""
     site, router = Site(bot), APIRouter()
+    router.add_api_route("/metrics", site.metrics)
     router.add_api_route("/login", site.login, methods=["POST"])
     router.add_api_route("/logout", site.logout, methods=["POST"])
     pages: dict[str, Callable[..., Response]] = {

@@ -140,12 +140,22 @@ def test_a_login_lasts_until_it_expires_or_the_token_goes(told, monkeypatch):
 
 
 def test_the_metrics_count_what_was_done(told):
-    families = text_string_to_metric_families(client(told.scene.bot).get("/metrics").text)
-    found = {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+    def metrics(**headers):
+        families = text_string_to_metric_families(
+            client(told.scene.bot).get("/metrics", headers=headers).text
+        )
+        return {
+            (each.name, *each.labels.values()): each.value for family in families for each in family.samples
+        }
+
+    found, public = metrics(**BEARER), metrics()
 
     assert all(name.startswith("oddlane_") for name, *_ in found)
     assert found["oddlane_verdicts_total", "bisection", "found"] == 3
     assert found["oddlane_verdicts_total", "bisection", "unable"] == 1
+    assert public["oddlane_verdicts_total", "bisection", "found"] == 2
+    assert ("oddlane_verdicts_total", "bisection", "unable") not in public
+    assert public[("oddlane_findings_open",)] == found[("oddlane_findings_open",)] - 1
     assert found["oddlane_verdicts_total", "catalogue", "fail"] == 2
     assert found["oddlane_builds_total", "made"] >= 2
     assert found["oddlane_builds_total", "failed"] == 0
