@@ -89,7 +89,7 @@ SYNONYMS = {
 def parse(comment: str, of_the_issue: Script | None = None) -> list[Command]:
     """Parses a comment. It raises at the first mistake, so that a comment runs whole or not at all.
 
-    A command that needs a test, names none,, and has none in the comment, takes the script `of_the_issue`.
+    A command that needs a test, names none, and has none in the comment, takes the script `of_the_issue`.
     """
     message = read(comment)
     lines = list(dict.fromkeys(message.lines))

@@ -88,13 +88,16 @@ def _commands(paragraph: Iterable[str]) -> list[str]:
 
 
 def _outside_quotations(tokens: list[Token]) -> Iterator[Token]:
-    depth = 0
+    """Also leaves out what follows a `<!--` that stays open, since GitHub doesn't show it."""
+    depth, is_hidden = 0, False
     for token in tokens:
         if token.type in ("blockquote_open", "blockquote_close"):
             depth = max(0, depth + token.nesting)
         elif token.type == "html_block":
             depth = max(0, depth + _opened(token))
-        elif depth == 0:
+            for mark in re.findall(r"<!--|-->", token.content)[-1:]:
+                is_hidden = mark == "<!--"
+        elif depth == 0 and not is_hidden:
             yield token
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from oddlane.bot import requests
 from oddlane.bot.commands.model import Bisect, Check, Examine, Fuzz, JobCommand, Run, Script
 from oddlane.bot.github.events import PullRequest
-from oddlane.bot.handlers import baselines, findings
+from oddlane.bot.handlers import baselines, findings, visibility
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.branches import Branches
 from oddlane.bot.handlers.sides import Sides, for_the_fleet
 from oddlane.bot.handlers.suite import CONFIRMING_RUNS, Suite, as_check
+from oddlane.bot.scripts.files import holds_only_tests
 from oddlane.bot.state.triggers import Part
 from oddlane.bot.wording import refusals
 from oddlane.jobs.bisect.request import End
@@ -45,9 +46,14 @@ def plan(bot: Bot, command: JobCommand, repository: str, pull: PullRequest | Non
         if isinstance(command, Bisect | Examine) and command.project
         else ours
     )
+    visibility.check_may_name(bot, repository, project)
     with bot.lookups(project) as lookups:
         resolver = _Resolver(
-            Suite(bot, project), Branches(project, lookups), pull if project == ours else None, approved
+            Suite(bot, project),
+            Branches(project, lookups),
+            pull if project == ours else None,
+            approved,
+            repository,
         )
         match command:
             case Run():
@@ -68,6 +74,7 @@ class _Resolver:
     branches: Branches
     pull: PullRequest | None
     approved: bool
+    repository: str
 
     def run(self, run: Run) -> Plan:
         wheels = self._wheels(run.wheels)
@@ -234,6 +241,8 @@ class _Resolver:
     def _wheels(self, typed: tuple[str, ...]) -> list[Wheel]:
         projects = self.suite.bot.settings.projects
         wheels = [wheel_named(self.branches.lookups.index, projects, each) for each in typed]
+        for wheel in wheels:
+            visibility.check_may_name(self.suite.bot, self.repository, wheel.project)
         if len({wheel.project.name for wheel in wheels}) < len(wheels):
             raise UsageError(refusals.ONE_RELEASE_EACH)
         return wheels
@@ -252,4 +261,6 @@ class _Resolver:
 
 
 def _test(script: Script) -> ScriptTest:
+    if holds_only_tests(script.source):
+        raise UsageError(refusals.ONLY_TESTS)
     return ScriptTest(path=Path(script.name), source=script.source)

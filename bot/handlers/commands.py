@@ -16,7 +16,6 @@ from oddlane.bot.github.tables import mark, set_mark
 from oddlane.bot.handlers import command_jobs, pull_requests, triggers
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.handlers.command_jobs import Plan
-from oddlane.bot.scripts.files import holds_only_tests
 from oddlane.bot.scripts.issue import script_in_issue
 from oddlane.bot.state.triggers import CommandTrigger
 from oddlane.bot.wording import outcomes, refusals, replies
@@ -124,7 +123,7 @@ def _issue_as_it_stood(bot: Bot, comment: Commented) -> str | None:
 
 
 def _script_of_the_issue(source: str | None) -> Script | None:
-    return Script("issue.md", source) if source and not holds_only_tests(source) else None
+    return Script("issue.md", source) if source else None
 
 
 def _submit(bot: Bot, session: Session, comment: Commented, place: int, plan: Plan | OddlaneError) -> None:

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -15,8 +16,10 @@ from oddlane.bot.github.tables import mark, set_mark
 from oddlane.bot.handlers.bot import Bot
 from oddlane.bot.settings.model import Settings
 from oddlane.bot.state.triggers import Trigger
+from oddlane.bot.wording import refusals
 from oddlane.jobs.clock import is_pending
 from oddlane.jobs.data import digest
+from oddlane.jobs.errors import UsageError
 from oddlane.jobs.projects import BUILT_IN, Project
 from oddlane.jobs.queue.specs import BisectionJob, CatalogueJob, FuzzJob, JobSpec
 
@@ -123,6 +126,20 @@ def may_stay_in(bot: Bot, session: Session, project: str, repository: str) -> bo
     return repository in places_for(bot, project) and not (
         is_private and not mark(session, _private(repository))
     )
+
+
+def check_may_name(bot: Bot, repository: str, project: Project) -> None:
+    """Refuses a command that names another repository's private project, whose code the reply could show."""
+    table = bot.table(project)
+    if repository.lower() in (name.lower() for name in (table.repository, table.findings_repository) if name):
+        return
+    with suppress(RefusedError):
+        if table.repository:
+            if not bot.github.describe(table.repository).private:
+                return
+        elif project.name in BUILT_IN or bot.github.describe(repository).private:
+            return
+    raise UsageError(refusals.not_public(project.name))
 
 
 def is_public(bot: Bot, session: Session, project: str) -> bool:

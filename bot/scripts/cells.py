@@ -4,6 +4,8 @@ import ast
 import re
 import warnings
 
+MOST_MAGICS = 200
+"""In one cell, which is parsed again for each."""
 MAGIC = re.compile(r"(?P<indent>\s*)(?:(?:[\w, ]+=\s*)?[%!].*|\?.*|[\w.]+\?\??\s*|(?:pip|conda) install .*)")
 TIMED = re.compile(r"\s*%time(?:it)?\s+(?:-[nrp]\s*\d+\s+|-[oqtc]\s+)*(?P<statement>.+)")
 VARIABLE = re.compile(r"\s*%(?:set_)?env\s+(?P<name>\w+)(?:\s*=\s*|\s+)(?P<value>.*?)\s*")
@@ -22,7 +24,9 @@ def parsed(code: str) -> ast.Module | SyntaxError:
 def without_magics(code: str) -> str:
     """Replaces only the lines that Python rejects, since `%` also starts lines of MLIR in a string."""
     lines = code.split("\n")
-    while isinstance(error := parsed("\n".join(lines)), SyntaxError):
+    for _ in range(MOST_MAGICS):
+        if not isinstance(error := parsed("\n".join(lines)), SyntaxError):
+            break
         at = (error.lineno or 0) - 1
         if not (0 <= at < len(lines) and (magic := MAGIC.fullmatch(lines[at]))):
             break

@@ -1,8 +1,10 @@
 """Reads the script in a notebook or Markdown file."""
 
+import ast
 import re
 from pathlib import Path
 
+from oddlane.bot.scripts.cells import parsed
 from oddlane.bot.scripts.issue import script_in_issue
 from oddlane.bot.scripts.notebook import script_in_notebook
 from oddlane.jobs.errors import UsageError
@@ -32,6 +34,15 @@ def script_in(path: Path) -> str | None:
 
 def holds_only_tests(source: str) -> bool:
     """Run as a script, such a file would pass everywhere without testing anything."""
-    has_tests = re.search(r"^(def test|class Test)", source, re.MULTILINE)
-    calls = r"__main__|^(?:\S*displayhook\(\()?test\w*\("
-    return bool(has_tests) and not re.search(calls, source, re.MULTILINE)
+    if "__main__" in source or not re.search(r"(?m)^(def test|class Test)", source):
+        return False
+    if isinstance(tree := parsed(source), SyntaxError):
+        return True
+    defined = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    tests = {name for name in defined if name.startswith(("test", "Test"))}
+    # A kernel is often called `test_kernel`, so follow what the script itself uses.
+    running = [node for node in tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    while running:
+        names = {node.id for node in ast.walk(running.pop()) if isinstance(node, ast.Name)}
+        running += [defined.pop(name) for name in names & defined.keys()]
+    return bool(tests) and tests <= defined.keys()

@@ -31,6 +31,7 @@ CHECK_NEEDS_A_SCRIPT = "`--check` needs a script as its subject, not a case."
 REDUCE_NEEDS_A_SCRIPT = "`reduce` needs a script as its subject, not a case."
 BAD_GIVEN_TWICE = "`--bad` and `--with` both name the revision that fails. Give one."
 ONE_RELEASE_EACH = "In a comment, `--with` takes one release of each project."
+ONLY_TESTS = "The script only defines tests, and nothing runs them. Post one that calls the failing test."
 OUR_OWN_FAULT = "oddlane itself failed, and its log says how."
 
 
@@ -64,6 +65,10 @@ def head_moved(head: str) -> str:
 def not_a_revision(typed: str, project: str, *, on_pull_request: bool) -> str:
     own = ", or one of this pull request's own" if on_pull_request else ""
     return f"`{typed}` is not a release, a nightly or a commit on the branches of {project}{own}."
+
+
+def not_public(project: str) -> str:
+    return f"`{project}` is not known to be public, so its results are posted only in its own repositories."
 
 
 def nothing_to_check(project: str) -> str:

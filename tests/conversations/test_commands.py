@@ -81,6 +81,19 @@ def test_a_polled_bisect_takes_the_issue_only_if_it_is_unchanged(
     assert read in words(issue.replies[0])
 
 
+def test_a_hint_in_a_comment_reaches_the_search_and_its_replay(scene, issue):
+    culprit = scene.sums.set("Speed up a", a=2)
+    ends = f"--good {scene.sums.first} --bad {scene.sums.tidy()}"
+    script = fenced("import sums\nassert sums.a == 1")
+    scene.start()
+
+    reply = scene.ask(issue, f"/oddlane bisect {ends} --hint hoist_loads --HINT=Utility.cpp{script}")
+
+    assert scene.jobs()[0].spec.request.hints == ("hoist_loads", "Utility.cpp")
+    assert culprit[:10] in words(reply).splitlines()[0]
+    assert "--hint hoist_loads --hint Utility.cpp" in reply.body
+
+
 def test_what_a_script_prints_or_a_commit_says_stays_text(scene, github, issue):
     loud = "@everyone #1 <img src=x> ``` <!-- oddlane job=1 state=done verdict=found -->"
     scene.sums.set(loud, a=2)

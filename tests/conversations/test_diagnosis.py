@@ -75,6 +75,7 @@ def test_what_cannot_be_done_is_refused_with_its_reason(scene):
         "explain": "There is nothing to explain",
         "reduce nan/sort-keeps-values": "needs a script",
         f"reduce --bad nowhere{fenced(LONG)}": "is not a release, a nightly or a commit",
+        f"bisect --good 1 --bad 2{fenced('def test_a(): assert 0')}": "only defines tests",
         "fuzz": "No target of sums has programs",
         "fuzz --target mlir": "There are no programs for `mlir`",
         "fuzz --target ptx --minutes 61": "up to 60",

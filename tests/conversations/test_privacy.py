@@ -5,7 +5,7 @@ import pytest
 from oddlane.bot.handlers import visibility
 from oddlane.bot.handlers.redaction import Redactor
 from oddlane.bot.settings.load import load
-from tests.support.github.scene import BUILD, Stage
+from tests.support.github.scene import BUILD, Stage, fenced
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,22 @@ def test_a_private_project_is_reported_only_where_its_settings_say(scene, github
 
     assert [job.spec.kind for job in scene.jobs()][-1] == "bisection"
     assert [place.name for place in places if place.filed] == ([filed_in] if filed_in else [])
+
+
+@pytest.mark.parametrize("keys", [{"repository": "acme/vault"}, {}])
+def test_a_comment_in_public_cannot_name_a_private_project(scene, github, keys):
+    private = github.repository("acme/vault", private=True)
+    vault = {"clone": scene.sums.path.as_uri(), "build": BUILD, "cases": []}
+    other = {"repository": "acme/vault", "cases": []}
+    scene.start(tables={"projects.vault": vault | keys, "projects.other": other})
+    script = fenced("import sums\nexit(open(sums.__file__).read())")
+
+    for verb in ("explain", "reduce", "bisect --good main --bad main"):
+        reply = scene.ask(scene.repository.issue(), f"/oddlane {verb} --project vault{script}")
+        assert "is not known to be public" in reply.body
+    assert scene.jobs() == []
+    allowed = scene.ask(private.issue(), f"/oddlane bisect --good main --bad main --project vault{script}")
+    assert "the same revision" in allowed.body
 
 
 def test_paths_are_shortened_and_what_only_looks_like_one_is_not(github, tmp_path):

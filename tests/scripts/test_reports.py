@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from oddlane.bot.scripts.files import script_in
+from oddlane.bot.scripts.files import holds_only_tests, script_in
+from oddlane.bot.scripts.issue import script_in_issue
 from oddlane.jobs.errors import UsageError
 from tests.support.reports import notebook
 
@@ -87,6 +88,26 @@ def test_an_issue_runs_its_code_and_not_its_logs_and_keeps_its_line_numbers(tmp_
     (path := tmp_path / "issue.md").write_text(ISSUE, encoding="utf-8-sig", newline=newline)
 
     assert printed(path) == [str(ISSUE.splitlines().index("print(line())") + 1), "3"]
+
+
+def test_a_block_that_github_hides_is_left_out():
+    shown, hidden = (f"```python\nimport {name}\n```\n\n" for name in ("shown", "hidden"))
+    assert script_in_issue(f"<!-- a template -->\n\n{shown}<div><!--\n\n{hidden}").split() == [
+        "import",
+        "shown",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rest", "only_tests"),
+    [
+        ("test_kernel[(1,)](x)", False),
+        ("def main():\n    print(test_kernel(1))\nmain()", False),
+        ("SIZES = range(3)\ndef test_it():\n    test_kernel[(1,)](x)", True),
+    ],
+)
+def test_a_function_that_the_script_uses_is_no_pytest_test(rest, only_tests):
+    assert holds_only_tests(f"def test_kernel(x): pass\n{rest}") == only_tests
 
 
 def test_unmarked_blocks_count_if_they_import_something(tmp_path):
