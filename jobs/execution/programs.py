@@ -35,6 +35,7 @@ READ_WHEN_THE_COMPILER_LOADS = re.compile(rb"environ|putenv|vec_isa|cxx|sys\.(?:
 NEEDS_THE_MACHINE = re.compile(
     rb"\btime(?:it)?\b|bench|profil|socket|distributed|multiprocessing|num_threads"
 )
+HAD_FINISHED = "The script had run to its end, and the crash came as Python was exiting."
 WANTS_CUDA = re.compile(
     rf"{NO_DEVICE.pattern}|from the 'CUDA' backend|assert .*(cuda\.is_available\(\)|\.is_cuda)"
 )
@@ -106,6 +107,8 @@ class ProgramRun:
         else:
             printed = output if len(output) <= OUTPUT_KEPT else None
         seen = judge_program(replace(ended, output=output), self._script)
+        if seen.failure == "crash" and self._script and printed is not None:
+            return seen.model_copy(update={"detail": f"{seen.detail}\n{HAD_FINISHED}"})
         passed = {"printed": printed, "figures": figures}
         return seen.model_copy(update=passed) if seen.outcome == "pass" else seen
 

@@ -241,8 +241,11 @@ def test_a_quick_exit_gives_the_same_result(executor, triton, tmp_path, source):
 
 def test_a_crash_in_teardown_shows_unless_the_exit_is_quick(executor, triton, tmp_path):
     crashes = script("import ctypes; libc = ctypes.CDLL(None); libc.on_exit(libc.abort, None)")
-    failures = [
-        executor.run(crashes, triton, "interpreter", folder=tmp_path, quick_exit=quick_exit).failure
+    whole, quick = (
+        executor.run(crashes, triton, "interpreter", folder=tmp_path, quick_exit=quick_exit)
         for quick_exit in (False, True)
-    ]
-    assert failures == ["crash", None]
+    )
+    assert (whole.failure, quick.failure) == ("crash", None)
+    assert "had run to its end" in whole.detail
+    early = executor.run(script("import os; os.abort()"), triton, "interpreter", folder=tmp_path)
+    assert early.detail == "it crashed with SIGABRT"
