@@ -229,7 +229,8 @@ class Probe(Data):
     pair: str = ""
     """Names the two variants that are being measured in turns. The search ignores such runs."""
     place: tuple[int, int] | None = None
-    """For progress and pages: its position in the line that is searched, and that line's length."""
+    """For progress and pages: its position in the line that is searched, and that line's length. For a
+    patch, the line is the list of those that are tried in turn."""
 
 
 class ProbeResult(Data):

@@ -32,6 +32,8 @@ from oddlane.jobs.reduce import reducer
 
 ISSUE, SCRIPT = "issue.md", "repro.py"
 STOPPED = "it was stopped first."
+NOT_AT_BAD = "the subject does not fail at --bad, or could not run there."
+PASSES_AT_BAD = "It passes at --bad. If that is where it was fixed, `oddlane bisect` finds the fix."
 
 app = subcommand()
 
@@ -164,7 +166,7 @@ class _Job:
         else:
             self.examine(ends)
         if is_certain and not findings.failing:
-            findings.bisection = "the subject does not fail at --bad, or could not run there."
+            findings.bisection = NOT_AT_BAD
             return
         explanation = findings.failing
         findings.bisection = bisect(
@@ -265,4 +267,7 @@ def _why_not(findings: Findings) -> str:
     if isinstance(found := findings.bisection, Bisection):
         return bisection_words.terminal(found.request, found.result, found.options)
     explanation = findings.explanation
-    return explanation if isinstance(explanation, str) else explain_words.terminal(explanation)
+    if isinstance(explanation, str):
+        return explanation
+    advice = [PASSES_AT_BAD] * (found == NOT_AT_BAD and explanation.verdict == "passes")
+    return "\n\n".join([explain_words.terminal(explanation), *advice])

@@ -12,9 +12,11 @@ from oddlane.jobs.bisect.driver import Wanted
 from oddlane.jobs.bisect.evidence import Probed
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.environments.builds import Builder
+from oddlane.jobs.environments.native import can_be_built
 from oddlane.jobs.model import Probe
 
 ASK_FROM_SECONDS = 600
+PATCHES_PER_LINE = 10
 
 
 class TerminalWatcher:
@@ -45,14 +47,14 @@ class TerminalWatcher:
             self._display.doing(f"Running {', '.join(names)}")
 
     def may_build(self, probe: Probe) -> bool:
-        project, size = probe.variant.sources[0].project, probe.place[1] if probe.place else 2
-        if size == 2 and probe.variant.sources[0].revision in (
-            self._request.good.revision,
-            self._request.bad.revision,
-        ):
+        source, size = probe.variant.sources[0], probe.place[1] if probe.place else 2
+        project = source.project
+        if size == 2 and source.revision in (self._request.good.revision, self._request.bad.revision):
             size = self._commits_between_the_ends
         # The likeliest commit is built first. If it is not the culprit, the longer search is announced too.
         if size <= self._announced.get(project.name, 0):
+            return True
+        if not can_be_built(self._builder.repositories.open(project), project, source.revision):
             return True
         self._announced[project.name] = size
         seconds = self._builder.estimate_seconds(project)
@@ -66,6 +68,11 @@ class TerminalWatcher:
         if probe.place is None:
             return
         position, size = probe.place
+        if (source := probe.variant.sources[0]).kind == "patch":
+            self._display.advance(position, size)
+            if position % PATCHES_PER_LINE == 0 and not self._display.console.is_terminal:
+                self._display.say(f"[{position + 1}/{size}] {words.patching(source.revision)}")
+            return
         is_new, steps = position not in self._probed[size], words.builds_for(size)
         self._probed[size].add(position)
         done = len(self._probed[size])

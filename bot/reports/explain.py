@@ -46,6 +46,7 @@ ROLES: dict[Role, str] = {
     "lead": "This is a lead, and no proof that the fault lies there.",
     "may-only-expose": "This may only expose a fault that lies elsewhere.",
 }
+NO_CANDIDATE = "There is no switch to try."
 HEADINGS = {
     "flaky": "It fails only now and then, so no switch can be trusted",
     "passes": "It does not fail, so there is nothing to explain",
@@ -92,9 +93,7 @@ def findings(page: Page, explanation: Explanation) -> Iterator[str]:
     if explanation.verdict == "no-switch":
         tried = explanation.tried
         yield page.paragraph(
-            f"No switch makes it pass, of {count(tried, 'candidate')}."
-            if tried
-            else "There is no switch to try."
+            f"No switch makes it pass, of {count(tried, 'candidate')}." if tried else NO_CANDIDATE
         )
     if explanation.verdict == "flaky":
         yield page.paragraph("Make it fail every time: seed its inputs, or repeat it in a loop.")

@@ -1,7 +1,10 @@
 """An issue that is ready to file, from what `explain`, `reduce` and `bisect` found."""
 
+import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from oddlane.bot.reports import bisection, explain
@@ -10,15 +13,19 @@ from oddlane.bot.reports import reduce as reduced
 from oddlane.bot.reports.bisection.naming import name_of, replay, short
 from oddlane.bot.reports.bisection.pages import MarkdownPage, Page, TerminalPage
 from oddlane.bot.reports.text import count, shorten
+from oddlane.bot.scripts.cells import parsed
 from oddlane.jobs.bisect.request import Request
 from oddlane.jobs.bisect.result import Change, Result
 from oddlane.jobs.explain.result import Explanation
-from oddlane.jobs.model import Test
+from oddlane.jobs.model import ScriptTest, Test
 from oddlane.jobs.reduce.result import Reduction
 
 FOOTER = "Written by `oddlane report`."
 LONGEST_SCRIPT = 20_000
 LONGEST_TITLE = 120
+MOST_NAMED_CALLS = 2
+TRITON_CALL, TORCH_CALL = re.compile(r"(tl|libdevice)\.[\w.]+"), re.compile(r"(torch|F)\.[\w.]+")
+PLUMBING = ("arange", "cdiv", "compile", "full", "load", "program_id", "store", "tensor", "zeros")
 
 
 @dataclass(frozen=True)
@@ -77,17 +84,51 @@ def title(findings: Findings, page: Page | None = None) -> str:
     if failing is None:
         assert isinstance(findings.bisection, Bisection) and change
         return bisection.headline(findings.bisection.request, change, page)
-    words = [] if failing.layer == "unknown" else [f"[{failing.layer}]"]
-    if "by-output" in failing.notes:
-        words.append(f"The output of {page.code(name_of(findings.test))} changed")
-    else:
-        said = (findings.small.detail if findings.small else failing.failure).partition("\n")[0]
-        words.append(page.code(shorten(said or name_of(findings.test), LONGEST_TITLE)))
-    if failing.switches and failing.switches[0].role != "may-only-expose":
+    words = [_symptom(page, findings, failing)]
+    if failing.stopped_in and failing.layer != "triton-frontend":
+        words.append(f"in {page.code(failing.stopped_in)}")
+    elif failing.switches and failing.switches[0].role != "may-only-expose":
         words.append(f"({page.code(failing.switches[0].name)})")
     if change and not (change.candidates and len(change.path) == 1):
         words.append(f"since {page.prose(change.path[0].project)} {page.prose(short(change.path[0].after))}")
     return " ".join(words)
+
+
+def _symptom(page: Page, findings: Findings, failing: Explanation) -> str:
+    """Names the kind of failure and what it comes from. Its values belong in the body."""
+    said = (findings.small.detail if findings.small else failing.failure).partition("\n")[0]
+    if findings.test.kind == "case":
+        return f"{page.code(name_of(findings.test))} fails"
+    source = _operations(page, findings.script) or page.code(name_of(findings.test))
+    if "by-output" in failing.notes:
+        return f"Different output from {source}"
+    if said.startswith("it crashed"):
+        return f"Crash with {source}"
+    if said.startswith("AssertionError") and not failing.stopped_in and failing.basis != "launch":
+        return f"Wrong result from {source}"
+    return page.code(shorten(said or name_of(findings.test), LONGEST_TITLE))
+
+
+def _operations(page: Page, script: str) -> str:
+    """Names the few operations that a script's kernel or compiled function calls, or else what that is."""
+    tree = parsed(script)
+    nodes = [] if isinstance(tree, SyntaxError) else [*ast.walk(tree)]
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda)]
+    calls = [
+        ast.unparse(node.func)
+        for function in functions
+        for node in ast.walk(function)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+    ]
+    is_compiled = "torch.compile" in script
+    names = [
+        name for name in dict.fromkeys(calls) if (TORCH_CALL if is_compiled else TRITON_CALL).fullmatch(name)
+    ]
+    telling = [name for name in names if name.rpartition(".")[2] not in PLUMBING]
+    listed = " and ".join(map(page.code, telling)) if len(telling) <= MOST_NAMED_CALLS else ""
+    if is_compiled:
+        return " of ".join(filter(None, [page.code("torch.compile"), listed]))
+    return listed or ("a Triton kernel" if names else "")
 
 
 def markdown(findings: Findings) -> str:
@@ -95,7 +136,7 @@ def markdown(findings: Findings) -> str:
         "To reproduce": _to_reproduce(findings),
         "What goes wrong": _what_goes_wrong(findings),
         "When it began": _when_it_began(findings),
-        "The layer, and a workaround": _where(findings),
+        "Where it goes wrong": _where(findings),
         "Environment": _environment(findings),
     }
     parts = [f"# {title(findings, MarkdownPage())}"]
@@ -154,8 +195,18 @@ def _what_goes_wrong(findings: Findings) -> Iterator[str]:
 def _when_it_began(findings: Findings) -> Iterator[str]:
     if isinstance(found := findings.bisection, str):
         yield f"That was not searched for: {md.prose(found)}"
+        return
+    request = found.request
+    if isinstance(
+        test := request.test, ScriptTest
+    ):  # Its folder is of no use to a reader, and may be private.
+        request = request.model_copy(update={"test": test.model_copy(update={"path": Path(test.path.name)})})
+    whole = bisection.markdown(request, found.result, found.options)
+    if findings.failing and found.change:
+        yield bisection.summary(request, found.result, found.change)
+        yield md.folded("The search, on the script as it was given", whole)
     else:
-        yield bisection.markdown(found.request, found.result, found.options)
+        yield whole
 
 
 def _where(findings: Findings) -> Iterator[str]:
@@ -166,7 +217,7 @@ def _where(findings: Findings) -> Iterator[str]:
         yield f"Those could not be searched for. {md.prose(found.failure)}"
         return
     yield f"{explain.heading(found)}."
-    yield from explain.findings(MarkdownPage(), found)
+    yield from (each for each in explain.findings(MarkdownPage(), found) if each != explain.NO_CANDIDATE)
     if findings.helps_small_script is not None:
         verb = (
             "makes the small script pass too"

@@ -58,9 +58,10 @@ def stages_of(tasks: Sequence[Task], changes: Sequence[Change]) -> list[Stage]:
     for number, task in enumerate(tasks, 1):
         assert isinstance(task.payload, Probe)
         probe = task.payload
-        position, size = probe.place or (0, 1)
         source = probe.variant.sources[0]
-        line = (source.project.name, size, getattr(source, "how", None)) if probe.place else probe.variant
+        place = None if source.kind == "patch" else probe.place  # Patches are in no order of history.
+        position, size = place or (0, 1)
+        line = (source.project.name, size, getattr(source, "how", None)) if place else probe.variant
         lines[line][position].append((number, task))
     if not lines:
         return []

@@ -76,6 +76,7 @@ class _Bisection:
             line = wheels.between(self.scope, self._wheel(request.good), self._wheel(request.bad))
             return self._result(self._from_wheels(line), swapped=line[0].version != request.good.revision)
         good, bad = self._commit(request.good), self._commit(request.bad)
+        self.scope = replace(self.scope, stand_ins={good: request.good.revision, bad: request.bad.revision})
         swapped = self.scope.repository.is_ancestor(bad, good)
         return self._from_commits(*((bad, good) if swapped else (good, bad)), swapped=swapped)
 

@@ -157,17 +157,24 @@ class Evidence:
             sides[wanted[number]] = oracle.side(failing=checking.belief.failing(number))
         return tuple(sides.get(variant, "skip") for variant in variants)
 
-    def glance(self, variants: Sequence[Variant], oracle: Oracle, failure_rate: float) -> Side | None:
-        """Classifies the first variant by a few runs, as a hint only. None if the budget is spent."""
+    def glance(
+        self, variants: Sequence[Variant], oracle: Oracle, failure_rate: float, at: int = 0
+    ) -> Side | None:
+        """Classifies one of the variants by a few runs, as a hint only. None if the budget is spent."""
         runs = 1 if failure_rate == 1 else math.ceil(math.log(0.01) / math.log(1 - failure_rate))
-        if variants[0] in self._rows:
-            seen = {oracle.classify(run) for run in self._runs(variants[0])}
+        if variants[at] in self._rows:
+            seen = {oracle.classify(run) for run in self._runs(variants[at])}
             failing, passing = oracle.side(failing=True), oracle.side(failing=False)
             return failing if failing in seen else passing if passing in seen else "skip"
         if self._left.runs < runs:
             return None
-        untried = [variant for variant in variants[: self._width] if variant not in self._rows]
-        raise RunsNeededError([self._probe(variant, runs) for variant in untried])
+        raise RunsNeededError(
+            [
+                self._probe(variant, runs, place=(position, len(variants)) if variants[1:] else None)
+                for position, variant in enumerate(variants[at : at + self._width], at)
+                if variant not in self._rows
+            ]
+        )
 
     def in_turns(self, one: Variant, other: Variant, pairs: int) -> list[tuple[Run, Run]] | None:
         """New runs of two variants, in pairs made back to back. None if the budget doesn't cover them."""

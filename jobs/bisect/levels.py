@@ -49,12 +49,17 @@ class Levels:
         before = (
             older.commit if older.exact or older.branch_point != newer.branch_point else older.branch_point
         )
+        if change.path[-1].level == "release":
+            stand_ins = {older.commit: change.path[-1].before, newer.commit: change.path[-1].after}
+            scope = replace(scope, stand_ins=stand_ins)
         older = older if older.exact else replace(older, commit=older.branch_point)
         placed = [older, *wheels.prebuilt_between(scope, before, newer.commit), newer]
         placed += [*wheels.place_all(scope, later[:-1]), last] if later else []
         held = tuple(each for each in at_the_end.variant.sources if each.project.name != scope.project.name)
         end = BadEnd(last.commit, last.wheel, held)
-        return self.from_commits(change, before, newer.commit, end, spaces_for(scope, placed))
+        return Levels(scope, self.tell).from_commits(
+            change, before, newer.commit, end, spaces_for(scope, placed)
+        )
 
     def from_commits(
         self, change: Change, before: str, after: str, end: BadEnd, spaces: Sequence[Commits]

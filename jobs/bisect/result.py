@@ -83,6 +83,12 @@ class Step(Data):
     level: Level
     before: str
     after: str
+    versions: dict[str, str] = Field(default_factory=dict)
+    """For each of the two that is a commit standing for a release or a typed nightly, that version."""
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.versions.get(self.before, self.before), self.versions.get(self.after, self.after)
 
 
 class NamedCommit(Data):

@@ -1,6 +1,6 @@
 """One project under test, with all other packages at fixed versions."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -40,6 +40,8 @@ class Scope:
     """The releases searched. All variants get all their companions, so that none can cause a change."""
     newer_caller: tuple[Source, ...] | None = None
     """In a pinned project: what takes the place of `held` once the pin has moved."""
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    """Maps the commits that stand for wheels to the versions by which a report names them."""
 
     @property
     def repository(self) -> Repository:
@@ -77,7 +79,10 @@ class Scope:
         return variant.model_copy(update={"sources": (*own, *held)})
 
     def step(self, level: Level, before: str, after: str) -> Step:
-        return Step(project=self.project.name, level=level, before=before, after=after)
+        versions = {
+            each: self.stand_ins[each] for each in (before, after) if self.stand_ins.get(each, each) != each
+        }
+        return Step(project=self.project.name, level=level, before=before, after=after, versions=versions)
 
     def change(self, searched: Searched, flip: Flip, level: Level | None) -> Change:
         """Converts a flip to a change. With no level, its path is left to a finer search."""

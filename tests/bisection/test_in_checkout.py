@@ -37,7 +37,10 @@ def test_a_file_that_was_never_committed_imports_the_commits_code(
     (tmp_path / "work").symlink_to(history.path)
     (tmp_path / file).write_text(text)
 
-    assert blamed(bisect(f"{tmp_path / file}{node}")) == (culprit, "build")
+    ran = bisect(f"{tmp_path / file}{node}")
+
+    assert blamed(ran) == (culprit, "build")
+    assert "The search needs" not in ran.err, "there is nothing to build"
 
 
 @pytest.mark.parametrize("build", [(), ("--build", "touch made")], ids=["plain", "built"])

@@ -150,3 +150,15 @@ def test_a_change_to_the_recipe_alone_is_built(toy, bisect):
     toy.commit("Break the build", {"pyproject.toml": recipe.replace('"toy_backend"', '"no_backend"')})
 
     assert bisect("1.0.0", "main").json["verdict"] == "unable"
+
+
+def test_a_range_keeps_the_names_of_its_ends_and_claims_no_narrowing(toy, bisect):
+    toy.release("1.0.0")
+    toy.commit("Prepare", {"native/more.py": "\n"})
+    last = toy.commit("Double it natively", toy.native("FACTOR = 2\n"))
+    toy.release("1.1.0")
+
+    for bad, name in (("1.1.0", "1.1.0"), (last, last[:10])):
+        ran = bisect("1.0.0", bad, "--max-builds", "0")
+        assert f"between oddtoy 1.0.0 and {name}" in ran.err, ran.err
+        assert "Narrowed by" not in ran.err

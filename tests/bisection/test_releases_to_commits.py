@@ -117,6 +117,7 @@ def test_where_overlays_cannot_import_a_patch_names_the_commit(toy, bisect):
     ran = bisect("1.0.0", "1.1.0")
 
     assert blamed(ran) == (culprit, "patch")
+    assert "Trying each commit's Python diff alone on the 1.0.0 wheel" in ran.err
     assert ran.json["builds"] == 0
 
 

@@ -41,7 +41,8 @@ def test_a_regression_becomes_an_issue(oddlane, tmp_path):
     assert "broke in triton `3.4.0`" in issue
     assert "It goes wrong before any of Triton's passes." in issue
     assert "\ntriton 3.4.0\n" in issue
-    assert ran.json["title"].endswith("since triton 3.4.0")
+    assert ran.json["title"] == "Wrong result from tl.sort since triton 3.4.0"
+    assert str(tmp_path) not in issue
 
 
 def test_a_subject_that_passes_gets_no_issue(oddlane, tmp_path):
@@ -60,10 +61,30 @@ def test_parts_that_could_not_be_done_are_named_and_the_rest_is_written():
         "give --good and --bad for it.",
     )
     issue = markdown(findings)
-    assert title(findings) == "[triton-passes] it crashed: @all (prefetch)"
-    assert "`it crashed: @all`" in issue.partition("\n")[0]
+    assert title(findings) == "Crash with crash.py (prefetch)"
+    assert issue.startswith("# Crash with `crash.py` (`prefetch`)\n")
     for part in ("```python\nwhole()\n```", "not reduced: It does not parse.", "not searched for", "off()"):
         assert part in issue
+
+
+COPY = "@triton.jit\ndef copy(x):\n    tl.store(x, tl.load(x))\n"
+COMPILED = "f = torch.compile(lambda x: F.softshrink(x).sum())\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "found", "wanted"),
+    [
+        (COPY, {"failure": "AssertionError: got [17.0, 17.0]"}, "Wrong result from a Triton kernel"),
+        (COMPILED, {"failure": "AssertionError"}, "Wrong result from torch.compile of F.softshrink"),
+        (SORT, {"failure": "it crashed", "stopped_in": "coalesce"}, "Crash with tl.sort in coalesce"),
+        (SORT, {"failure": "- 1\n+ 2", "notes": ("by-output",)}, "Different output from tl.sort"),
+        (SORT, {"failure": "AssertionError: no bool", "basis": "launch"}, "AssertionError: no bool"),
+        ("def (", {"failure": "KeyError: 'x'\nmore"}, "KeyError: 'x'"),
+    ],
+)
+def test_a_title_names_the_kind_of_failure_and_no_values(script, found, wanted):
+    findings = Findings(ScriptTest(path=Path("a.py")), script, Explanation(verdict="no-switch", **found))
+    assert title(findings) == wanted
 
 
 @pytest.mark.parametrize(

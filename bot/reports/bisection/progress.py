@@ -35,6 +35,10 @@ def probed(probe: Probe, result: ProbeResult) -> str:
     return f"{start}passes {len(passes)} of {len(runs)}"
 
 
+def patching(wheel: str) -> str:
+    return f"Trying each commit's Python diff alone on the {short(wheel)} wheel"
+
+
 def _gist(text: str) -> str:
     return shorten(" ".join(printable(text).split()), GIST_CHARACTERS)
 

@@ -41,6 +41,11 @@ def terminal(request: Request, result: Result, options: Sequence[str] = ()) -> s
     return "\n\n".join(_Report(TerminalPage(), request, result).parts(options))
 
 
+def summary(request: Request, result: Result, change: Change) -> str:
+    """Markdown for an issue: where one change came in, without the evidence."""
+    return "\n\n".join(_Report(MarkdownPage(), request, result).summary(change))
+
+
 def headline(request: Request, change: Change, page: Page | None = None) -> str:
     """One change in one line, as plain text unless a page is given."""
     page = page or TerminalPage()
@@ -51,7 +56,7 @@ def headline(request: Request, change: Change, page: Page | None = None) -> str:
         commit = page.link(short(culprit.commit), web and f"{web}/commit/{culprit.commit}")
         return f"{start} in {page.prose(culprit.project)} commit {commit}"
     step = change.path[-1]
-    before, after = (page.code(short(each)) for each in (step.before, step.after))
+    before, after = (page.code(short(each)) for each in step.names)
     if change.candidates:
         return f"{start} between {page.prose(step.project)} {before} and {after}"
     return f"{start} in {page.prose(step.project)} {after}"
@@ -102,9 +107,29 @@ class _Report:
         yield from self._environment()
         yield page.block("To replay it", replay(self.request, options), "sh")
 
+    def summary(self, change: Change) -> Iterator[str]:
+        yield f"{headline(self.request, change, self.page)}."
+        yield from self._commit(change)
+        yield from self._hunks(change)
+        yield from self._candidates(change)
+
     def _change(self, change: Change) -> Iterator[str]:
         page = self.page
         yield page.heading(headline(self.request, change, page))
+        yield from self._commit(change)
+        yield from self._what_changed(change)
+        yield page.table(("", "revision", "run as", "result"), self._sides(change))
+        yield page.paragraph(self._path(change))
+        if change.culprit and change.culprit.checks:
+            yield page.items("Checks", [check_sentence(page, check) for check in change.culprit.checks])
+        yield from self._hunks(change)
+        yield from self._notes(change.notes)
+        yield from self._candidates(change)
+        if difference := ir_difference(change):
+            yield page.block("The difference in the IR", difference, "diff", folded=True)
+
+    def _commit(self, change: Change) -> Iterator[str]:
+        page = self.page
         if culprit := change.culprit:
             yield page.paragraph(self._title(culprit.project, culprit))
         for lead in (each for each in change.suspects if each.why == "lead"):
@@ -112,18 +137,11 @@ class _Report:
             yield page.paragraph(
                 f"A lead, which could not be confirmed: {page.code(short(lead.commit))}, {title}"
             )
-        yield from self._what_changed(change)
-        yield page.table(("", "revision", "run as", "result"), self._sides(change))
-        yield page.paragraph(self._path(change))
-        if change.culprit and change.culprit.checks:
-            yield page.items("Checks", [check_sentence(page, check) for check in change.culprit.checks])
+
+    def _hunks(self, change: Change) -> Iterator[str]:
         if change.hunks:
             text = "\n".join(f"--- {each.path}:{each.line}\n{each.text}" for each in change.hunks)
-            yield page.block("The change comes from this part of the commit", text, "diff")
-        yield from self._notes(change.notes)
-        yield from self._candidates(change)
-        if difference := ir_difference(change):
-            yield page.block("The difference in the IR", difference, "diff", folded=True)
+            yield self.page.block("The change comes from this part of the commit", text, "diff")
 
     def _what_changed(self, change: Change) -> Iterator[str]:
         page, failing = self.page, change.failing
@@ -169,15 +187,18 @@ class _Report:
         )
 
     def _path(self, change: Change) -> str:
-        page = self.page
-        steps = ", then ".join(
-            f"{page.prose(step.project)} {step.level} "
-            f"{page.code(short(step.before))} → {page.code(short(step.after))}"
-            for step in change.path
-        )
+        page, request, steps = self.page, self.request, []
+        names = [step.names if change.candidates else (step.before, step.after) for step in change.path]
+        for step, (before, after), above in zip(change.path, names, [None, *names], strict=False):
+            if (before, after) != above:
+                ends = f"{page.code(short(before))} → {page.code(short(after))}"
+                steps.append(f"{page.prose(step.project)} {step.level} {ends}")
         # Rounded down, so that it never claims certainty.
         percent = math.floor(min(change.confidence, 0.999) * 1000) / 10
-        return f"Narrowed by {steps}. Confidence that these runs are no flake: {percent:g}%."
+        confidence = f"Confidence that these runs are no flake: {percent:g}%."
+        if {*names[-1]} == {request.good.revision, request.bad.revision}:
+            return confidence
+        return f"Narrowed by {', then '.join(steps)}. {confidence}"
 
     def _candidates(self, change: Change) -> Iterator[str]:
         left, step = change.candidates, change.path[-1]

@@ -36,7 +36,7 @@ def suspects(overlays: Overlays, before: str, after: str, failing: Sample, most:
     diffs = scope.ask(likeliest, before, after, words)[:most]
     variants = [overlays.patched(older, (), diff) for diff in diffs]
     for position, diff in enumerate(diffs):
-        side = scope.evidence.glance(variants[position:], scope.oracle, failure_rate)
+        side = scope.evidence.glance(variants, scope.oracle, failure_rate, position)
         if side is None:
             return
         if side == "new":
