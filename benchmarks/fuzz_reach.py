@@ -1,6 +1,6 @@
 """How many known faults the fuzzer finds by itself, each on a release that has it.
 
-    python benchmarks/fuzz_reach.py [--seed 1] [--out DIR] [--python PATH] [RELEASE]...
+    python benchmarks/fuzz_reach.py [--seed 1] [--out DIR] [--python PATH] [--target T] [RELEASE]...
 
 The generator is told nothing: it makes the programs of a plain run with this seed. To save time, only those
 that have a fault's features are compiled. Each script is written out, to be compared with the fault.
@@ -101,12 +101,13 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("findings"))
     parser.add_argument("--python", type=Path)
+    parser.add_argument("--target")
     asked = parser.parse_args()
     groups = [*ON_THE_CPU.items(), *([] if why_no_gpu() else ON_A_GPU.items())]
     found = total = 0
     with Executor(load(None).home) as executor:
         for (release, target), faults in groups:
-            if asked.releases and release not in asked.releases:
+            if (asked.releases and release not in asked.releases) or asked.target not in (None, target):
                 continue
             package, version = release.split("==")
             wheel = Wheel(project=TORCH if package == "torch" else TRITON, version=version)

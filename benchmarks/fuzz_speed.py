@@ -1,6 +1,6 @@
 """Programs a minute with the fuzzer's batches, beside a plain loop of one compilation each.
 
-    python benchmarks/fuzz_speed.py --target inductor [--programs 48] [--python PATH]
+    python benchmarks/fuzz_speed.py --target inductor [--programs 240] [--every 1] [--python PATH]
 
 Both sides use one warm process, the same generator and empty compile caches, and both pay for generating and
 comparing. Start-up and shrinking are left out. The loop is slow, so it gets only every `--every`th program.
@@ -28,7 +28,8 @@ target, folder, count, every = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]),
 worker = Worker(target, folder)
 
 def cpu_seconds():
-    return sum(sum(child.call(60, os.times)[:4]) for child in (worker.generator, worker.judge.child))
+    living = (child.call(60, os.times) for child in (worker.generator, worker.judge.child))
+    return sum(sum(each[:4]) for each in (*living, os.times()))  # The last counts replaced children.
 
 def measure(name, groups):
     assert worker.start().event == "ready"
@@ -53,7 +54,7 @@ print(f"{{batched / plain:.1f}} times as many, by CPU time")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", default="inductor")
-    parser.add_argument("--programs", default="48")
+    parser.add_argument("--programs", default="240")
     parser.add_argument("--every", default="1")
     parser.add_argument("--python", type=Path)
     asked = parser.parse_args()

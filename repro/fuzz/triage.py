@@ -37,6 +37,9 @@ class Triage:
             if not isinstance(outcome, Failure):
                 return Failed(cause, failure.summary)
             program, failure = rest, outcome
+        if failure.kind == "wrong" and not _alike(self._judge.outcomes([program])[0], failure):
+            # Another program of its batch did it harm, as with a stray write.
+            return Failed(self._cause(program, failure), failure.summary, confirmed=False)
         program, failure = self._shrink(program, failure, known)
         if cause := self._match(program, failure, known):
             return Failed(cause, failure.summary)

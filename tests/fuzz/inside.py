@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -45,12 +46,24 @@ def has_one_answer(code, *values, dtype=torch.float32):
             (0.25, 1.0),
         ),
         ("torch.nn.functional.one_hot(x.long().repeat(50))", (3.0,), (32767.0,)),
+        ("torch.max_pool1d_with_indices(x[None], 2)", (1.0, 2.0), (2.0, 2.0)),
+        ("x.cummin(0)", (2.0, 1.0), (1.0, 1.0)),
         ("torch.searchsorted(x, 2.0)", (1.0, 3.0), (3.0, 1.0)),
     ],
 )
 def test_what_torch_leaves_open_is_not_held_against_the_compiler(code, settled, open_):
     assert has_one_answer(code, *settled)
     assert not has_one_answer(code, *open_)
+
+
+def test_a_gradient_for_which_eager_has_two_formulas_has_no_answer():
+    def agree(*values):
+        graph = replace(alone("prod", "x = x.prod()", *values), backward=True)
+        want = reference.call(graph, graph.trials[0], "cpu")
+        return reference.references_agree(graph, graph.trials[0], want, reference.Tolerance(1e-3, 1e-3))
+
+    assert agree(1.0, 2.0)
+    assert not agree(1.0, math.nan)
 
 
 def test_a_random_program_has_no_answer():
@@ -156,6 +169,13 @@ def kernel(template, type_, values, **types):
 def test_the_numpy_language_is_exact_or_refuses(template, type_, values, types, want):
     vetted = kernel_reference.vet(kernel(template, type_, values, **types), most_trials=1)
     assert (vetted and kernel_reference.expected(vetted, vetted.trials[0])[2].data[:2].tolist()) == want
+
+
+def test_a_block_of_no_lanes_is_refused_even_where_it_is_never_reached():
+    never = "$r = {0}\nif k > 99:\n    $r += tl.sum(tl.zeros([$scales], $T))"
+    narrow = kernel(never, "F", (1, 2))
+    assert kernel_reference.vet(narrow, most_trials=1) is None
+    assert kernel_reference.vet(replace(narrow, sizes=(1, 32, 1)), most_trials=1)
 
 
 def test_one_round_has_a_defined_kernel_for_nearly_every_operation_and_comes_out_the_same_again():

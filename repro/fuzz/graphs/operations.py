@@ -15,7 +15,9 @@ MOST_SAMPLES = 60
 # Private, or the result is uninitialised or depends on how the compiler lays out a temporary.
 UNSPECIFIED = re.compile(r"^_[^_]|\._|empty|as_strided|resize|jiterator|sparse|^torch\.ops|^item$")
 # Which of several equal lanes these pick is left open, so only their values are compared.
-BREAKS_TIES_FREELY = re.compile(r"(^|\.)(m?sort|argsort|topk|kthvalue|mode|(nan)?median)$")
+BREAKS_TIES_FREELY = re.compile(r"(^|\.)(m?sort|argsort|topk|kthvalue|mode|(nan)?(median|quantile))$")
+# These promise no more, but their indices and gradients are still worth comparing where no lanes are equal.
+PICKS_ANY_EQUAL_LANE = re.compile(r"max_pool|cumm(ax|in)")
 # Two writes to one place race, so these keep OpInfo's own indices.
 NEEDS_DISTINCT_INDICES = re.compile(r"^(scatter|index_put|index_copy|put)$|unpool")
 # OpInfo puts the tensor with a gradient first, and calls these through a wrapper that swaps it back.

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten
 
+from .operations import PICKS_ANY_EQUAL_LANE
 from .program import NAMESPACE, Graph, Trial, weights
 
 ABOUT_AN_INDEX = re.compile(
@@ -175,7 +177,7 @@ def _shown(value: Any) -> Any:
 
 
 def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Tolerance) -> bool:
-    """Whether eager gives the same on the CPU, in float64, in other layouts and with other rounding."""
+    """Whether eager gives the same on the CPU, in float64, and with other layouts, rounding or ties."""
 
     def changed(**fields: Any) -> Graph:
         return replace(graph, inputs=tuple(replace(each, **fields) for each in graph.inputs))
@@ -187,6 +189,8 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
     # Eager's vector loops need plain tensors, and its scalar loops can answer otherwise.
     others += [(changed(layout=layout), None) for layout in ("plain", "stepped")]
     others += [(graph, _rounding_otherwise(graph, way, allowed)) for way in range(4)]
+    if PICKS_ANY_EQUAL_LANE.search(graph.source("f")):
+        others += [(replace(graph, inputs=wide), _ties_otherwise(graph, sign)) for sign in (1, -1)]
     strict = replace(allowed, relative=allowed.relative / 4, absolute=allowed.absolute / 4)
     for variant, function in others:
         try:
@@ -195,7 +199,22 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
             continue
         if difference(other, want, strict, types=False):
             return False
+    # Under a mode, as under a compiler's, autograd avoids the formulas that branch on values.
+    with suppress(Exception):
+        with _Preconditions():
+            other = call(graph, trial, "cpu")
+        return not difference(other, want, strict, types=False)
     return True
+
+
+def _ties_otherwise(graph: Graph, sign: int) -> Callable[..., Any]:
+    """The program on an input that rises, or falls, just enough that no two finite lanes are equal."""
+
+    def function(x: torch.Tensor, *others: torch.Tensor) -> Any:
+        x.data += sign * 1e-10 * torch.arange(x.numel(), dtype=x.dtype).reshape(x.shape)
+        return graph.function()(x, *others)
+
+    return function
 
 
 def _rounding_otherwise(graph: Graph, way: int, allowed: Tolerance) -> Callable[..., Any]:

@@ -34,14 +34,10 @@ SETTINGS = {
 def vet(graph: Graph, device: str) -> Graph | None:
     is_valid = reference.rejects_index if graph.stray else reference.is_defined
     trials = tuple(trial for trial in graph.trials if is_valid(graph, trial))
+    if device != "cpu" and not graph.stray:
+        trials = tuple(trial for trial in trials if _runs_in_eager(graph, trial, device))
     if not trials:
         return None
-    if device != "cpu" and not graph.stray:
-        try:
-            for trial in trials:
-                reference.call(graph, trial, device)
-        except Exception:
-            return None
     try:
         inputs = graph.tensors(trials[0], device)
         with fake_tensor.FakeTensorMode(allow_non_fake_inputs=True) as mode:
@@ -51,6 +47,14 @@ def vet(graph: Graph, device: str) -> Graph | None:
     except Exception:
         return replace(graph, trials=trials, alone=True)
     return replace(graph, trials=trials, alone=graph.stray, needs_values=False)
+
+
+def _runs_in_eager(graph: Graph, trial: Trial, device: str) -> bool:
+    try:
+        reference.call(graph, trial, device)
+    except Exception:
+        return False
+    return True
 
 
 def run_alone(graph: Graph, device: str) -> Outcome:

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import torch
 
+from .operations import PICKS_ANY_EQUAL_LANE
 from .program import Graph, Input, Trial, Values
 
 FLOATS = (0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, -0.5, 1.5, -2.5, 4.0, 6.0)
 FRACTIONS = (0.25, 0.5, 0.75, 0.125, 0.875, 0.375, 0.625)
 INTEGERS = (0, 1, -1, 2, -2, 3, -3, 4, 5, -5, 7)
 COUNTS = (1, 2, 3, 4, 5, 6, 7)
+MANY = tuple(range(1, 54))
 
 
 def trials(rng: random.Random, graph: Graph) -> tuple[Trial, ...]:
@@ -21,6 +23,8 @@ def trials(rng: random.Random, graph: Graph) -> tuple[Trial, ...]:
     tame = tuple(each.fixed or _ordinary(rng, each, FRACTIONS, COUNTS) for each in graph.inputs)
     made = [tame, plain]
     data = [place for place, each in enumerate(graph.inputs) if not each.fixed]
+    if 0 in data and graph.inputs[0].dtype != torch.bool and PICKS_ANY_EQUAL_LANE.search(graph.source("f")):
+        made.append(_changed(tame, 0, _ordinary(rng, graph.inputs[0], MANY, MANY)))
     floats = [place for place in data if graph.inputs[place].dtype.is_floating_point]
     for value in (math.nan, math.inf, -math.inf) if floats else ():
         for place in floats[:3]:

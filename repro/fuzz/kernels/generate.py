@@ -13,7 +13,7 @@ from ..fuzzer import scheduled
 from . import reference
 from .blocks import limits
 from .program import CHOICE, OPENS_A_LOOP, InvalidError, Kernel, Node, Options, Shape, Trial, sizes_of
-from .rules import ALL, BODY_RULES, CARRIED, LEAVES, NUMBERS, STORED, Rule
+from .rules import ALL, BODY_RULES, CARRIED, LEAVES, MEMORY_RULES, NUMBERS, STORED, Rule
 
 KERNELS_PER_BATCH = 6
 ATTEMPTS = 30
@@ -194,7 +194,7 @@ class _Grower:
         rng = self._rng
         self._nodes += 1
         self._focus = None if rule is self._focus else self._focus
-        types = {"T": type_, "U": rng.choice(ALL)}
+        types = {"T": type_, "start": type_, "U": rng.choice(ALL)}
         (size,) = rng.choices("MNK", self._sizes)  # A long reduction meets more layouts, and narrow counters.
         carried = Node("", CARRIED, (), type_, shape)
         opens_loop = OPENS_A_LOOP.search(rule.template)
@@ -206,9 +206,14 @@ class _Grower:
             elif found[1] == "body":
                 body = self._pick(BODY_RULES if depth > 0 else BODY_RULES[:6], type_, shape, carried)
                 operands.append(self._apply(body, type_, shape, depth - (not opens_loop), carried))
+            elif found[1] == "start" and type_ in NUMBERS and rng.random() < 0.5:
+                constants = [each for each in self._rules if each.name in ("zeros", "full")]
+                operands.append(self._apply(rng.choice(constants), type_, shape, 0, loop))
             else:
-                wanted = OPERAND_SHAPES[found[2]](shape, size)
-                operands.append(self._grow(types.get(found[1], found[1]), wanted, depth - 1, loop))
+                wanted, its_type = OPERAND_SHAPES[found[2]](shape, size), types.get(found[1], found[1])
+                # The axis analysis has nothing to get wrong in a plain address, or in a mask that was loaded.
+                least = int(rule in MEMORY_RULES and its_type in ("index", "bool"))
+                operands.append(self._grow(its_type, wanted, max(depth - 1, least), loop))
             return f"{{{len(operands) - 1}}}"
 
         template = PLACEHOLDER.sub(operand, rule.template)

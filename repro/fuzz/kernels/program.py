@@ -223,6 +223,7 @@ class _Writer:
             "rank": lambda: len(sizes),
             "lanes": lambda: self._lanes(node.shape),
             "inner": lambda: sizes_of(node.operands[0].shape, kernel.sizes)[-1],
+            "scales": lambda: sizes_of((f"({node.operands[0].shape[-1]}) // 32",), kernel.sizes)[0],
             "inner_lanes": lambda: self._lanes(node.operands[0].shape),
             "memory": lambda: memory,
             "slot": lambda: self._slot(node, memory),

@@ -4,12 +4,14 @@ In a template:
 
     {T} {bool} {index} ...  an operand of that type. `T` is the result's, and `U` is any, the same each time
     {T:rows}                an operand of another shape; see `generate.OPERAND_SHAPES`
+    {start}                 a loop's first value, which is often a constant, as in people's kernels
     {body} {carried}        a loop's new value, and its old one
     {0}                     the first operand again
     [[a|b|c]]               a choice. The first is the plainest
     $T $shape $size         the result's type, shape and number of lanes; `$first` and `$last` are sizes
     $lanes                  each lane's position
     $inner_lanes $inner     the same for the first operand, and its last size
+    $scales                 how many scales that last size needs, at one for 32 lanes
     $memory $slot           the input of this type, and a part of it that only this rule writes
     $r $i                   the result's name, if the template assigns it, and the loop's counter
 
@@ -351,7 +353,7 @@ REDUCTION_RULES = [
     Rule(
         "dot_scaled",
         ("f32",),
-        "tl.dot_scaled({T:left}.to(tl.float8e5), tl.full([$first, $inner // 32], [[127|128|126]], tl.uint8), "
+        "tl.dot_scaled({T:left}.to(tl.float8e5), tl.full([$first, $scales], [[127|128|126]], tl.uint8), "
         "'e5m2', {T:right}.to(tl.bfloat16), None, 'bf16')",
         (2,),
     ),
@@ -382,13 +384,14 @@ CONTROL_RULES = [
     Rule(
         "loop",
         MOVABLE,
-        f"$r = {{T}}\nfor $i in tl.range({TRIPS}{LOOP_OPTIONS}):\n    $r = {{body}}",
+        f"$r = {{start}}\nfor $i in tl.range({TRIPS}{LOOP_OPTIONS}):\n    $r = {{body}}",
         weight=9,
     ),
     Rule(
         "nested-loop",
         NUMBERS,
-        f"$r = {{T}}\nfor outer_$i in tl.range({TRIPS}[[|, flatten=True|, flatten=True|, num_stages=3]]):\n"
+        "$r = {start}\n"
+        f"for outer_$i in tl.range({TRIPS}[[|, flatten=True|, flatten=True|, num_stages=3]]):\n"
         f"    for $i in range({TRIPS}):\n        $r = {{body}}",
         weight=3,
     ),
@@ -399,7 +402,7 @@ CONTROL_RULES = [
         "$r = {T}\n$i = k * 0\nwhile tl.condition($i < k, disable_licm=True):\n    $r = {body}\n    $i += 1",
         weight=0.3,
     ),
-    Rule("while", ALL, "$r = {T}\n$i = k * 0\nwhile $i < k:\n    $r = {body}\n    $i += [[1|2]]"),
+    Rule("while", ALL, "$r = {start}\n$i = k * 0\nwhile $i < k:\n    $r = {body}\n    $i += [[1|2]]"),
     Rule(
         "tuple-loop",
         ALL,
@@ -415,7 +418,7 @@ CONTROL_RULES = [
     Rule(
         "pointer-loop",
         STORED,
-        f"$r = {{T}}\nat_$r = {ANY_LANE}\nfor $i in tl.range({TRIPS}{LOOP_OPTIONS}):\n"
+        f"$r = {{start}}\nat_$r = {ANY_LANE}\nfor $i in tl.range({TRIPS}{LOOP_OPTIONS}):\n"
         "    $r += tl.load(at_$r[[|, $lanes + $i * $size < n, 0]])\n    at_$r += [[$size|1|-16]]",
         weight=2,
     ),
