@@ -1,6 +1,6 @@
 """How often a search by a figure names the right commit, on a simulated machine with 3% noise.
 
-    python -m benchmarks.figures [--searches 1000] [--only ROW]
+    python -m benchmarks.figures [--searches 1000] [--only ROW] [--max-runs 3000]
 
 Each search is the real driver, with its four rules, on a git history of 64 commits. Builds and runs are
 simulated. Exits 1 if it misses a target.
@@ -17,7 +17,7 @@ from random import Random
 
 from oddlane.jobs.bisect.driver import Wanted, step
 from oddlane.jobs.bisect.lookups import Lookups
-from oddlane.jobs.bisect.request import End, Request
+from oddlane.jobs.bisect.request import Budget, End, Request
 from oddlane.jobs.cache import Cache
 from oddlane.jobs.history.clones import Repositories
 from oddlane.jobs.history.index import Index
@@ -40,7 +40,7 @@ LEAST_RIGHT, MOST_WRONG = 0.99, 0.001
 class History:
     """Commits that each add a file. It also stands in for the machine that builds and runs them."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, runs: int) -> None:
         made = real.History(folder / "history")
         commits = [made.commit(f"Commit {number}", {f"{number}.c": "\n"}) for number in range(SIZE)]
         self.numbers = {commit: number for number, commit in enumerate(commits)}
@@ -52,6 +52,7 @@ class History:
             good=End(level="commit", revision=commits[0]),
             bad=End(level="commit", revision=commits[-1]),
             by="metric:cost",
+            budget=Budget(runs=runs),
         )
 
     def is_ready(self, variant) -> bool:
@@ -96,9 +97,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--searches", type=int, default=1000)
     parser.add_argument("--only", choices=ROWS, action="append")
+    parser.add_argument("--max-runs", type=int, default=Budget().runs)
     options = parser.parse_args()
     folder, missed = tempfile.TemporaryDirectory(), False
-    history = History(Path(folder.name))
+    history = History(Path(folder.name), options.max_runs)
     print("| history | right | wrong | mean runs |\n|---|---:|---:|---:|")
     for row in options.only or ROWS:
         results = [search(history, seed, *ROWS[row]) for seed in range(options.searches)]

@@ -197,9 +197,8 @@ def _when_it_began(findings: Findings) -> Iterator[str]:
         yield f"That was not searched for: {md.prose(found)}"
         return
     request = found.request
-    if isinstance(
-        test := request.test, ScriptTest
-    ):  # Its folder is of no use to a reader, and may be private.
+    # The script's folder is of no use to a reader, and may be private.
+    if isinstance(test := request.test, ScriptTest):
         request = request.model_copy(update={"test": test.model_copy(update={"path": Path(test.path.name)})})
     whole = bisection.markdown(request, found.result, found.options)
     if findings.failing and found.change:
