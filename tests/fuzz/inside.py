@@ -11,7 +11,7 @@ import triton.language as tl
 from _oddlane.fuzz.graphs import decomposed, reference, shrink
 from _oddlane.fuzz.graphs.generate import generate
 from _oddlane.fuzz.graphs.program import Graph, Input, Step, Values
-from _oddlane.fuzz.kernels import Kernels
+from _oddlane.fuzz.kernels import Kernels, run
 from _oddlane.fuzz.kernels import reference as kernel_reference
 from _oddlane.fuzz.kernels.generate import leaf
 from _oddlane.fuzz.kernels.program import Kernel, Node, Trial
@@ -176,6 +176,14 @@ def test_a_block_of_no_lanes_is_refused_even_where_it_is_never_reached():
     narrow = kernel(never, "F", (1, 2))
     assert kernel_reference.vet(narrow, most_trials=1) is None
     assert kernel_reference.vet(replace(narrow, sizes=(1, 32, 1)), most_trials=1)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_a_finding"), [("Unsupported conversion", False), ("operand does not dominate its use", True)]
+)
+def test_a_back_end_that_says_what_it_lacks_has_not_crashed(said, is_a_finding, monkeypatch):
+    monkeypatch.setattr(run, "output_so_far", lambda: f"kernel.py:4:2: error: {said}")
+    assert (run._of_compiler(RuntimeError("PassManager::run failed")) != "discarded") == is_a_finding
 
 
 def test_one_round_has_a_defined_kernel_for_nearly_every_operation_and_comes_out_the_same_again():

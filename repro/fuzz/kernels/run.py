@@ -66,7 +66,7 @@ def _of_interpreter(error: Exception, kernel: Kernel, trial: int) -> Outcome:
 
 
 def _of_compiler(error: Exception) -> Outcome:
-    """A kernel that the front end refuses may be one that this release does not allow."""
+    """A kernel that the compiler refuses in good order may be one that this release does not allow."""
     if isinstance(error, CompilationError | triton.OutOfResources | OSError):
         return "discarded"
     if "out of memory" in str(error):
@@ -75,6 +75,8 @@ def _of_compiler(error: Exception) -> Outcome:
         return Failure("wrong", "device error", str(error).splitlines()[0][:160])
     output = f"{error}\n{output_so_far()}"
     if said := DIAGNOSTIC.search(output):
+        if DELIBERATE.search(said[1]):
+            return "discarded"
         # Quotes in MLIR's diagnostics hold the name of the operation.
         return Failure(
             "error", without_particulars(said[1].replace("'", " ")), said[1][:160], names_cause=True
