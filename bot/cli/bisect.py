@@ -116,8 +116,9 @@ def bisect(
     """
     settings = settings_for(context, config)
     catalogue = settings.file.catalogue.catalogue()
-    named = subject_named(subject, context.meta["after dashes"], catalogue, in_checkout=in_checkout)
     chosen = project_named(settings, project, repo, build)
+    subject = subject and _configured_script(settings, chosen, subject)
+    named = subject_named(subject, context.meta["after dashes"], catalogue, in_checkout=in_checkout)
     check = check or large or bool(only) or finding is not None
     request = requests.bisection(
         settings,
@@ -208,6 +209,13 @@ class Call:
         except KeyboardInterrupt:
             typer.echo("Stopped. The same command goes on from here.", err=True)
             raise
+
+
+def _configured_script(settings: Settings, project: Project, typed: str) -> str:
+    """Finds one of the project's `scripts` by its file name, which is how the bot's reports name it."""
+    table = settings.file.projects.get(project.name)
+    paths = [path for path in (table.scripts if table else ()) if path.name == typed]
+    return str(paths[0]) if paths and not Path(typed).exists() else typed
 
 
 def project_named(settings: Settings, name: str | None, repo: str | None, build: str | None) -> Project:

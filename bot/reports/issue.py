@@ -182,7 +182,7 @@ def _to_reproduce(findings: Findings) -> Iterator[str]:
         command = md.code(f"oddlane run {test.case} --export repro.py")
         yield f"{command} makes it a script that needs no oddlane."
     if failing and failing.target == "interpreter" and failing.layer == "triton-frontend" and not small:
-        yield "Run it with `TRITON_INTERPRET=1`."
+        yield reduced.how_to_interpret(findings.script)
 
 
 def _what_goes_wrong(findings: Findings) -> Iterator[str]:

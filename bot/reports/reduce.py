@@ -62,6 +62,11 @@ def remarks(reduction: Reduction) -> list[str]:
         reduction.captured and CAPTURED[reduction.captured],
         reduction.reference and PASSES[reduction.reference],
         reduction.checked and "`oddlane check` finds nothing in its kernels.",
-        interpreted and "TRITON_INTERPRET" not in reduction.script and "Run it with `TRITON_INTERPRET=1`.",
+        interpreted and "TRITON_INTERPRET" not in reduction.script and how_to_interpret(reduction.script),
     ]
     return [each for each in remarks if isinstance(each, str)]
+
+
+def how_to_interpret(script: str) -> str:
+    device = " With no GPU, put its tensors on the CPU first." if "cuda" in script else ""
+    return f"Run it with `TRITON_INTERPRET=1`.{device}"

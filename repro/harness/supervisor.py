@@ -32,7 +32,11 @@ def supervise(line: int) -> int:
         enter_view(mounts)
         program = os.posix_spawnp(argv[0], argv, variables, setsid=True, setsigdef=IGNORED_BY_PYTHON)
     except OSError as error:
-        print(f"{argv[0]}: {error.strerror}", file=sys.stderr, flush=True)
+        is_there = isinstance(error, FileNotFoundError) and "/" in argv[0] and os.access(argv[0], os.F_OK)
+        why = (
+            "the program on its #! line is missing, or that line ends in CRLF" if is_there else error.strerror
+        )
+        print(f"{argv[0]}: {why}", file=sys.stderr, flush=True)
         return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE
     for descriptor in (0, 1, 2, *passed):
         os.close(descriptor)

@@ -33,6 +33,18 @@ def test_a_python_commit_is_named_with_no_build(toy, bisect, tag):
     assert (toy.git("for-each-ref"), toy.git("status", "--porcelain", "--ignored")) == (refs, "")
 
 
+def test_a_projects_script_is_found_by_the_name_that_the_bot_gives_it(toy, bisect, tmp_path):
+    toy.release("1.0.0")
+    toy.break_python()
+    toy.release("1.1.0")
+    (tmp_path / "checks").mkdir()
+    (tmp_path / "repro.py").rename(tmp_path / "checks/repro.py")
+
+    ran = bisect("1.0.0", "1.1.0", "--stop-at", "release", settings=toy.table(scripts=["checks/repro.py"]))
+
+    assert path(only_change(ran)) == [("release", "1.0.0", "1.1.0")]
+
+
 @pytest.mark.slow
 def test_a_fix_is_found_whichever_way_round_the_ends_are(toy, bisect):
     toy.break_python()

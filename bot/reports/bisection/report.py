@@ -18,7 +18,7 @@ SHOWN_CHANGES = 6
 SHOWN_CANDIDATES = 20
 SHOWN_SUSPECTS = 10
 VERBS = {"regressed": "broke", "fixed": "was fixed", "drifted": "drifted"}
-FIGURE_VERBS = {"regressed": "got worse", "fixed": "got better"}
+FIGURE_VERBS = {"regressed": "got worse", "fixed": "got better", "drifted": "changed"}
 NO_CHANGE = {
     "no-change": "No change: {} behaves alike at both ends",
     "flaky": "No commit is to blame: {} fails now and then at both ends alike",
@@ -49,7 +49,7 @@ def summary(request: Request, result: Result, change: Change) -> str:
 def headline(request: Request, change: Change, page: Page | None = None) -> str:
     """One change in one line, as plain text unless a page is given."""
     page = page or TerminalPage()
-    verb = (FIGURE_VERBS if change.measurement else VERBS)[change.direction]
+    verb = (FIGURE_VERBS if change.measurement or request.figure else VERBS)[change.direction]
     start = f"{page.code(name_of(request.test))} {verb}"
     if culprit := change.culprit:
         web = _web(request, culprit.project)

@@ -88,6 +88,11 @@ class Kernel:
         """Of x, y and out."""
         return self.float_type, self.integer_type, self.type_name(self.root.type)
 
+    @property
+    def lanes_stored(self) -> int:
+        """How many lanes of `out` it fills."""
+        return math.prod(sizes_of(self.root.shape, self.sizes)) * self.options.programs
+
     def arguments(self, *values: Item) -> dict[str, Item]:
         """Of one value for each of `PARAMETERS`, those that it uses."""
         used = set(re.findall(r"\w+", _body(replace(self, trials=()))))

@@ -196,6 +196,8 @@ def _compare(kernel: Kernel, number: int, tensors: list[Any]) -> Failure | None:
             stored = want.data.astype(bool) if want.dtype == "int1" else want.data
             lanes = {int(lane): stored[lane].item() for lane in wrong[:LANES_SHOWN]}
             where = f"lane {wrong[0]}" if name == "out" else f"{name}[{wrong[0]}]"
+            if name == "out" and wrong[0] >= kernel.lanes_stored:
+                where += ", past the end of what it stores"
             summary = f"{where}: got {got[wrong[0]].item():.10g}, want {want.data[wrong[0]].item():.10g}"
             return Failure("wrong", "wrong", summary, number, (name, lanes))
     return None
