@@ -49,10 +49,10 @@ def test_a_missing_program_is_named(launcher, tmp_path):
     assert "no-such-program" in ended.output
 
 
-def test_a_script_with_crlf_line_ends_is_not_called_missing(launcher, tmp_path):
+def test_a_script_with_crlf_line_ends_is_not_called_missing(tmp_path):
     (tmp_path / "check.sh").write_bytes(b"#!/bin/sh\r\nexit 0\r\n")
     (tmp_path / "check.sh").chmod(0o755)
-    assert "CRLF" in launcher.run(Launch(["./check.sh"], tmp_path)).output
+    assert "CRLF" in Launcher().run(Launch(["./check.sh"], tmp_path)).output
 
 
 def test_the_plain_launcher_passes_on_the_users_variables(shell, monkeypatch):
