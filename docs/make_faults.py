@@ -3,20 +3,24 @@
     oddlane fuzz --with triton==3.9.0 --json > run.json
     python docs/make_faults.py [run.json]... --triton 3.8.0 3.9.0 --torch 2.13.0 2.16.0
 
-It adds the scripts of those runs to docs/faults/, and runs each script there on the releases, from the newest
-back to one on which it passes. A script that passes on the newest is deleted. No GPU is used.
+It adds the scripts of those runs to docs/faults/, and deletes each script there that passes on the newest
+release. One that fails alike on the oldest counts as that old. Any other is run on each release, back to one
+on which it passes. No GPU is used.
 """
 
 import argparse
 import ast
 import datetime
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 from packaging.version import Version
@@ -44,24 +48,39 @@ def origins(
     executor: Executor, project: Project, releases: Sequence[str], scripts: list[Path]
 ) -> dict[Path, str]:
     """When each fault came in. A script that passes on the newest release is left out."""
-    came_in: dict[Path, str] = {}
-    failures: dict[Path, Run] = {}
-    later = ""
-    for release in sorted(releases, key=Version, reverse=True):
+
+    def run_on(release: str, scripts: list[Path]) -> dict[Path, Run]:
         variant = Variant(sources=(Wheel(project=project, version=release),))
-        for script in list(scripts):
+
+        def run(script: Path) -> Run:
             test = ScriptTest(path=script.absolute())
-            (run,) = executor.observe(Probe(variant=variant, test=test, target=script.parent.name)).runs
-            print(release, script.name, run.outcome, run.detail[:80].partition("\n")[0], flush=True)
-            if run.outcome == "unsupported" and not later:
-                sys.exit(f"{script} can't run on {release}: {run.detail}")
-            if run.outcome == "fail" and run.signature == failures.setdefault(script, run).signature:
-                came_in[script] = f"In {project.name} {release} or earlier"
-                continue
-            scripts.remove(script)
-            if run.outcome == "pass" and later:
-                came_in[script] = f"After {project.name} {release}, by {later}"
-        later = release
+            (seen,) = executor.observe(Probe(variant=variant, test=test, target=script.parent.name)).runs
+            print(release, script.name, seen.outcome, seen.detail[:80].partition("\n")[0], flush=True)
+            return seen
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return dict(zip(scripts, pool.map(run, scripts), strict=True))
+
+    def is_alike(script: Path, seen: Run) -> bool:
+        return seen.outcome == "fail" and seen.signature == now[script].signature
+
+    newest, *between, oldest = sorted(releases, key=Version, reverse=True)
+    now = run_on(newest, scripts)
+    if unable := [script for script in scripts if now[script].outcome not in ("pass", "fail")]:
+        sys.exit(f"{unable[0]} can't run on {newest}: {now[unable[0]].detail}")
+    at_oldest = run_on(oldest, [script for script in scripts if now[script].outcome == "fail"])
+    came_in = dict.fromkeys(at_oldest, f"In {project.name} {oldest} or earlier")
+    newer = [script for script, seen in at_oldest.items() if not is_alike(script, seen)]
+    for later, release in pairwise([newest, *between, oldest]):
+        runs = at_oldest if release == oldest else run_on(release, newer)
+        for script in [each for each in newer if not is_alike(each, runs[each])]:
+            newer.remove(script)
+            passes = runs[script].outcome == "pass"
+            came_in[script] = (
+                f"After {project.name} {release}, by {later}"
+                if passes
+                else f"In {project.name} {later} or earlier"
+            )
     return came_in
 
 

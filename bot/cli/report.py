@@ -27,7 +27,7 @@ from oddlane.jobs.explain import driver
 from oddlane.jobs.files import replace_text
 from oddlane.jobs.history.clones import without_credentials
 from oddlane.jobs.local import Effort
-from oddlane.jobs.model import Probe, ScriptTest, Variant
+from oddlane.jobs.model import Probe, PytestTest, ScriptTest, Variant
 from oddlane.jobs.reduce import reducer
 
 ISSUE, SCRIPT = "issue.md", "repro.py"
@@ -203,8 +203,8 @@ class _Job:
     def _reduce(self, machine: Machine, bad: Variant, good: Variant | None) -> None:
         findings = self.findings
         test, explanation = findings.test, findings.failing
-        if not isinstance(test, ScriptTest):
-            findings.reduction = "only a script can be reduced."
+        if not (isinstance(test, ScriptTest | PytestTest) and findings.text):
+            findings.reduction = "only a script or a pytest file can be reduced."
             return
         notes = explanation.notes if explanation else ()
         if not findings.fails or (explanation and explanation.verdict == "flaky") or "by-output" in notes:
@@ -225,7 +225,10 @@ class _Job:
         if reduction.stopped == "interrupt":
             raise KeyboardInterrupt
         if findings.small and explanation and explanation.switches:
-            pasted = test.model_copy(update={"source": explanation.switches[0].workaround + reduction.script})
+            small = test if isinstance(test, ScriptTest) else ScriptTest(path=Path(SCRIPT))
+            pasted = small.model_copy(
+                update={"source": explanation.switches[0].workaround + reduction.script}
+            )
             probed = machine.executor.observe(Probe(variant=bad, test=pasted, target=target))
             findings.helps_small_script = probed.runs[0].outcome == "pass"
 
@@ -248,7 +251,7 @@ def _finish(findings: Findings, out: Path, *, as_json: bool) -> None:
         out.mkdir(parents=True, exist_ok=True)
         replace_text(out / ISSUE, issue.markdown(findings))
         files["issue"] = str(out / ISSUE)
-        if findings.test.kind == "script":
+        if findings.test.kind == "script" or findings.small:
             replace_text(out / SCRIPT, findings.script)
             files["script"] = str(out / SCRIPT)
         else:
