@@ -171,6 +171,12 @@ def test_the_numpy_language_is_exact_or_refuses(template, type_, values, types, 
     assert (vetted and kernel_reference.expected(vetted, vetted.trials[0])[2].data[:2].tolist()) == want
 
 
+def test_a_loop_that_makes_no_trip_does_not_hide_an_invalid_body():
+    loop = kernel("$r = {0}\nfor $i in range(k):\n    tl.atomic_add($slot + $lanes, $r)", "I", (1, 2))
+    assert kernel_reference.vet(loop, most_trials=1).trials == loop.trials
+    assert kernel_reference.vet(replace(loop, integer_type="int8"), most_trials=1) is None
+
+
 def test_a_block_of_no_lanes_is_refused_even_where_it_is_never_reached():
     never = "$r = {0}\nif k > 99:\n    $r += tl.sum(tl.zeros([$scales], $T))"
     narrow = kernel(never, "F", (1, 2))

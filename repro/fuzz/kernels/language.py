@@ -12,7 +12,7 @@ import numpy as np
 
 from . import philox
 from .blocks import SIGNIFICANT_BITS, Block, Pointer, alike, exact, require, rounded
-from .program import FIRST_SLOT
+from .program import FIRST_SLOT, InvalidError
 
 TYPES = (*SIGNIFICANT_BITS, "int1", "int8", "uint8", "int16", "int32", "uint32", "int64", "uint64")
 
@@ -43,6 +43,12 @@ class Window:
         store(pointer, value, inside)
 
 
+def _allow(condition: bool) -> None:
+    """For types and shapes. Other values can't put those right."""
+    if not condition:
+        raise InvalidError
+
+
 def _cells(pointer: Pointer, mask: Block | None, *values: Any) -> list[Any]:
     return list(np.broadcast_arrays(pointer.offsets, True if mask is None else mask.data != 0, *values))
 
@@ -58,7 +64,7 @@ def load(pointer: Pointer | Window, mask: Block | None = None, other: Any = None
 
 def store(pointer: Pointer, value: Block, mask: Block | None = None) -> None:
     offsets, active, data, known = _cells(pointer, mask, value.data, value.known)
-    require(value.dtype == pointer.buffer.dtype)
+    _allow(value.dtype == pointer.buffer.dtype)
     pointer.buffer.data[offsets[active]] = data[active]
     pointer.buffer.known[offsets[active]] = known[active]
 
@@ -66,7 +72,7 @@ def store(pointer: Pointer, value: Block, mask: Block | None = None) -> None:
 def _atomic(function: Any, floats: bool = True) -> Callable[..., Block]:
     def atomic(pointer: Pointer, value: Block, mask: Block | None = None) -> Block:
         buffer = pointer.buffer
-        require(buffer.dtype in ("int32", "int64", "uint32", *(("float32", "float64") if floats else ())))
+        _allow(buffer.dtype in ("int32", "int64", "uint32", *(("float32", "float64") if floats else ())))
         offsets, active, data = _cells(pointer, mask, value.data)
         old = buffer.data[offsets]
         if function is np.add:
@@ -83,14 +89,14 @@ def _atomic(function: Any, floats: bool = True) -> Callable[..., Block]:
 
 
 def atomic_cas(pointer: Pointer, expected: Block, value: Block) -> Block:
-    require(value.dtype in ("int32", "int64", "uint32"))
+    _allow(value.dtype in ("int32", "int64", "uint32"))
     old = Block(pointer.buffer.data[pointer.offsets], value.dtype)
     store(pointer, value, old == expected)
     return old
 
 
 def _wide(pointer: Pointer) -> Pointer:
-    require(pointer.buffer.dtype not in ("int8", "uint8"))
+    _allow(pointer.buffer.dtype not in ("int8", "uint8"))
     return pointer
 
 
@@ -187,10 +193,10 @@ def reduce(blocks: Any, axis: int, combine: Callable[..., Any]) -> Any:
 
 
 def dot(left: Block, right: Block, accumulator: Block | None = None, **precision: str) -> Block:
-    require(left.dtype != "float64" and min(*left.data.shape[-2:], right.data.shape[-1]) >= 16)
+    _allow(left.dtype != "float64" and min(*left.data.shape[-2:], right.data.shape[-1]) >= 16)
     start = 0 if accumulator is None else accumulator.data
     if left.dtype == "int8":
-        require(left.data.shape[-1] >= 32)
+        _allow(left.data.shape[-1] >= 32)
         return exact(left.data @ right.data + start, "int32")
     # Exact even as tf32, and in the tensor cores' own short accumulator.
     a, b, c = (np.nan_to_num(np.abs(each), posinf=0) for each in (left.data, right.data, start))
@@ -202,7 +208,7 @@ def dot(left: Block, right: Block, accumulator: Block | None = None, **precision
 
 
 def dot_scaled(left: Block, scale: Block, left_format: str, right: Block, *rest: Any) -> Block:
-    require(left.data.shape[-1] >= 32 and np.isfinite(right.data).all())
+    require(np.isfinite(right.data))
     return dot(Block(left.data * 2.0 ** (scale.data.repeat(32, -1) - 127), "bfloat16"), right)
 
 
@@ -212,7 +218,7 @@ def where(condition: Block, *sides: Any) -> Block:
 
 
 def sort(block: Block, descending: bool = False) -> Block:
-    require(block.data.shape[-1] <= 256)  # Longer ones take minutes to compile.
+    _allow(block.data.shape[-1] <= 256)  # Longer ones take minutes to compile.
     return Block(np.sort(_ordered(block))[..., :: -1 if descending else 1], block.dtype)
 
 
@@ -235,7 +241,7 @@ def swizzle2d(i: Block, j: Block, rows: int, columns: int, group: int) -> tuple[
 
 
 def make_tensor_descriptor(base: Pointer, shape: Any, strides: Any, block: Any) -> Window:
-    require(block[-1] >= 16 and max(block) <= 256)
+    _allow(block[-1] >= 16 and max(block) <= 256)
     return Window(base, shape, strides, (0, 0), block)
 
 

@@ -25,7 +25,7 @@ OPENS_A_LOOP = re.compile(r"for \$i|while .*\$i")
 
 
 class InvalidError(Exception):
-    """The tree is no kernel: a block is too large, or a loop's variable is used outside it."""
+    """The tree is no kernel: a block or a type does not fit, or a loop's variable is used outside it."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from .program import ELEMENTS, InvalidError, Kernel, Trial
 from .rules import LAWS
 
 BUFFERS = ("x", "y", "out")
+TRIPS = 3
 UNWRITTEN = 1
 """What `out` is filled with."""
 
@@ -59,14 +60,16 @@ def _holds(block: Block, lanes: Block) -> Block:
 
 def vet(kernel: Kernel, most_trials: int) -> Kernel | None:
     defined = []
-    for trial in kernel.trials:
+    # A loop that makes no trip would hide an invalid body, which the compiler sees all the same.
+    with_trips = replace(kernel.trials[0], k=TRIPS)
+    for trial in dict.fromkeys([with_trips, *kernel.trials]):
         try:
             expected(kernel, trial)
         except UndefinedError:
             continue
         except InvalidError:
             return None
-        defined.append(trial)
+        defined += [trial] * (trial in kernel.trials)
         if len(defined) == most_trials:
             break
     return replace(kernel, trials=tuple(defined)) if defined else None
