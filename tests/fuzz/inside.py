@@ -48,6 +48,17 @@ def has_one_answer(code, *values, dtype=torch.float32):
         ("torch.nn.functional.one_hot(x.long().repeat(50))", (3.0,), (32767.0,)),
         ("torch.max_pool1d_with_indices(x[None], 2)", (1.0, 2.0), (2.0, 2.0)),
         ("x.cummin(0)", (2.0, 1.0), (1.0, 1.0)),
+        ("x.unfold(0, 2, int(x[0])).add_(1)", (2.0, 0.0, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0)),
+        (
+            "x if x[0] else x.byte(); torch.ops.aten.upsample_bilinear2d(x[None, None, None], [1, 3], False)",
+            (1.0, 2.0),
+            (0.0, 1.0),
+        ),
+        (
+            "torch.native_group_norm(x.view(int(x[0]), -1, 2), None, None, 1, 2, 2, 1, 0.5)[0]",
+            (1.0, 0.0, 3.0, 4.0),
+            (2.0, 0.0, 3.0, 4.0),
+        ),
         ("torch.searchsorted(x, 2.0)", (1.0, 3.0), (3.0, 1.0)),
     ],
 )

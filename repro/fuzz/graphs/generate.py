@@ -15,8 +15,8 @@ from ..task import ODD_INPUTS, PROGRAMS_PER_TASK
 from . import decomposed, reference, values
 from .calls import Call, UnwritableError
 from .operations import BREAKS_TIES_FREELY, NEEDS_DISTINCT_INDICES, Operation, operations, samples
+from .preconditions import MOST_RESULT_LANES
 from .program import Graph, Step, Trial
-from .reference import MOST_RESULT_LANES
 
 # A task's programs share a mode, so that they can share a compilation.
 MODES = ("integer", "backward", "float", "integer", "backward", "dynamic", "float")

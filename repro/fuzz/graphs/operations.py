@@ -12,8 +12,8 @@ import numpy
 import torch
 
 MOST_SAMPLES = 60
-# Private, or the result is uninitialised or depends on how the compiler lays out a temporary.
-UNSPECIFIED = re.compile(r"^_[^_]|\._|empty|as_strided|resize|jiterator|sparse|^torch\.ops|^item$")
+# Private or unsafe, or the result is uninitialised or depends on how the compiler lays out a temporary.
+UNSPECIFIED = re.compile(r"^_[^_]|\._|empty|unsafe|as_strided|resize|jiterator|sparse|^torch\.ops|^item$")
 # Which of several equal lanes these pick is left open, so only their values are compared.
 BREAKS_TIES_FREELY = re.compile(r"(^|\.)(m?sort|argsort|topk|kthvalue|mode|(nan)?(median|quantile))$")
 # These promise no more, but their indices and gradients are still worth comparing where no lanes are equal.

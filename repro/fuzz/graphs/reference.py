@@ -1,6 +1,5 @@
 """What eager gives for a program, and whether a compiler is bound to give the same."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,76 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten
 
 from .operations import PICKS_ANY_EQUAL_LANE
+from .preconditions import HALVES, Preconditions
 from .program import NAMESPACE, Graph, Trial, weights
 
 ABOUT_AN_INDEX = re.compile(
     r"out of (bounds|range|DATA bounds)|Class values|invalid (max )?index", re.IGNORECASE
 )
-PICKS_A_LANE = re.compile(r"max_pool|\.(arg|cum)(max|min)\.|\.(max|min)\.dim")
-# On any other, LAPACK may crash or never end.
-NEEDS_FINITE_INPUTS = re.compile(r"frexp|_?linalg_(eig|eigvals|lstsq)")
-MOVES = ("_to_copy", "copy_", "full_like", "flip", "roll", "cat", "constant_pad_nd")
-HALVES = (torch.float16, torch.bfloat16)
-MOST_RESULT_LANES = 400_000
 Results = dict[str, torch.Tensor]
-
-
-class UndefinedError(Exception):
-    """torch does not say what this call gives."""
-
-
-class _Preconditions(TorchDispatchMode):
-    """Refuses the calls that eager accepts without promising a result."""
-
-    halves = False
-    combines_lanes = False
-
-    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        name = function.overloadpacket.__name__
-        if name in ("searchsorted", "bucketize"):
-            edges = args[name == "bucketize"]
-            if kwargs.get("sorter") is not None or not (edges[..., 1:] >= edges[..., :-1]).all():
-                raise UndefinedError
-        if PICKS_A_LANE.search(str(function)) and args[0].isnan().sum() > 1:
-            raise UndefinedError  # A tie among NaNs.
-        if name in ("linspace", "logspace") and not (kwargs.get("dtype") or torch.float32).is_floating_point:
-            raise UndefinedError  # It truncates steps that were rounded.
-        if NEEDS_FINITE_INPUTS.fullmatch(name) and not all(map(_is_finite, args)):
-            raise UndefinedError
-        if name.startswith("fractional_max_pool") and "backward" not in name:
-            samples = args[3]
-            if not ((samples >= 0) & (samples < 1)).all():
-                raise UndefinedError
-        source, dtype = (
-            (args[1], args[0].dtype) if name == "copy_" else (next(iter(args), None), kwargs.get("dtype"))
-        )
-        if dtype and not name.endswith("_like") and not name.startswith("new_") and not _fits(source, dtype):
-            raise UndefinedError
-        if name in ("empty", "zeros") and math.prod(args[0]) > MOST_RESULT_LANES:
-            raise UndefinedError  # A size that is taken from an extreme value may fill the memory.
-        result = function(*args, **kwargs)
-        self.halves |= getattr(result, "dtype", None) in HALVES
-        self.combines_lanes |= not (torch.Tag.pointwise in function.tags or function.is_view or name in MOVES)
-        return result
-
-
-def _is_finite(argument: Any) -> bool:
-    return not isinstance(argument, torch.Tensor) or bool(argument.isfinite().all())
-
-
-def _fits(source: Any, dtype: torch.dtype) -> bool:
-    """A float that an integer type can't hold converts to anything."""
-    if not isinstance(source, torch.Tensor) or not source.is_floating_point():
-        return True
-    if dtype.is_floating_point or dtype.is_complex or dtype == torch.bool:
-        return True
-    info = torch.iinfo(dtype)
-    return bool(((source.double() >= info.min) & (source.double() < info.max)).all())
 
 
 def results(graph: Graph, inputs: Sequence[torch.Tensor], result: Any) -> Results:
@@ -103,7 +42,7 @@ def call(graph: Graph, trial: Trial, device: str, function: Callable[..., Any] |
 def is_defined(graph: Graph, trial: Trial) -> bool:
     state = torch.get_rng_state()
     try:
-        with _Preconditions():
+        with Preconditions():
             call(graph, trial, "cpu")
         call(graph, trial, "cpu")  # Under a mode, some operations skip the checks of their arguments.
     except Exception:
@@ -131,7 +70,7 @@ def tolerance(graph: Graph, trial: Trial, want: Results) -> Tolerance:
     """Far wider than rounding: a small lane may be the difference of two large ones."""
     inputs = graph.tensors(trial, "cpu")
     infinite = any(each.isinf().any() for each in inputs)
-    with _Preconditions() as seen:
+    with Preconditions() as seen:
         graph.function()(*inputs)
     relative = 0.05 if seen.halves else 0.001
     floats = [
@@ -201,7 +140,7 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
             return False
     # Under a mode, as under a compiler's, autograd avoids the formulas that branch on values.
     with suppress(Exception):
-        with _Preconditions():
+        with Preconditions():
             other = call(graph, trial, "cpu")
         return not difference(other, want, strict, types=False)
     return True
