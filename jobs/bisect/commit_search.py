@@ -81,7 +81,9 @@ class CommitSearch:
     def _search(self, space: Commits, before: str, after: str) -> Confirmed | None:
         """Goes on past each suspect that is refuted."""
         faults: list[Suspect] = []
-        for _ in range(MOST_SUSPECTS):
+        for attempt in range(MOST_SUSPECTS):
+            if attempt and before == after:  # The refuted suspect was the last commit.
+                return None
             suspect = space.propose(before, after, undo_all(faults))
             if isinstance(suspect, Note):
                 self._notes.append(suspect)

@@ -48,7 +48,7 @@ def has_one_answer(code, *values, dtype=torch.float32):
         ("torch.nn.functional.one_hot(x.long().repeat(50))", (3.0,), (32767.0,)),
         ("torch.max_pool1d_with_indices(x[None], 2)", (1.0, 2.0), (2.0, 2.0)),
         ("x.cummin(0)", (2.0, 1.0), (1.0, 1.0)),
-        ("x.unfold(0, 2, int(x[0])).add_(1)", (2.0, 0.0, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0)),
+        ("x.unfold(0, 2, int(x[0]))[:, 1:].add_(1)", (2.0, 0.0, 0.0, 0.0), (1.0, 0.0, 0.0, 0.0)),
         (
             "x if x[0] else x.byte(); torch.ops.aten.upsample_bilinear2d(x[None, None, None], [1, 3], False)",
             (1.0, 2.0),
@@ -58,6 +58,13 @@ def has_one_answer(code, *values, dtype=torch.float32):
             "torch.native_group_norm(x.view(int(x[0]), -1, 2), None, None, 1, 2, 2, 1, 0.5)[0]",
             (1.0, 0.0, 3.0, 4.0),
             (2.0, 0.0, 3.0, 4.0),
+        ),
+        ("torch.linalg.matrix_rank(x.diag())", (1.0, 3.0), (1.0, math.inf)),
+        ("torch.conv1d(x.new_ones(1, 1, 4), x[None, None])", (1.0, 3.0), (1.0, math.nan)),
+        (
+            "torch.ops.aten.max_unpool2d(x[None, None], torch.tensor([[[1, 1]]]), [1, 3])",
+            (2.0, 2.0),
+            (2.0, 3.0),
         ),
         ("torch.searchsorted(x, 2.0)", (1.0, 3.0), (3.0, 1.0)),
     ],
@@ -92,6 +99,7 @@ def test_nan_for_an_infinity_counts_only_where_lanes_are_not_combined(code, diff
 def test_a_later_step_may_not_make_a_finding_of_nan_for_an_infinity():
     assert has_one_answer("x // 1; x.argmin()", 1.0, math.nan)
     assert not has_one_answer("x // 1; x.argmin()", 1.0, math.inf)
+    assert not has_one_answer("x.sum(); x.clamp(min=-1)", -math.inf, math.inf)
 
 
 def alone(name, code, *values):
@@ -174,6 +182,8 @@ def kernel(template, type_, values, **types):
         ("libdevice.float2int_rn({0})", "F", (-2.5, 1.5), {}, [-2, 2]),
         # The first word of Random123's known answer for a counter and a key of zeros is 0x6627e8d5.
         ("(tl.randint({0}, {0}) >> 8).to($T)", "I", (0,), {}, [0x6627E8] * 2),
+        ("tl.inline_asm_elementwise('', '', [{0}, {0}], $T, True, 4)", "I", (1, 2), {}, [0, 0]),
+        ("tl.inline_asm_elementwise('', '', [{0}, {0}], $T, True, 8)", "I", (1, 2), {}, None),
         ("tl.cumsum({0}, 0, reverse=True)", "F", (1, 2), {}, [6, 5]),
     ],
 )

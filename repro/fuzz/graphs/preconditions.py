@@ -12,8 +12,8 @@ HALVES = (torch.float16, torch.bfloat16)
 MOST_RESULT_LANES = 400_000
 MOVES = ("_to_copy", "copy_", "full_like", "flip", "roll", "cat", "constant_pad_nd")
 PICKS_A_LANE = re.compile(r"max_pool|\.(arg|cum)(max|min)\.|\.(max|min)\.dim")
-# On any other, the result is left open, or LAPACK may crash or never end.
-NEEDS_FINITE_INPUTS = re.compile(r"frexp|_?linalg_(eig|eigvals|lstsq)")
+# On any other, the result is left open or depends on a library's choice of algorithm, or LAPACK may crash.
+NEEDS_FINITE_INPUTS = re.compile(r"frexp|convolution(_backward)?|_?linalg_(eig.*|lstsq|svd|pinv)")
 # For an integer type these truncate a value that was rounded.
 INTERPOLATES = re.compile(r"linspace|logspace|_?upsample_(bi|tri)?(linear|cubic).*")
 
@@ -27,12 +27,16 @@ class Preconditions(TorchDispatchMode):
 
     halves = False
     combines_lanes = False
+    _has_overlapping_windows = False
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         name = function.overloadpacket.__name__
         if not (_has_valid_arguments(name, args, kwargs) and _has_one_result(function, name, args, kwargs)):
             raise UndefinedError
+        if function._schema.is_mutable and self._has_overlapping_windows:
+            raise UndefinedError
+        self._has_overlapping_windows |= name == "unfold" and args[3] < args[2]
         result = function(*args, **kwargs)
         if INTERPOLATES.fullmatch(name) and not result.is_floating_point():
             raise UndefinedError
@@ -61,20 +65,13 @@ def _has_valid_arguments(name: str, args: Sequence[Any], kwargs: dict[str, Any])
 def _has_one_result(function: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
     if PICKS_A_LANE.search(str(function)) and args[0].isnan().sum() > 1:
         return False  # A tie among NaNs.
-    if function._schema.is_mutable and isinstance(args[0], torch.Tensor) and _overlaps_itself(args[0]):
-        return False
+    if name in ("max_unpool2d", "max_unpool3d"):  # Of two writes to one place, either may come last.
+        values, places = (each.flatten(-int(name[-2])) for each in args[:2])
+        written = values.new_zeros(*values.shape[:-1], int(places.max()) + 1).scatter(-1, places, values)
+        return bool(written.gather(-1, places).allclose(values, 0, 0, equal_nan=True))
     first = next(iter(args), None)
     source, dtype = (args[1], args[0].dtype) if name == "copy_" else (first, kwargs.get("dtype"))
     return not dtype or name.endswith("_like") or name.startswith("new_") or _fits(source, dtype)
-
-
-def _overlaps_itself(tensor: torch.Tensor) -> bool:
-    if tensor.is_contiguous():
-        return False
-    span = 1 + sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
-    return bool(
-        torch.arange(span).as_strided(tensor.shape, tensor.stride()).unique().numel() < tensor.numel()
-    )
 
 
 def _fits(source: Any, dtype: torch.dtype) -> bool:

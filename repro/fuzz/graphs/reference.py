@@ -127,7 +127,7 @@ def references_agree(graph: Graph, trial: Trial, want: Results, allowed: Toleran
     others: list[tuple[Graph, Any]] = [(graph, None), (replace(graph, inputs=wide), None)]
     # Eager's vector loops need plain tensors, and its scalar loops can answer otherwise.
     others += [(changed(layout=layout), None) for layout in ("plain", "stepped")]
-    others += [(graph, _rounding_otherwise(graph, way, allowed)) for way in range(4)]
+    others += [(graph, _rounding_otherwise(graph, way, allowed)) for way in range(5)]
     if PICKS_ANY_EQUAL_LANE.search(graph.source("f")):
         others += [(replace(graph, inputs=wide), _ties_otherwise(graph, sign)) for sign in (1, -1)]
     strict = replace(allowed, relative=allowed.relative / 4, absolute=allowed.absolute / 4)
@@ -172,7 +172,7 @@ def _rounding_otherwise(graph: Graph, way: int, allowed: Tolerance) -> Callable[
         if way % 2:
             tensor.copy_(torch.where((tensor == 0) | tensor.isnan(), -tensor, tensor))
         if way > 1 and allowed.infinity_is_nan:  # A later step must not make more of what is allowed here.
-            tensor.masked_fill_(~tensor.isfinite(), torch.nan if way % 2 else torch.inf)
+            tensor.masked_fill_(~tensor.isfinite(), (torch.inf, torch.nan, -torch.inf)[way - 2])
 
     def function(*inputs: torch.Tensor) -> Any:
         names = dict(zip((each.name for each in graph.inputs), inputs, strict=True))

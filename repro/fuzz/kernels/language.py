@@ -105,7 +105,8 @@ def atomic_poll(pointer: Pointer, expected: Block, timeout_ns: int) -> Block:
 
 
 def inline_asm_elementwise(text: str, constraints: str, operands: list[Block], *rest: Any) -> Block:
-    """Every rule's assembly is an exclusive or."""
+    """Every rule's assembly is an exclusive or. The last argument is how many lanes it takes at once."""
+    _allow(operands[0].data.size % rest[-1] == 0)
     return Block(operands[0].data ^ operands[1].data, operands[0].dtype)
 
 

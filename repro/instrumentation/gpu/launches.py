@@ -122,6 +122,9 @@ class CompiledLaunch(Launch):
             raise CannotJudgeError(variant)
         if variant.pointer_count != len(self.memory.buffers):
             raise CannotJudgeError("one of its pointers is not a tensor, so its size is unknown")
+        for buffer in self.memory.buffers:  # Triton refuses these itself, but never sees a replay's pointers.
+            if buffer.tensor.is_cpu and buffer.start and not buffer.tensor.is_pinned():
+                raise CannotJudgeError(f"{buffer.name} is on the CPU, where a GPU can't reach it")
         self._variant = variant
         self.has_atomics = any(access.site.operation == "atomic" for access in variant.accesses)
         self.unguarded_loads = variant.unguarded_loads
