@@ -8,7 +8,7 @@ TARGETS = ["inductor"]
 
 
 def f(x):
-    x = torch.any(x, dim=(0, -1), keepdim=True)
+    x = torch.any(x, dim=0, keepdim=True)
     return x
 
 
@@ -17,7 +17,7 @@ def run(function, device):
         lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
-    x = tensor([2, 2, 2, 2], torch.uint8, [1])
+    x = tensor([3, 2, 1, 2], torch.uint8, [1])
     return function(x), x
 
 

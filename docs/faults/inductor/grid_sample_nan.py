@@ -1,4 +1,4 @@
-"""Compiled grid_sampler should do as eager does. Seen: lane 15: got 0.0, want nan."""
+"""Compiled grid_sampler should do as eager does. Seen: lane 15: got 0.0, want 1.0."""
 
 from math import inf, nan, prod
 import torch
@@ -8,7 +8,7 @@ TARGETS = ["inductor"]
 
 
 def f(x, a):
-    x = torch.grid_sampler_2d(x, a, 0, 0, False)
+    x = torch.grid_sampler_2d(x, a, 0, 2, False)
     return x
 
 
@@ -18,7 +18,7 @@ def run(function, device):
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
     x = tensor([2, 3, 5, 2], torch.float32, [1])
-    a = tensor([2, 2, 2, 2], torch.float32, [1], {15: nan})
+    a = tensor([2, 2, 2, 2], torch.float32, [1], {14: nan})
     return function(x, a), x, a
 
 

@@ -8,7 +8,7 @@ TARGETS = ["inductor"]
 
 
 def f(x, a, b):
-    x = torch.index_add(x, -1, a, b, alpha=0)
+    x = torch.index_add(x, -1, a, b, alpha=-1)
     return x
 
 
@@ -17,9 +17,9 @@ def run(function, device):
         lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
-    x = tensor([4, 4], torch.float32, [1])
-    a = tensor([4], torch.int64, [2, 0, 1, 3], {3: -1})
-    b = tensor([4, 4], torch.float32, [1])
+    x = tensor([31, 31], torch.float32, [1])
+    a = tensor([31], torch.int64, [2, 0, 1, 3, 4], {30: -31})
+    b = tensor([31, 31], torch.float32, [1])
     return function(x, a, b), x, a, b
 
 

@@ -8,7 +8,7 @@ TARGETS = ["inductor"]
 
 
 def f(x):
-    x = torch.nn.functional.avg_pool2d(x, (3, 3), (1, 1), (1,), True, False, 2)
+    x = torch.nn.functional.avg_pool2d(x, (2, 2), (), (0,), False, True, -2)
     return x
 
 
@@ -17,7 +17,7 @@ def run(function, device):
         lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
-    x = tensor([2, 3, 37, 37], torch.bfloat16, [0.5, 0.875, 0.625, 0.25, 0.125, 0.375, 0.75]).requires_grad_()
+    x = tensor([1, 1, 17, 17], torch.float32, [0.375, 0.5, 0.125, 0.75, 0.875, 0.625, 0.25]).contiguous(memory_format=torch.channels_last).requires_grad_()
     y = function(x)
     y.backward((torch.arange(y.numel()) % 3 + 1).reshape(y.shape).to(y))
     return y, x.grad

@@ -8,7 +8,7 @@ TARGETS = ["inductor"]
 
 
 def f(x, a):
-    x = torch.nn.functional.max_unpool3d(x, a, kernel_size=3, stride=None, padding=1, output_size=(1, 2, 3, 6, 5))
+    x = torch.nn.functional.max_unpool1d(x, a, kernel_size=3, stride=None, padding=1, output_size=(2, 2, 3))
     return x
 
 
@@ -17,8 +17,8 @@ def run(function, device):
         lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
-    x = tensor([1, 2, 1, 2, 2], torch.float32, [1])
-    a = tensor([1, 2, 1, 2, 2], torch.int64, [6, 7, 41, 53, 1, 4, 51, 19], {0: -3})
+    x = tensor([2, 2, 1], torch.float32, [1])
+    a = tensor([2, 2, 1], torch.int64, [0, 0, 0, 1], {0: -3})
     return function(x, a), x, a
 
 

@@ -1,4 +1,4 @@
-"""Compiled amax should do as eager does. Seen: lane 0: got 1, want -128."""
+"""Compiled amax should do as eager does. Seen: lane 0: got 1, want 0."""
 
 from math import inf, nan, prod
 import torch
@@ -17,7 +17,7 @@ def run(function, device):
         lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
-    x = tensor([10, 10, 17], torch.int8, [-128])
+    x = tensor([17, 17], torch.uint8, [0])
     return function(x), x
 
 

@@ -18,7 +18,7 @@ def run(function, device):
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
     x = tensor([2], torch.float32, [1])
-    a = tensor([], torch.float32, [0.375], {0: inf})
+    a = tensor([], torch.float32, [0.875], {0: inf})
     return function(x, a), x, a
 
 

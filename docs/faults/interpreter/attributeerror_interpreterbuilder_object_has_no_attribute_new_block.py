@@ -13,7 +13,7 @@ def smaller(a, b):
 
 @triton.jit
 def kernel(x, out):
-    lanes = tl.arange(0, 16)
+    lanes = tl.arange(0, 4)[:, None] * 4 + tl.arange(0, 4)[None, :]
     tl.store(out + lanes, tl.map_elementwise(smaller, tl.load(x + lanes), tl.load(x + lanes)))
 
 

@@ -1,4 +1,4 @@
-"""Compiled multi_margin_loss should do as eager does. Seen: lane 0: got nan, want 0.0."""
+"""Compiled index_select should do as eager does. Seen: eager rejects the index, and compiled code takes it."""
 
 from math import inf, nan, prod
 import torch
@@ -8,7 +8,7 @@ TARGETS = ["inductor"]
 
 
 def f(x, a):
-    x = torch.nn.functional.multi_margin_loss(x, a, p=2)
+    x = torch.index_select(x, -1, a)
     return x
 
 
@@ -17,15 +17,18 @@ def run(function, device):
         lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
         return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
 
-    x = tensor([2], torch.float32, [1], {1: nan})
-    a = tensor([1], torch.int64, [1])
+    x = tensor([2, 2], torch.float32, [1])
+    a = tensor([2], torch.int64, [2, 1], {0: -1})
     return function(x, a), x, a
 
 
 def check(target=None):
     device = target.device if target else "cpu"
-    want, got = run(f, device), run(torch.compile(f), device)
-    torch.testing.assert_close(got, want, rtol=0.001, atol=0.001, equal_nan=True)
+    try:
+        got = str(run(torch.compile(f), device)[0])
+    except (IndexError, RuntimeError):
+        return
+    raise AssertionError(f"eager rejects the index, but compiled code gave {got}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,31 @@
+"""Compiled argmin should do as eager does. Seen: lane 0: got 0, want 1."""
+
+from math import inf, nan, prod
+import torch
+
+KIND = "promise"
+TARGETS = ["inductor"]
+
+
+def f(x):
+    x = torch.argmin(x, dim=0, keepdim=True)
+    return x
+
+
+def run(function, device):
+    def tensor(shape, dtype, cycle, odd={}):
+        lanes = [odd.get(i, cycle[i % len(cycle)]) for i in range(prod(shape))]
+        return torch.tensor(lanes, dtype=dtype, device=device).reshape(shape)
+
+    x = tensor([9], torch.uint8, [3, 2])
+    return function(x), x
+
+
+def check(target=None):
+    device = target.device if target else "cpu"
+    want, got = run(f, device), run(torch.compile(f), device)
+    torch.testing.assert_close(got, want, rtol=0.001, atol=0.001, equal_nan=True)
+
+
+if __name__ == "__main__":
+    check()
