@@ -214,8 +214,8 @@ class Call:
 def _configured_script(settings: Settings, project: Project, typed: str) -> str:
     """Finds one of the project's `scripts` by its file name, which is how the bot's reports name it."""
     table = settings.file.projects.get(project.name)
-    paths = [path for path in (table.scripts if table else ()) if path.name == typed]
-    return str(paths[0]) if paths and not Path(typed).exists() else typed
+    path = table.scripts_by_name.get(typed) if table else None
+    return str(path) if path and not Path(typed).exists() else typed
 
 
 def project_named(settings: Settings, name: str | None, repo: str | None, build: str | None) -> Project:

@@ -119,7 +119,7 @@ class Suite:
         return _read(scripts[name]) if name in scripts else CaseTest(case=self.bot.catalogue.case(name).id)
 
     def _scripts(self, *typed: str) -> dict[str, Path]:
-        scripts = {path.name: path for path in self.table.scripts}
+        scripts = self.table.scripts_by_name
         known = [*scripts, *self.findings]
         for name in typed:
             if name.endswith(".py") and name not in known:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -75,6 +76,11 @@ class RepositoryKeys(Data):
     findings_repository: RepositoryName | None = None
     """Where this project's regressions become issues, even if it is private and that place is public."""
 
+    @property
+    def scripts_by_name(self) -> dict[str, Path]:
+        """By file name, which is how comments and reports name them."""
+        return {path.name: path for path in self.scripts}
+
     @model_validator(mode="after")
     def _may_write_where_it_comments(self) -> Self:
         if self.comment_on_culprits and not self.repository:
@@ -83,7 +89,7 @@ class RepositoryKeys(Data):
 
     @model_validator(mode="after")
     def _scripts_can_be_told_apart(self) -> Self:
-        if len({script.name for script in self.scripts}) < len(self.scripts):
+        if len(self.scripts_by_name) < len(self.scripts):
             raise ValueError("two of the `scripts` have the same file name")
         return self
 

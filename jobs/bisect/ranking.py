@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from oddlane.jobs.bisect.clues import Clue, Sources
@@ -89,7 +90,7 @@ Pointed = dict[str, tuple[float, str]]
 def rank(repository: Repository, project: Project, commits: Sequence[str], clues: Clues) -> dict[str, Rank]:
     """Weighs `commits`, which are oldest first. The weights add up to 1."""
     suspects = _Suspects(repository, project, commits, clues)
-    prior = {commit: part for commit, (part, _) in _either([(1, suspects.by_size())]).items()}
+    prior = {commit: part for commit, (part, _) in _either([(1, suspects.by_size)]).items()}
     weights = dict(prior)
     factors: dict[str, list[tuple[float, str]]] = defaultdict(list)
     for trust, pointed in suspects.by_clues():
@@ -132,6 +133,7 @@ class _Suspects:
             path for end in ends for path in repository.changed_paths(nothing, end, project.native)
         }
 
+    @cached_property
     def by_size(self) -> Pointed:
         return self._changing(self.files, "")
 
@@ -164,13 +166,12 @@ class _Suspects:
         """Finds the commits whose title or files name each operation or source file that the test uses."""
         names = {path: _words(PurePosixPath(path).stem) for path in self.files}
         known = _words(" ".join(self.sources.operations())).union(COMPILED_AS, *names.values())
-        sizes, titles = (
-            self.by_size(),
-            {commit: _words(each.subject) for commit, each in self.changes.items()},
-        )
+        titles = {commit: _words(each.subject) for commit, each in self.changes.items()}
         for word in sorted(_words(" ".join(self.clues.words)) & known - IN_ANY_SCRIPT):
             alike, reason = {word, *COMPILED_AS.get(word, ())}, f"is about `{word}`, which the test uses"
-            titled = {commit: (part, reason) for commit, (part, _) in sizes.items() if alike & titles[commit]}
+            titled = {
+                commit: (part, reason) for commit, (part, _) in self.by_size.items() if alike & titles[commit]
+            }
             yield self._changing({path for path, its in names.items() if alike & its}, reason) | titled
 
 

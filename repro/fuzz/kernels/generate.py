@@ -124,7 +124,7 @@ def _trials(rng: random.Random, integer_type: str) -> tuple[Trial, ...]:
     small = [each if low else abs(each) for each in INTEGERS]
     bits = (0, 1, 1, 0, 0, 0, 1, 0, 2, 0, 0)
     return (
-        Trial(mixed(FLOATS), mixed(small), 3),
+        Trial(mixed(FLOATS), mixed(small), reference.USUAL_K),
         Trial(mixed(FLOATS), mixed(small), 0),
         Trial(mixed([float(each) for each in bits]), mixed(bits), 5),
         Trial(mixed(FLOATS), mixed([*small[:7], low, high, low + 1, high - 1]), 1),

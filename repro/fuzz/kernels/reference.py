@@ -13,7 +13,8 @@ from .program import ELEMENTS, InvalidError, Kernel, Trial
 from .rules import LAWS
 
 BUFFERS = ("x", "y", "out")
-TRIPS = 3
+USUAL_K = 3
+"""With it, loops make trips. A generated kernel's first trial has it, so that vetting adds no run."""
 UNWRITTEN = 1
 """What `out` is filled with."""
 
@@ -61,7 +62,7 @@ def _holds(block: Block, lanes: Block) -> Block:
 def vet(kernel: Kernel, most_trials: int) -> Kernel | None:
     defined = []
     # A loop that makes no trip would hide an invalid body, which the compiler sees all the same.
-    with_trips = replace(kernel.trials[0], k=TRIPS)
+    with_trips = replace(kernel.trials[0], k=USUAL_K)
     for trial in dict.fromkeys([with_trips, *kernel.trials]):
         try:
             expected(kernel, trial)
